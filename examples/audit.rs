@@ -1,0 +1,53 @@
+//! Measures the approximate solvers against the exact ones on real images.
+//!
+//!     cargo run --release --example audit -- MODEL IMAGES MASKS [COUNT]
+
+use std::path::Path;
+
+use holseg::backend::{Features, Shape, Window};
+use holseg::data::{Coding, Confusion, Example, Rect, load_examples};
+use holseg::infer::reference::swept_hinge;
+use holseg::infer::{Field, Margin, Pascal};
+use holseg::{Backend, Cpu, Gpu, Model, Result, predict};
+
+/// The reference sweep tries this many values of each of its two constants.
+const STEPS: usize = 24;
+
+fn field<B: Backend>(backend: &B, model: &Model, example: &Example) -> Result<Field<B>> {
+    let (width, height) = (example.image().width(), example.image().height());
+    let features = Features::new(backend, model.bank(), example.image())?;
+    let window = Window { features: &features, rect: Rect::whole(width, height), top: 0 };
+    Field::new(backend, &model.scorer(), model.pairwise(), &[window], Shape { width, height }, example.mask().labels())
+}
+
+fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [model, images, masks, count @ ..] = &arguments[..] else {
+        return Err("usage: audit MODEL IMAGES MASKS [COUNT]".into());
+    };
+    let (model, gpu, pascal) = (Model::load(Path::new(model))?, Gpu::new()?, Pascal::default());
+    let mut examples = load_examples(Path::new(images), Path::new(masks), &Coding::default())?;
+    examples.truncate(count.first().map_or(Ok(usize::MAX), |count| count.parse())?);
+
+    println!("{}\nmask IoU  energy gap  hinge, cpu  hinge, gpu", gpu.describe());
+    let mut worst = [1.0, 0.0, f64::MAX, f64::MAX];
+    for example in &examples {
+        let found = predict(&gpu, &model, example.image())?;
+        let iou = Confusion::between(&found.mask, &predict(&Cpu, &model, example.image())?.mask)?.iou();
+        let on_cpu = field(&Cpu, &model, example)?;
+        let reference = swept_hinge(&on_cpu, pascal, STEPS)?;
+        let cpu = pascal.most_violating(&Cpu, &on_cpu)?.hinge / reference;
+        let gpu = pascal.most_violating(&gpu, &field(&gpu, &model, example)?)?.hinge / reference;
+        println!("{iou:>8.4}{:>12.3}{cpu:>12.4}{gpu:>12.4}  {}", found.energy_gap, example.name());
+        worst = [iou.min(worst[0]), found.energy_gap.max(worst[1]), cpu.min(worst[2]), gpu.min(worst[3])];
+    }
+    println!(
+        "{:>8.4}{:>12.3}{:>12.4}{:>12.4}  the worst of {}",
+        worst[0],
+        worst[1],
+        worst[2],
+        worst[3],
+        examples.len()
+    );
+    Ok(())
+}

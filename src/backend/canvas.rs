@@ -1,0 +1,74 @@
+//! What backends are handed: an image's features, windows on them, and true labels.
+
+use super::Backend;
+use crate::Result;
+use crate::data::{Image, Rect};
+use crate::factor::pascal::Sides;
+use crate::model::Bank;
+use crate::model::plan::Plan;
+
+/// The size of a canvas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// Pixels in a row.
+    pub width: usize,
+    /// Rows.
+    pub height: usize,
+}
+
+impl Shape {
+    /// The number of pixels.
+    pub fn pixels(&self) -> usize {
+        self.width * self.height
+    }
+}
+
+/// The feature maps of one image.
+pub struct Features<B: Backend> {
+    pub(super) plan: Plan,
+    pub(super) arena: B::Floats,
+}
+
+impl<B: Backend> Features<B> {
+    /// Runs the bank on an image.
+    pub fn new(backend: &B, bank: &Bank, image: &Image) -> Result<Self> {
+        let plan = bank.plan(image.width(), image.height());
+        Ok(Self { arena: backend.filter(&plan, &bank.input().planes(image)?)?, plan })
+    }
+}
+
+/// A rectangle of an image, placed at the left edge of a canvas.
+pub struct Window<'a, B: Backend> {
+    /// The features of the whole image.
+    pub features: &'a Features<B>,
+    /// The part of the image.
+    pub rect: Rect,
+    /// The canvas row of its first row.
+    pub top: usize,
+}
+
+impl<B: Backend> Clone for Window<'_, B> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<B: Backend> Copy for Window<'_, B> {}
+
+/// True labels on a backend, with their counts.
+pub struct Truth<B: Backend> {
+    pub(super) labels: B::Labels,
+    sides: Sides,
+}
+
+impl<B: Backend> Truth<B> {
+    /// Uploads labels of 0, 1 and void.
+    pub fn new(backend: &B, labels: &[u8]) -> Result<Self> {
+        Ok(Self { labels: backend.upload_labels(labels)?, sides: Sides::of(labels) })
+    }
+
+    /// How many pixels are foreground and background.
+    pub fn sides(&self) -> Sides {
+        self.sides
+    }
+}

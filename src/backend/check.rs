@@ -1,0 +1,239 @@
+//! Every shader against its CPU twin, on inputs made here. `holseg devices --check` and the tests both run this.
+
+use ndarray::Array3;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use serde::Serialize;
+
+use super::gpu::pascal::Factor;
+use super::{Backend, Cpu, Features, Pick, Shape, Tilt, Truth, Window};
+use crate::Result;
+use crate::data::{Image, Rect, VOID};
+use crate::factor::pascal::{self, Sides};
+use crate::gpu::{Gpu, Scan};
+use crate::model::{FeatureKind, Model, Pairwise, UnaryKind};
+
+/// What reordered `f32` sums may differ by, relative to the largest value.
+const ROUNDING: f64 = 2e-4;
+
+/// One comparison of the device with the CPU.
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    /// The kernel or kernels compared.
+    pub name: String,
+    /// The largest difference, relative to the largest value. For integers, the share that differ.
+    pub error: f64,
+    /// The most that `error` may be.
+    pub tolerance: f64,
+    /// Whether it is within that.
+    pub passed: bool,
+}
+
+struct Checker<'a> {
+    gpu: &'a Gpu,
+    rng: Xoshiro256PlusPlus,
+    checks: Vec<Check>,
+}
+
+/// Runs every kernel on the device and on the CPU, and compares them.
+pub fn check_kernels(gpu: &Gpu) -> Result<Vec<Check>> {
+    let mut checker = Checker { gpu, rng: Xoshiro256PlusPlus::seed_from_u64(0), checks: Vec::new() };
+    checker.scans()?;
+    checker.factor()?;
+    for (channels, features, unary) in
+        [(3, FeatureKind::Filters, UnaryKind::Mlp), (18, FeatureKind::Raw, UnaryKind::Linear)]
+    {
+        let image = checker.image(channels)?;
+        let model = Model::untrained(&image, features, unary, 0);
+        checker.features(&model, &image)?;
+        let case = Case::new(&mut checker.rng, model, image);
+        for ((name, found), (_, expected)) in case.run(gpu)?.into_iter().zip(case.run(&Cpu)?) {
+            checker.close(name, &found, &expected, ROUNDING);
+        }
+    }
+    Ok(checker.checks)
+}
+
+impl Checker<'_> {
+    /// Keeps the worst error under each name.
+    fn record(&mut self, name: &str, error: f64, tolerance: f64) {
+        let check = Check { name: name.to_owned(), error, tolerance, passed: error <= tolerance };
+        match self.checks.iter_mut().find(|earlier| earlier.name == name) {
+            Some(earlier) if earlier.error < error => *earlier = check,
+            Some(_) => {}
+            None => self.checks.push(check),
+        }
+    }
+
+    fn equal<T: PartialEq>(&mut self, name: &str, found: &[T], expected: &[T]) {
+        let same = found.iter().zip(expected).filter(|(found, expected)| found == expected).count();
+        self.record(name, 1.0 - same as f64 / found.len().max(expected.len()) as f64, 0.0);
+    }
+
+    fn close(&mut self, name: &str, found: &[f32], expected: &[f32], tolerance: f64) {
+        let largest = expected.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+        // `min` turns a NaN into the worst error rather than losing it.
+        let errors = found.iter().zip(expected).map(|(found, expected)| ((found - expected).abs() / largest).min(1.0));
+        self.record(name, errors.fold(f32::from(found.len() != expected.len()), f32::max).into(), tolerance);
+    }
+
+    fn scans(&mut self) -> Result<()> {
+        for len in [1, 17, 70_001] {
+            let values: Vec<u64> = (0..len + 5).map(|_| self.rng.random_range(0..1 << 44)).collect();
+            for scan in [Scan::Sum, Scan::Maximum, Scan::MaximumBackward] {
+                let (buffer, mut expected) = (self.gpu.buffer_of(&values)?, values.clone());
+                self.gpu.scan(&buffer, 3..3 + len, scan)?;
+                let part = &mut expected[3..3 + len];
+                match scan {
+                    Scan::Sum => pascal::prefix_sum(part),
+                    Scan::Maximum => pascal::running_maximum(part.iter_mut()),
+                    Scan::MaximumBackward => pascal::running_maximum(part.iter_mut().rev()),
+                }
+                self.equal(
+                    if scan == Scan::Sum { "prefix_sum" } else { "running_maximum" },
+                    &self.gpu.read(&buffer)?,
+                    &expected,
+                );
+            }
+            let keys: Vec<u32> = (0..len).map(|index| self.rng.random::<u32>() >> (index % 2 * 28)).collect();
+            let ((sorted, order), expected) =
+                (self.gpu.radix_sort(self.gpu.buffer_of(&keys)?)?, pascal::radix_sort(&keys));
+            self.equal("radix_sort", &self.gpu.read(&sorted)?, &expected.0);
+            self.equal("radix_sort", &self.gpu.read(&order)?, &expected.1);
+        }
+        Ok(())
+    }
+
+    /// Each stage gets the CPU's input, so that a fault shows in the stage that has it.
+    fn factor(&mut self) -> Result<()> {
+        const SCALE: f32 = 4096.0;
+        let (gpu, labels) = (self.gpu, random_truth(&mut self.rng, 20_003));
+        let (truth, sides) = (Truth::new(gpu, &labels)?, Sides::of(&labels));
+        let unit = SCALE / sides.foreground as f32;
+        let mut incoming: Vec<f32> = labels
+            .iter()
+            .map(|&label| self.rng.random_range(-0.1..1.1) * if label == 1 { unit } else { -unit })
+            .collect();
+        incoming[..4].copy_from_slice(&[f32::INFINITY, f32::NEG_INFINITY, 0.0, -0.0]);
+        let factor = Factor::new(gpu, &truth, SCALE);
+
+        let keys = pascal::pascal_keys(&incoming, &labels, SCALE);
+        self.equal("pascal_keys", &gpu.read(&factor.keys(&gpu.buffer_of(&incoming)?)?)?, &keys);
+        let keys = pascal::radix_sort(&keys).0;
+        let costs = pascal::pascal_costs(&keys, sides);
+        self.equal("pascal_costs", &gpu.read(&factor.costs(&gpu.buffer_of(&keys)?)?.0)?, &costs);
+        let mut sums = costs.clone();
+        pascal::prefix_sum(&mut sums);
+        let profile = pascal::pascal_profile(&costs, &sums, sides);
+        let found = gpu.read(&factor.profile(&gpu.buffer_of(&costs)?, &gpu.buffer_of(&sums)?)?)?;
+        let worst = found.iter().zip(&profile).map(|(found, expected)| found.abs_diff(*expected)).max().unwrap_or(0);
+        self.record("pascal_profile", worst as f64 / pascal::ONE as f64, 1e-6);
+        let mut terms = pascal::pascal_terms(&costs, &profile, sides);
+        terms.scan(sides);
+        let expected = [terms.flip_within, terms.flip_instead, terms.keep_beyond, terms.keep_instead];
+        for (found, expected) in factor.terms(&gpu.buffer_of(&costs)?, &gpu.buffer_of(&profile)?)?.iter().zip(expected)
+        {
+            self.equal("pascal_terms", &gpu.read(found)?, &expected);
+        }
+        let (found, expected) =
+            (factor.solve(&gpu.buffer_of(&incoming)?)?, pascal::solve(&incoming, &labels, sides, SCALE));
+        self.close("message_differences", &gpu.read(&found.0)?, &expected.0, 1e-5);
+        self.equal("pascal_labels", &gpu.download_labels(&found.1)?, &expected.1);
+        Ok(())
+    }
+
+    /// Waves and noise, at a size that no vector or workgroup divides.
+    fn image(&mut self, channels: usize) -> Result<Image> {
+        Image::new(Array3::from_shape_fn((45, 67, channels), |(y, x, channel)| {
+            (x as f32 * 0.2 + channel as f32).sin() * (y as f32 * 0.3).cos() + self.rng.random_range(0.0..0.4)
+        }))
+    }
+
+    fn features(&mut self, model: &Model, image: &Image) -> Result<()> {
+        let (found, expected) =
+            (Features::new(self.gpu, model.bank(), image)?, Features::new(&Cpu, model.bank(), image)?);
+        let arena = self.gpu.read(&found.arena)?;
+        for step in &expected.plan.steps {
+            let name = format!("{:?}", step.kernel).to_lowercase();
+            self.close(&name, &arena[step.target.range()], &expected.arena[step.target.range()], ROUNDING);
+        }
+        Ok(())
+    }
+}
+
+fn random_truth(rng: &mut Xoshiro256PlusPlus, len: usize) -> Vec<u8> {
+    (0..len).map(|_| [0, 0, 0, 0, 0, 0, 1, 1, 1, VOID][rng.random_range(0..10)]).collect()
+}
+
+/// Inputs for the kernels that work on tables and canvases.
+struct Case {
+    model: Model,
+    image: Image,
+    picks: Vec<Pick>,
+    truth: Vec<u8>,
+    labels: Vec<u8>,
+    scores: Vec<f32>,
+}
+
+impl Case {
+    const SHAPE: Shape = Shape { width: 50, height: 61 };
+    const WINDOWS: [(Rect, usize); 2] =
+        [(Rect { x: 17, y: 5, width: 50, height: 40 }, 0), (Rect { x: 0, y: 0, width: 33, height: 21 }, 40)];
+
+    fn new(rng: &mut Xoshiro256PlusPlus, model: Model, image: Image) -> Self {
+        let pixels = Self::SHAPE.pixels();
+        let mut truth = random_truth(rng, pixels);
+        truth.chunks_mut(Self::SHAPE.width).skip(40).for_each(|row| row[33..].fill(VOID));
+        let picks = (0..301)
+            .rev()
+            .map(|row| Pick { pixel: rng.random_range(0..image.width() * image.height()) as u32, row })
+            .collect();
+        let labels = (0..pixels).map(|_| rng.random_range(0..2)).collect();
+        let scores = (0..pixels).map(|pixel| (pixel as f32 / 7.9).sin() + rng.random_range(-2.0..2.0)).collect();
+        Self { model, image, picks, truth, labels, scores }
+    }
+
+    /// The output of each kernel, by name.
+    fn run<B: Backend>(&self, backend: &B) -> Result<Vec<(&'static str, Vec<f32>)>> {
+        let (net, shape, rows) = (self.model.scorer(), Self::SHAPE, self.picks.len());
+        let (pixels, pairwise) = (shape.pixels(), Pairwise::new([0.1, 0.3, 0.5, 0.7])?);
+        let features = Features::new(backend, self.model.bank(), &self.image)?;
+        let windows = Self::WINDOWS.map(|(rect, top)| Window { features: &features, rect, top });
+        let (truth, labels) = (Truth::new(backend, &self.truth)?, backend.upload_labels(&self.labels)?);
+
+        let mut table = backend.zeros(rows * net.inputs())?;
+        backend.gather(&features, &self.picks, &mut table)?;
+        let (mut unary, mut contrasts) = (backend.zeros(pixels)?, backend.zeros(2 * pixels)?);
+        for (window, detach) in windows.into_iter().zip([Some(&truth), None]) {
+            backend.score_window(&net, window, shape.width, &mut unary)?;
+            backend.contrast(window, shape.width, detach, &mut contrasts)?;
+        }
+        let scores = backend.upload(&self.scores)?;
+        let tilted = backend.tilt(&scores, &truth, Tilt { background: 0.5, foreground: -2.0, void: 1.0 })?;
+        let tally = backend.tally(shape, &scores, &contrasts, &truth, &labels)?;
+        let cut = backend.cut(&mut backend.grid(shape, &contrasts, pairwise)?, &scores)?;
+        let energy = backend
+            .tally(shape, &scores, &contrasts, &Truth::new(backend, &vec![0; pixels])?, &cut.labels)?
+            .preference(pairwise);
+        Ok(vec![
+            ("gather", backend.download(&table, rows * net.inputs())?),
+            ("score_table", backend.download(&backend.score_table(&net, &table)?, rows)?),
+            ("score_window", backend.download(&unary, pixels)?),
+            ("logistic_gradient", backend.logistic_gradient(&net, &table, &labels, 7..rows, 0.3)?),
+            ("hinge_gradient", backend.hinge_gradient(&net, &windows, shape.width, &truth, &labels)?),
+            ("contrast", backend.download(&contrasts, 2 * pixels)?),
+            ("tilt", backend.download(&tilted, pixels)?),
+            ("add", backend.download(&backend.add(&scores, &tilted)?, pixels)?),
+            ("mean_field", backend.download(&backend.mean_field(shape, &contrasts, pairwise, &scores)?, pixels)?),
+            (
+                "tally",
+                [tally.missed as f64, tally.spurious as f64, tally.unary]
+                    .iter()
+                    .chain(&tally.edges)
+                    .map(|&sum| sum as f32)
+                    .collect(),
+            ),
+            ("cut", vec![energy as f32]),
+        ])
+    }
+}

@@ -1,0 +1,143 @@
+//! The nonlinear filters. `docs/model.md` says what each output is.
+
+use pulp::Simd;
+
+use super::lanes::Lanes;
+use super::stencil::{Cells, Padded, SOFT, Stencil, compress};
+use crate::model::plan::{DEPTH, Step};
+
+struct Responses {
+    sharp: Padded,
+    smooth: Padded,
+}
+
+pub fn responses(step: &Step, arena: &[f32], target: &mut [f32]) {
+    Responses { sharp: Padded::new(arena, step.source, 1, 0), smooth: Padded::new(arena, step.smooth, 3, 1) }
+        .fill(target, step.target);
+}
+
+impl Stencil for Responses {
+    #[inline(always)]
+    fn features<S: Simd>(&self, cells: Cells<S>) -> [Lanes<S>; DEPTH] {
+        let smooth = &self.smooth;
+        let centre = cells.at(smooth, 0, 0, 0);
+        let (left, right) = (cells.at(smooth, 0, -1, 0), cells.at(smooth, 0, 1, 0));
+        let (above, below) = (cells.at(smooth, 0, 0, -1), cells.at(smooth, 0, 0, 1));
+        let (gx, gy) = (right - left, below - above);
+        let slope = (gx.squared() + gy.squared()).sqrt();
+        let per_slope = ((slope + SOFT) * (slope + SOFT).sqrt()).recip();
+        let mut colour_slope = cells.splat(0.0);
+        for plane in 1..3 {
+            colour_slope += (cells.at(smooth, plane, 1, 0) - cells.at(smooth, plane, -1, 0)).squared();
+            colour_slope += (cells.at(smooth, plane, 0, 1) - cells.at(smooth, plane, 0, -1)).squared();
+        }
+        let (xx, yy) = (left + right - centre * 2.0, above + below - centre * 2.0);
+        let falling = cells.at(smooth, 0, 1, 1) + cells.at(smooth, 0, -1, -1);
+        let xy = (falling - cells.at(smooth, 0, 1, -1) - cells.at(smooth, 0, -1, 1)) * 0.5;
+        let spread = ((xx - yy).squared() + xy.squared()).sqrt();
+        let per_spread = (spread + SOFT).sqrt().recip();
+        let detail = compress(cells.at(&self.sharp, 0, 0, 0) - centre);
+        [
+            centre,
+            compress(cells.at(smooth, 1, 0, 0)),
+            compress(cells.at(smooth, 2, 0, 0)),
+            detail,
+            detail.abs(),
+            compress(gx),
+            compress(gy),
+            compress(slope),
+            compress(colour_slope.sqrt()),
+            (gx.squared() - gy.squared()) * per_slope,
+            gx * gy * 2.0 * per_slope,
+            compress(xx + yy + spread),
+            compress(xx + yy - spread),
+            compress(spread),
+            (xx - yy) * per_spread,
+            xy * per_spread,
+        ]
+    }
+}
+
+/// The far end of each line, about 22.5° apart. `ENDS` in `shaders/lines.wgsl`.
+const ENDS: [[isize; 2]; 8] = [[7, 0], [7, 3], [7, 7], [3, 7], [0, 7], [-3, 7], [-7, 7], [-7, 3]];
+const LONG: usize = 7;
+const SHORT: usize = 3;
+
+struct Lines {
+    sharp: Padded,
+    smooth: Padded,
+    /// The cells on one half of each line.
+    offsets: [[[isize; 2]; LONG]; 8],
+}
+
+pub fn lines(step: &Step, arena: &[f32], target: &mut [f32]) {
+    let along =
+        |end: isize, distance: usize| end.signum() * ((2 * end.unsigned_abs() * distance + LONG) / (2 * LONG)) as isize;
+    let offsets = ENDS.map(|end| std::array::from_fn(|index| end.map(|end| along(end, index + 1))));
+    Lines {
+        sharp: Padded::new(arena, step.source, 1, SHORT),
+        smooth: Padded::new(arena, step.smooth, 1, LONG),
+        offsets,
+    }
+    .fill(target, step.target);
+}
+
+impl Stencil for Lines {
+    #[inline(always)]
+    fn features<S: Simd>(&self, cells: Cells<S>) -> [Lanes<S>; DEPTH] {
+        let mut out = [cells.splat(0.0); DEPTH];
+        for (first, plane, reach) in [(0, &self.sharp, SHORT), (8, &self.smooth, LONG)] {
+            let mut means = [cells.at(plane, 0, 0, 0); 8];
+            for (mean, offsets) in means.iter_mut().zip(&self.offsets) {
+                for &[dx, dy] in &offsets[..reach] {
+                    *mean += cells.at(plane, 0, dx, dy) + cells.at(plane, 0, -dx, -dy);
+                }
+                *mean = *mean * ((2 * reach + 1) as f32).recip();
+            }
+            let (mut low, mut high, mut sum) = (means[0], means[0], cells.splat(0.0));
+            for mean in means {
+                (low, high, sum) = (low.min(mean), high.max(mean), sum + mean);
+            }
+            let mean = sum * 0.125;
+            out[first] = compress(mean - low);
+            out[first + 1] = compress(high - mean);
+            out[first + 2] = compress(mean - cells.at(&self.smooth, 0, 0, 0));
+            out[first + 3] = compress(high + low - mean * 2.0);
+            for direction in 0..4 {
+                out[first + 4 + direction] = compress(means[2 * direction] - mean);
+            }
+        }
+        out
+    }
+}
+
+/// `COMPASS`, `DISTANCES` and `FADE` in `shaders/rays.wgsl`.
+const COMPASS: [[isize; 2]; 8] = [[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, -1]];
+const DISTANCES: [isize; 6] = [1, 2, 3, 5, 7, 10];
+const FADE: f32 = 2.0;
+
+struct Rays(Padded);
+
+pub fn rays(step: &Step, arena: &[f32], target: &mut [f32]) {
+    Rays(Padded::new(arena, step.source, 3, DISTANCES[5] as usize)).fill(target, step.target);
+}
+
+impl Stencil for Rays {
+    #[inline(always)]
+    fn features<S: Simd>(&self, cells: Cells<S>) -> [Lanes<S>; DEPTH] {
+        let own = [cells.at(&self.0, 0, 0, 0), cells.at(&self.0, 1, 0, 0), cells.at(&self.0, 2, 0, 0)];
+        let mut out = [cells.splat(0.0); DEPTH];
+        for (direction, [dx, dy]) in COMPASS.into_iter().enumerate() {
+            let mut most = cells.splat(0.0);
+            for (index, distance) in DISTANCES.into_iter().enumerate() {
+                let mut difference = cells.splat(0.0);
+                for (plane, own) in (0..).zip(own) {
+                    difference += (cells.at(&self.0, plane, dx * distance, dy * distance) - own).squared();
+                }
+                most = most.max(difference);
+                out[direction + 8 * (index / 3)] += most.mul_add(FADE, 1.0).recip();
+            }
+        }
+        out
+    }
+}

@@ -1,0 +1,288 @@
+//! The exact minimum cut of a grid, with integer capacities.
+//!
+//! This is the two-tree augmenting-path method of Boykov & Kolmogorov (2004). The flow is kept when the scores change
+//! (Kohli & Torr, 2005), so a second cut pays only for the difference.
+
+use std::collections::VecDeque;
+
+use rayon::prelude::*;
+
+/// The capacity of the heaviest edge: as fine as an `f32`, with room in an `i32` for a node's total flow.
+const HEAVIEST: f64 = (1 << 24) as f64;
+/// A score beyond the weight of all four edges fixes its pixel, however much larger it is.
+const DECISIVE: f64 = 5.0 * HEAVIEST;
+
+/// Directions are right, down, left, up. A node's `parent` is one of them or one of these.
+const TERMINAL: u8 = 4;
+const ORPHAN: u8 = 5;
+
+const fn opposite(direction: usize) -> usize {
+    direction ^ 2
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Tree {
+    #[default]
+    Free,
+    /// The foreground side.
+    Source,
+    Sink,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+struct Node {
+    residual: [i32; 4],
+    /// Residual capacity from the source if positive, to the sink if negative.
+    excess: i32,
+    /// The augmentation at which `depth` was last known to be right.
+    stamp: u32,
+    depth: u32,
+    parent: u8,
+    tree: Tree,
+    queued: bool,
+}
+
+/// A canvas as independent bands of rows, which are cut in parallel.
+pub struct Grid {
+    bands: Vec<Band>,
+    /// Integer capacity for one unit of weight.
+    scale: f64,
+}
+
+impl Grid {
+    /// `weights` holds each pixel's edge to the right and downward: 0 where it would leave the grid.
+    pub fn new(width: usize, weights: &[f32]) -> Self {
+        let heaviest = weights.iter().copied().fold(0.0, f32::max);
+        if heaviest == 0.0 {
+            return Self { bands: Vec::new(), scale: 0.0 };
+        }
+        let scale = HEAVIEST / f64::from(heaviest);
+        let weights = weights.as_chunks::<2>().0;
+        let is_last = |row: &usize| weights[row * width..][..width].iter().all(|edges| edges[1] == 0.0);
+        let ends = (0..weights.len() / width).filter(is_last).map(|row| (row + 1) * width);
+        let parts: Vec<_> = ends.scan(0, |start, end| Some(&weights[std::mem::replace(start, end)..end])).collect();
+        Self { bands: parts.into_par_iter().map(|weights| Band::new(width, weights, scale)).collect(), scale }
+    }
+
+    /// The best labelling with the least foreground.
+    pub fn cut(&mut self, scores: &[f32]) -> Vec<u8> {
+        if self.bands.is_empty() {
+            return scores.iter().map(|&score| u8::from(score > 0.0)).collect();
+        }
+        let mut rest = scores;
+        let jobs: Vec<_> = self
+            .bands
+            .iter_mut()
+            .map(|band| (rest.split_off(..band.scores.len()).expect("a score a pixel"), band))
+            .collect();
+        let labels: Vec<_> =
+            jobs.into_par_iter().with_max_len(1).map(|(scores, band)| band.cut(scores, self.scale)).collect();
+        labels.concat()
+    }
+}
+
+struct Band {
+    /// The pixels, between two rows of nodes without edges, so that every pixel has four neighbours.
+    nodes: Vec<Node>,
+    /// The integer scores that the flow was found for.
+    scores: Vec<i32>,
+    width: usize,
+    active: VecDeque<u32>,
+    orphans: VecDeque<u32>,
+    time: u32,
+}
+
+impl Band {
+    fn new(width: usize, weights: &[[f32; 2]], scale: f64) -> Self {
+        let mut nodes = vec![Node::default(); weights.len() + 2 * width];
+        for (node, edges) in (width..).zip(weights) {
+            for (direction, step) in [1, width].into_iter().enumerate() {
+                let capacity = (f64::from(edges[direction]) * scale + 0.5) as i32;
+                nodes[node].residual[direction] = capacity;
+                nodes[node + step].residual[opposite(direction)] = capacity;
+            }
+        }
+        Self {
+            nodes,
+            scores: vec![0; weights.len()],
+            width,
+            active: VecDeque::new(),
+            orphans: VecDeque::new(),
+            time: 0,
+        }
+    }
+
+    fn cut(&mut self, scores: &[f32], scale: f64) -> Vec<u8> {
+        let pixels = self.width..self.width + scores.len();
+        for ((node, old), &score) in self.nodes[pixels.clone()].iter_mut().zip(&mut self.scores).zip(scores) {
+            let scaled = (f64::from(score) * scale).clamp(-DECISIVE, DECISIVE);
+            let new = (scaled + 0.5f64.copysign(scaled)) as i32;
+            let excess = node.excess + new - std::mem::replace(old, new);
+            let tree = [Tree::Sink, Tree::Free, Tree::Source][(excess.signum() + 1) as usize];
+            *node = Node { residual: node.residual, excess, stamp: 0, depth: 1, parent: TERMINAL, tree, queued: false };
+        }
+        self.time = 0;
+        for node in pixels.clone() {
+            let tree = self.nodes[node].tree;
+            if tree != Tree::Free && (0..4).any(|direction| self.nodes[self.neighbour(node, direction)].tree != tree) {
+                self.activate(node);
+            }
+        }
+        while let Some(node) = self.active.pop_front() {
+            self.nodes[node as usize].queued = false;
+            while let Some((from, direction)) = self.grow(node as usize) {
+                self.time += 1;
+                self.augment(from, direction);
+                while let Some(orphan) = self.orphans.pop_front() {
+                    self.adopt(orphan as usize);
+                }
+            }
+        }
+        self.nodes[pixels].iter().map(|node| u8::from(node.tree == Tree::Source)).collect()
+    }
+
+    #[inline(always)]
+    fn neighbour(&self, node: usize, direction: usize) -> usize {
+        let step = if direction & 1 == 0 { 1 } else { self.width };
+        if direction < 2 { node + step } else { node - step }
+    }
+
+    /// The arc along which flow passes if, in `tree`, the neighbour in `direction` is the parent of `child`.
+    #[inline(always)]
+    fn arc(&self, tree: Tree, child: usize, direction: usize) -> (usize, usize) {
+        if tree == Tree::Source { (self.neighbour(child, direction), opposite(direction)) } else { (child, direction) }
+    }
+
+    #[inline(always)]
+    fn residual(&self, (from, direction): (usize, usize)) -> i32 {
+        self.nodes[from].residual[direction & 3]
+    }
+
+    #[inline(always)]
+    fn push(&mut self, (from, direction): (usize, usize), flow: i32) {
+        let to = self.neighbour(from, direction);
+        self.nodes[from].residual[direction & 3] -= flow;
+        self.nodes[to].residual[opposite(direction) & 3] += flow;
+    }
+
+    fn activate(&mut self, node: usize) {
+        if !std::mem::replace(&mut self.nodes[node].queued, true) {
+            self.active.push_back(node as u32);
+        }
+    }
+
+    /// Claims a node's free neighbours, or finds an arc from the source tree to the sink tree.
+    fn grow(&mut self, node: usize) -> Option<(usize, usize)> {
+        let Node { tree, stamp, depth, .. } = self.nodes[node];
+        if tree == Tree::Free {
+            return None;
+        }
+        for direction in 0..4 {
+            let next = self.neighbour(node, direction);
+            let arc = self.arc(tree, next, opposite(direction));
+            if self.residual(arc) == 0 {
+                continue;
+            }
+            let other = self.nodes[next];
+            if other.tree == Tree::Free {
+                self.activate(next);
+            } else if other.tree != tree {
+                return Some(arc);
+            } else if other.stamp > stamp || other.depth <= depth + 1 {
+                continue;
+            }
+            let child = &mut self.nodes[next];
+            (child.tree, child.parent, child.stamp, child.depth) = (tree, opposite(direction) as u8, stamp, depth + 1);
+        }
+        None
+    }
+
+    /// Saturates the path through an arc between the trees. Nodes that lose their parent become orphans.
+    fn augment(&mut self, from: usize, direction: usize) {
+        let ends = [(Tree::Source, from), (Tree::Sink, self.neighbour(from, direction))];
+        let mut flow = self.residual((from, direction));
+        for (tree, mut node) in ends {
+            while self.nodes[node].parent != TERMINAL {
+                let up = usize::from(self.nodes[node].parent);
+                flow = flow.min(self.residual(self.arc(tree, node, up)));
+                node = self.neighbour(node, up);
+            }
+            flow = flow.min(self.nodes[node].excess.abs());
+        }
+        self.push((from, direction), flow);
+        for (tree, mut node) in ends {
+            while self.nodes[node].parent != TERMINAL {
+                let up = usize::from(self.nodes[node].parent);
+                let arc = self.arc(tree, node, up);
+                self.push(arc, flow);
+                if self.residual(arc) == 0 {
+                    self.nodes[node].parent = ORPHAN;
+                    self.orphans.push_front(node as u32);
+                }
+                node = self.neighbour(node, up);
+            }
+            let root = &mut self.nodes[node];
+            root.excess -= root.excess.signum() * flow;
+            if root.excess == 0 {
+                root.parent = ORPHAN;
+                self.orphans.push_front(node as u32);
+            }
+        }
+    }
+
+    /// A node's distance from its terminal, unless an orphan is on the way. The answer is noted along the path.
+    fn depth(&mut self, start: usize) -> Option<u32> {
+        let (mut node, mut steps) = (start, 0);
+        while self.nodes[node].stamp != self.time {
+            match self.nodes[node].parent {
+                ORPHAN => return None,
+                TERMINAL => (self.nodes[node].stamp, self.nodes[node].depth) = (self.time, 1),
+                up => (node, steps) = (self.neighbour(node, up.into()), steps + 1),
+            }
+        }
+        let depth = self.nodes[node].depth + steps;
+        node = start;
+        for step in 0..steps {
+            (self.nodes[node].stamp, self.nodes[node].depth) = (self.time, depth - step);
+            node = self.neighbour(node, self.nodes[node].parent.into());
+        }
+        Some(depth)
+    }
+
+    /// Gives an orphan the parent nearest to the terminal, or frees it and orphans its children.
+    fn adopt(&mut self, orphan: usize) {
+        let tree = self.nodes[orphan].tree;
+        let mut best: Option<(u32, usize)> = None;
+        for direction in 0..4 {
+            let next = self.neighbour(orphan, direction);
+            if self.nodes[next].tree == tree
+                && self.residual(self.arc(tree, orphan, direction)) > 0
+                && let Some(depth) = self.depth(next)
+                && best.is_none_or(|(least, _)| depth < least)
+            {
+                best = Some((depth, direction));
+            }
+        }
+        if let Some((depth, direction)) = best {
+            let node = &mut self.nodes[orphan];
+            (node.parent, node.stamp, node.depth) = (direction as u8, self.time, depth + 1);
+            return;
+        }
+        self.nodes[orphan].tree = Tree::Free;
+        for direction in 0..4 {
+            let next = self.neighbour(orphan, direction);
+            if self.nodes[next].tree == Tree::Free {
+                continue;
+            }
+            // A neighbour of either tree may now be able to claim the node.
+            if self.residual(self.arc(self.nodes[next].tree, orphan, direction)) > 0 {
+                self.activate(next);
+            }
+            if self.nodes[next].tree == tree && usize::from(self.nodes[next].parent) == opposite(direction) {
+                self.nodes[next].parent = ORPHAN;
+                self.orphans.push_back(next as u32);
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The native backend. Work is split into chunks of a fixed size, so results do not depend on the number of threads.
+
+mod filters;
+mod grid;
+mod lanes;
+mod layout;
+mod mincut;
+mod planes;
+mod sample;
+mod stencil;
+mod unary;
+mod window;
+
+use std::ops::Range;
+
+use super::{Backend, Cut, Features, Pick, Shape, Tally, Tilt, Truth, Window};
+use crate::Result;
+use crate::factor::pascal;
+use crate::model::plan::{Kernel, Plan};
+use crate::model::{Net, Pairwise};
+
+/// The native backend: all cores, vector instructions chosen at run time, and an exact minimum cut.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cpu;
+
+impl Backend for Cpu {
+    type Floats = Vec<f32>;
+    type Labels = Vec<u8>;
+    type Grid = mincut::Grid;
+
+    fn describe(&self) -> String {
+        let threads = rayon::current_num_threads();
+        format!("cpu ({threads} thread{})", if threads == 1 { "" } else { "s" })
+    }
+
+    fn zeros(&self, len: usize) -> Result<Vec<f32>> {
+        Ok(vec![0.0; len])
+    }
+
+    fn upload(&self, values: &[f32]) -> Result<Vec<f32>> {
+        Ok(values.to_vec())
+    }
+
+    fn download(&self, values: &Vec<f32>, len: usize) -> Result<Vec<f32>> {
+        Ok(values[..len].to_vec())
+    }
+
+    fn upload_labels(&self, labels: &[u8]) -> Result<Vec<u8>> {
+        Ok(labels.to_vec())
+    }
+
+    fn download_labels(&self, labels: &Vec<u8>) -> Result<Vec<u8>> {
+        Ok(labels.clone())
+    }
+
+    fn filter(&self, plan: &Plan, planes: &[f32]) -> Result<Vec<f32>> {
+        let mut arena = vec![0.0; plan.arena_len()];
+        arena[..planes.len()].copy_from_slice(planes);
+        for step in &plan.steps {
+            let kernel = match step.kernel {
+                Kernel::Interleave => planes::interleave,
+                Kernel::Opponent => planes::opponent,
+                Kernel::Smooth => planes::smooth,
+                Kernel::Reduce => planes::reduce,
+                Kernel::Responses => filters::responses,
+                Kernel::Lines => filters::lines,
+                Kernel::Rays => filters::rays,
+                Kernel::Layout => layout::layout,
+            };
+            let (done, target) = arena[..step.target.range().end].split_at_mut(step.target.offset);
+            kernel(step, done, target);
+        }
+        Ok(arena)
+    }
+
+    fn gather(&self, features: &Features<Self>, picks: &[Pick], table: &mut Vec<f32>) -> Result<()> {
+        sample::gather(features, picks, table);
+        Ok(())
+    }
+
+    fn score_table(&self, net: &Net, table: &Vec<f32>) -> Result<Vec<f32>> {
+        Ok(unary::score_table(net, table))
+    }
+
+    fn score_window(&self, net: &Net, window: Window<'_, Self>, stride: usize, scores: &mut Vec<f32>) -> Result<()> {
+        window::score_window(net, window, stride, scores);
+        Ok(())
+    }
+
+    fn logistic_gradient(
+        &self,
+        net: &Net,
+        table: &Vec<f32>,
+        labels: &Vec<u8>,
+        rows: Range<usize>,
+        offset: f32,
+    ) -> Result<Vec<f32>> {
+        let table = &table[rows.start * net.inputs()..rows.end * net.inputs()];
+        Ok(unary::logistic_gradient(net, table, &labels[rows], offset))
+    }
+
+    fn hinge_gradient(
+        &self,
+        net: &Net,
+        windows: &[Window<'_, Self>],
+        stride: usize,
+        truth: &Truth<Self>,
+        labels: &Vec<u8>,
+    ) -> Result<Vec<f32>> {
+        Ok(unary::hinge_gradient(net, windows, stride, &truth.labels, labels))
+    }
+
+    fn contrast(
+        &self,
+        window: Window<'_, Self>,
+        stride: usize,
+        detach: Option<&Truth<Self>>,
+        contrasts: &mut Vec<f32>,
+    ) -> Result<()> {
+        grid::contrast(window, stride, detach.map(|truth| &truth.labels[..]), contrasts);
+        Ok(())
+    }
+
+    fn grid(&self, shape: Shape, contrasts: &Vec<f32>, pairwise: Pairwise) -> Result<mincut::Grid> {
+        Ok(mincut::Grid::new(shape.width, &grid::edge_weights(contrasts, pairwise)))
+    }
+
+    fn cut(&self, grid: &mut mincut::Grid, scores: &Vec<f32>) -> Result<Cut<Vec<u8>>> {
+        Ok(Cut { labels: grid.cut(scores), gap: 0.0 })
+    }
+
+    fn mean_field(
+        &self,
+        shape: Shape,
+        contrasts: &Vec<f32>,
+        pairwise: Pairwise,
+        scores: &Vec<f32>,
+    ) -> Result<Vec<f32>> {
+        let weights = grid::edge_weights(contrasts, pairwise);
+        Ok((0..super::MEAN_FIELD_ROUNDS)
+            .fold(scores.clone(), |odds, _| grid::mean_field(shape, &weights, scores, &odds)))
+    }
+
+    fn tally(
+        &self,
+        shape: Shape,
+        scores: &Vec<f32>,
+        contrasts: &Vec<f32>,
+        truth: &Truth<Self>,
+        labels: &Vec<u8>,
+    ) -> Result<Tally> {
+        Ok(grid::tally(shape, scores, contrasts, &truth.labels, labels))
+    }
+
+    fn tilt(&self, scores: &Vec<f32>, truth: &Truth<Self>, tilt: Tilt) -> Result<Vec<f32>> {
+        Ok(grid::tilt(scores, &truth.labels, tilt))
+    }
+
+    fn add(&self, scores: &Vec<f32>, messages: &Vec<f32>) -> Result<Vec<f32>> {
+        Ok(scores.iter().zip(messages).map(|(score, message)| score + message).collect())
+    }
+
+    fn pascal(&self, incoming: &Vec<f32>, truth: &Truth<Self>, scale: f32) -> Result<(Vec<f32>, Vec<u8>)> {
+        Ok(pascal::solve(incoming, &truth.labels, truth.sides(), scale))
+    }
+}

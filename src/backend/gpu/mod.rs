@@ -1,0 +1,175 @@
+//! The wgpu backend: the host's side of each kernel.
+
+mod cut;
+mod grid;
+pub(super) mod pascal;
+mod shaders;
+mod unary;
+
+use std::ops::Range;
+
+use super::{Backend, Cut, Features, Pick, Shape, Tally, Tilt, Truth, Window};
+use crate::Result;
+use crate::gpu::{Buffer, Gpu, Shader};
+use crate::model::plan::{Kernel, Plan, Region};
+use crate::model::{Net, Pairwise};
+
+/// Every shader in the crate.
+pub fn all_shaders() -> Vec<Shader> {
+    [crate::gpu::SHADERS, shaders::SHADERS].concat()
+}
+
+/// `Region` in `shaders/include/arena.wgsl`, padded as a uniform struct is.
+fn region_words(region: Region) -> [u32; 8] {
+    [region.offset, region.width, region.height, region.planes, region.depth, 0, 0, 0].map(|word| word as u32)
+}
+
+impl Backend for Gpu {
+    type Floats = Buffer<f32>;
+    type Labels = Buffer<u32>;
+    type Grid = cut::Grid;
+
+    fn describe(&self) -> String {
+        format!("gpu ({})", self.adapter())
+    }
+
+    fn zeros(&self, len: usize) -> Result<Buffer<f32>> {
+        self.buffer(len)
+    }
+
+    fn upload(&self, values: &[f32]) -> Result<Buffer<f32>> {
+        self.buffer_of(values)
+    }
+
+    fn download(&self, values: &Buffer<f32>, len: usize) -> Result<Vec<f32>> {
+        self.read_range(values, 0..len)
+    }
+
+    fn upload_labels(&self, labels: &[u8]) -> Result<Buffer<u32>> {
+        self.buffer_of(&labels.iter().map(|&label| label.into()).collect::<Vec<_>>())
+    }
+
+    fn download_labels(&self, labels: &Buffer<u32>) -> Result<Vec<u8>> {
+        Ok(self.read(labels)?.into_iter().map(|label| label as u8).collect())
+    }
+
+    fn filter(&self, plan: &Plan, planes: &[f32]) -> Result<Buffer<f32>> {
+        let arena = self.buffer_starting(planes, plan.arena_len())?;
+        for step in &plan.steps {
+            let (cells, floats) = (step.target.pixels(), step.target.range().len());
+            let (shader, threads) = match step.kernel {
+                Kernel::Interleave => (shaders::INTERLEAVE, cells),
+                Kernel::Opponent => (shaders::OPPONENT, cells),
+                Kernel::Smooth => (shaders::SMOOTH, floats),
+                Kernel::Reduce => (shaders::REDUCE, floats),
+                Kernel::Responses => (shaders::RESPONSES, cells),
+                Kernel::Lines => (shaders::LINES, cells),
+                Kernel::Rays => (shaders::RAYS, cells),
+                Kernel::Layout => (shaders::LAYOUT, cells),
+            };
+            self.run(
+                shader,
+                [step.source, step.smooth, step.target].map(region_words).as_flattened(),
+                &[arena.bind()],
+                threads,
+            )?;
+        }
+        Ok(arena)
+    }
+
+    fn gather(&self, features: &Features<Self>, picks: &[Pick], table: &mut Buffer<f32>) -> Result<()> {
+        let image = features.plan.image;
+        let window = Window { features, rect: crate::data::Rect::whole(image.width, image.height), top: 0 };
+        unary::gather(self, window, image.width, &self.buffer_of(picks)?, picks.len(), table)
+    }
+
+    fn score_table(&self, net: &Net, table: &Buffer<f32>) -> Result<Buffer<f32>> {
+        unary::score_table(self, net, table)
+    }
+
+    fn score_window(&self, net: &Net, window: Window<'_, Self>, stride: usize, scores: &mut Buffer<f32>) -> Result<()> {
+        unary::score_window(self, net, window, stride, scores)
+    }
+
+    fn logistic_gradient(
+        &self,
+        net: &Net,
+        table: &Buffer<f32>,
+        labels: &Buffer<u32>,
+        rows: Range<usize>,
+        offset: f32,
+    ) -> Result<Vec<f32>> {
+        unary::logistic_gradient(self, net, table, labels, rows, offset)
+    }
+
+    fn hinge_gradient(
+        &self,
+        net: &Net,
+        windows: &[Window<'_, Self>],
+        stride: usize,
+        truth: &Truth<Self>,
+        labels: &Buffer<u32>,
+    ) -> Result<Vec<f32>> {
+        unary::hinge_gradient(self, net, windows, stride, &truth.labels, labels)
+    }
+
+    fn contrast(
+        &self,
+        window: Window<'_, Self>,
+        stride: usize,
+        detach: Option<&Truth<Self>>,
+        contrasts: &mut Buffer<f32>,
+    ) -> Result<()> {
+        grid::contrast(self, window, stride, detach.map(|truth| &truth.labels), contrasts)
+    }
+
+    fn grid(&self, shape: Shape, contrasts: &Buffer<f32>, pairwise: Pairwise) -> Result<cut::Grid> {
+        cut::Grid::new(self, shape, contrasts, pairwise)
+    }
+
+    fn cut(&self, grid: &mut cut::Grid, scores: &Buffer<f32>) -> Result<Cut<Buffer<u32>>> {
+        grid.cut(self, scores)
+    }
+
+    fn mean_field(
+        &self,
+        shape: Shape,
+        contrasts: &Buffer<f32>,
+        pairwise: Pairwise,
+        scores: &Buffer<f32>,
+    ) -> Result<Buffer<f32>> {
+        grid::mean_field(self, shape, &grid::edge_weights(self, contrasts, pairwise)?, scores)
+    }
+
+    fn tally(
+        &self,
+        shape: Shape,
+        scores: &Buffer<f32>,
+        contrasts: &Buffer<f32>,
+        truth: &Truth<Self>,
+        labels: &Buffer<u32>,
+    ) -> Result<Tally> {
+        let buffers = [scores.bind(), contrasts.bind(), truth.labels.bind(), labels.bind()];
+        let [missed, spurious, unary, _, edges @ ..] =
+            grid::sum_over_pixels::<8>(self, shaders::TALLY, shape, &buffers)?;
+        Ok(Tally { missed: missed as u64, spurious: spurious as u64, unary, edges })
+    }
+
+    fn tilt(&self, scores: &Buffer<f32>, truth: &Truth<Self>, tilt: Tilt) -> Result<Buffer<f32>> {
+        let tilted = self.buffer(scores.len())?;
+        let parameters =
+            [scores.len() as u32, tilt.background.to_bits(), tilt.foreground.to_bits(), tilt.void.to_bits()];
+        self.run(shaders::TILT, &parameters, &[scores.bind(), truth.labels.bind(), tilted.bind()], scores.len())?;
+        Ok(tilted)
+    }
+
+    fn add(&self, scores: &Buffer<f32>, messages: &Buffer<f32>) -> Result<Buffer<f32>> {
+        let sums = self.buffer(scores.len())?;
+        self.run(shaders::ADD, &[scores.len() as u32], &[scores.bind(), messages.bind(), sums.bind()], scores.len())?;
+        Ok(sums)
+    }
+
+    fn pascal(&self, incoming: &Buffer<f32>, truth: &Truth<Self>, scale: f32) -> Result<(Buffer<f32>, Buffer<u32>)> {
+        pascal::Factor::new(self, truth, scale).solve(incoming)
+    }
+}

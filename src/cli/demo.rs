@@ -1,0 +1,98 @@
+//! `holseg demo`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use holseg::data::picture::{overlay, render, save_png, side_by_side};
+use holseg::data::{Confusion, Example, check_writable, write_atomically};
+use holseg::experiment::scenes::scene;
+use holseg::{Error, Loss, Result, Settings};
+use serde_json::json;
+
+use super::device::on;
+use super::train::train_with_progress;
+use super::{Global, note};
+
+const SIDE: usize = 128;
+const TRAIN: u64 = 24;
+const TEST: u64 = 12;
+/// Tells the user what the folder holds, and tells a later demo that the folder is its own.
+const GUIDE: (&str, &str) = (
+    "holseg-demo.txt",
+    "Written by `holseg demo`.\n\n\
+     pictures/      each test scene: the image, the truth, the Hamming result, the PASCAL result\n\
+     train/ test/   the generated images and masks, laid out as `holseg train` takes them\n\
+     *.safetensors  the two models\n",
+);
+
+#[derive(clap::Args)]
+pub struct Demo {
+    /// Where to write the data, models and pictures
+    #[arg(long, value_name = "DIR", default_value = "holseg-demo")]
+    out: PathBuf,
+}
+
+fn picture_path(folder: &Path, example: &Example) -> PathBuf {
+    folder.join(example.name()).with_extension("png")
+}
+
+impl Demo {
+    /// Takes the folder, unless that could replace files that are not the demo's.
+    fn claim(&self) -> Result<()> {
+        let guide = self.out.join(GUIDE.0);
+        check_writable(&guide)?;
+        let mut taken = ["train", "test", "pictures", "hamming.safetensors", "pascal.safetensors"]
+            .map(|name| self.out.join(name))
+            .into_iter();
+        match taken.find(|path| path.exists()) {
+            Some(path) if !guide.exists() => {
+                Err(Error::file(&path, "exists and is not from an earlier demo; choose another --out"))
+            }
+            _ => write_atomically(&guide, |file| std::io::Write::write_all(file, GUIDE.1.as_bytes())),
+        }
+    }
+
+    pub(super) fn run(self, global: Global) -> Result<()> {
+        let started = Instant::now();
+        let device = global.backend.open()?;
+        self.claim()?;
+        let [train, test] =
+            [0..TRAIN, TRAIN..TRAIN + TEST].map(|seeds| seeds.map(|seed| scene(SIDE, seed)).collect::<Vec<_>>());
+        for (part, examples) in [("train", &train), ("test", &test)] {
+            for example in examples {
+                save_png(&render(example.image()).into(), &picture_path(&self.out.join(part).join("images"), example))?;
+                example.mask().save(&picture_path(&self.out.join(part).join("masks"), example))?;
+            }
+        }
+
+        let mut panels: Vec<_> = test
+            .iter()
+            .map(|example| vec![render(example.image()), overlay(example.image(), example.mask())])
+            .collect();
+        let (mut rows, mut lines) =
+            (Vec::new(), vec![format!("{:<10}{:>10}{:>11}{:>8}", "loss", "test IoU", "precision", "recall")]);
+        for (loss, name) in [(Loss::Hamming, "hamming"), (Loss::Pascal, "pascal")] {
+            note(format_args!("training with the {name} loss on {TRAIN} scenes"));
+            let model = train_with_progress(&device, &train, &Settings { loss, ..Settings::default() }, false)?.model;
+            model.save(&self.out.join(name).with_extension("safetensors"))?;
+            let mut counts = Vec::new();
+            for (example, panels) in test.iter().zip(&mut panels) {
+                let mask = on!(device, |backend| holseg::predict(backend, &model, example.image()))?.mask;
+                counts.push(Confusion::between(&mask, example.mask())?);
+                panels.push(overlay(example.image(), &mask));
+            }
+            let pooled: Confusion = counts.into_iter().sum();
+            lines.push(format!("{name:<10}{:>10.3}{:>11.3}{:>8.3}", pooled.iou(), pooled.precision(), pooled.recall()));
+            rows.push(
+                json!({"loss": loss, "iou": pooled.iou(), "precision": pooled.precision(), "recall": pooled.recall()}),
+            );
+        }
+        let pictures = self.out.join("pictures");
+        for (example, panels) in test.iter().zip(&panels) {
+            save_png(&side_by_side(panels).into(), &picture_path(&pictures, example))?;
+        }
+        lines.push(format!("pictures in {}: image, truth, Hamming, PASCAL", pictures.display()));
+        let json = json!({"rows": rows, "pictures": pictures.display().to_string(), "backend": device.name(), "seconds": started.elapsed().as_secs_f64()});
+        global.report(&json, &lines.join("\n"))
+    }
+}

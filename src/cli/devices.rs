@@ -1,0 +1,53 @@
+//! `holseg devices`.
+
+use holseg::backend::check::check_kernels;
+use holseg::gpu::{Adapter, adapters};
+use holseg::{Backend, Cpu, Error, Gpu, Result};
+use serde_json::json;
+
+use super::Global;
+
+#[derive(clap::Args)]
+pub struct Devices {
+    /// Run every kernel on the first adapter and compare it with its CPU twin
+    #[arg(long)]
+    check: bool,
+}
+
+impl Devices {
+    pub(super) fn run(self, global: Global) -> Result<()> {
+        let adapters = adapters();
+        let auto = if adapters.iter().any(Adapter::is_hardware) { "gpu" } else { "cpu" };
+        let mut lines: Vec<String> =
+            adapters.iter().map(|adapter| format!("gpu ({adapter}; {})", adapter.driver)).collect();
+        lines.extend([Cpu.describe(), format!("--backend auto takes the {auto}")]);
+        let described = adapters.iter().map(
+            |adapter| json!({"name": adapter.name, "api": adapter.api, "kind": adapter.kind, "driver": adapter.driver}),
+        );
+        let mut json = json!({"adapters": described.collect::<Vec<_>>(), "auto": auto});
+        if !self.check {
+            return global.report(&json, &lines.join("\n"));
+        }
+
+        let gpu = Gpu::open_at_default_limits(&Gpu::first_adapter()?)?;
+        super::note(format_args!("backend: {}", gpu.describe()));
+        let checks = check_kernels(&gpu)?;
+        let failed = checks.iter().filter(|check| !check.passed).count();
+        lines.push(format!("\n{:<22}{:>9}{:>11}", "kernel", "error", "tolerance"));
+        for check in &checks {
+            let verdict = if check.passed { "ok" } else { "FAILED" };
+            lines.push(format!("{:<22}{:>9.1e}{:>11.0e}  {verdict}", check.name, check.error, check.tolerance));
+        }
+        lines.push(format!("{} of {} checks agree with the CPU", checks.len() - failed, checks.len()));
+        json["checks"] = json!(checks);
+        json["passed"] = json!(failed == 0);
+        global.report(&json, &lines.join("\n"))?;
+        match failed {
+            0 => Ok(()),
+            _ => Err(Error::Gpu(format!(
+                "{failed} checks failed on {}; use --backend cpu on this machine",
+                gpu.adapter().name
+            ))),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! `holseg messages`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use holseg::data::{check_labels, check_writable, npy};
+use holseg::{Error, Result, pascal_messages};
+use ndarray::ArrayViewD;
+use serde_json::json;
+
+use super::Global;
+use super::device::on;
+
+#[derive(clap::Subcommand)]
+pub enum Factor {
+    /// The factor 1 − IoU
+    #[command(after_help = "Example: holseg messages pascal --incoming d.npy --truth t.npy --out m.npy")]
+    Pascal {
+        /// m(1) − m(0) from each pixel: float32, or float64 that is rounded to it
+        #[arg(long, value_name = "D.npy")]
+        incoming: PathBuf,
+        /// The true labels, of the same shape: bool, or uint8 with 0, 1 and 255 for void
+        #[arg(long, value_name = "T.npy")]
+        truth: PathBuf,
+        /// Where to write m(1) − m(0) to each pixel, as float32
+        #[arg(long, value_name = "M.npy")]
+        out: PathBuf,
+    },
+}
+
+impl Factor {
+    pub(super) fn run(self, global: Global) -> Result<()> {
+        let Self::Pascal { incoming, truth, out } = self;
+        check_writable(&out)?;
+        if out.canonicalize().is_ok_and(|out| {
+            [&incoming, &truth].iter().any(|input| input.canonicalize().is_ok_and(|input| input == out))
+        }) {
+            return Err(Error::file(&out, "is an input and would be overwritten"));
+        }
+        let (differences, labels) = (npy::read_floats(&incoming)?, npy::read_bytes(&truth)?);
+        let shape = differences.shape().to_vec();
+        if shape != labels.shape() {
+            return Err(Error::file(
+                &truth,
+                format!("has the shape {:?} but {} has {shape:?}", labels.shape(), incoming.display()),
+            ));
+        }
+        let (differences, labels) = (differences.into_raw_vec_and_offset().0, labels.into_raw_vec_and_offset().0);
+        check_labels(&labels).map_err(|cause| Error::file(&truth, cause))?;
+
+        let device = global.backend.open()?;
+        let started = Instant::now();
+        let answer = on!(device, |backend| pascal_messages(backend, &differences, &labels))
+            .map_err(|cause| Error::file(&incoming, cause))?;
+        let seconds = started.elapsed().as_secs_f64();
+        npy::write_floats(&out, ArrayViewD::from_shape(shape, &answer.outgoing).expect("a message a pixel"))?;
+        let text = format!("wrote {} messages to {}, computed in {seconds:.3} s", labels.len(), out.display());
+        global.report(&json!({"pixels": labels.len(), "backend": device.name(), "seconds": seconds}), &text)
+    }
+}

@@ -1,0 +1,103 @@
+//! Binary labellings with void pixels.
+
+use std::path::Path;
+
+use image::GrayImage;
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+
+use super::image::check_size;
+use super::picture::save_png;
+use crate::Result;
+use crate::error::ensure;
+
+/// The label of a background pixel.
+pub const BACKGROUND: u8 = 0;
+/// The label of a foreground pixel.
+pub const FOREGROUND: u8 = 1;
+/// The label of a pixel that is left out of training and of every metric.
+pub const VOID: u8 = 255;
+
+/// A rectangle of pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rect {
+    /// The leftmost column.
+    pub x: usize,
+    /// The top row.
+    pub y: usize,
+    /// The number of columns.
+    pub width: usize,
+    /// The number of rows.
+    pub height: usize,
+}
+
+impl Rect {
+    /// The whole of an image of this size.
+    pub fn whole(width: usize, height: usize) -> Self {
+        Self { x: 0, y: 0, width, height }
+    }
+
+    /// The number of pixels.
+    pub fn area(&self) -> usize {
+        self.width * self.height
+    }
+}
+
+/// One of [`BACKGROUND`], [`FOREGROUND`] and [`VOID`] for each pixel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mask(Array2<u8>);
+
+impl Mask {
+    /// Wraps an array of height × width labels.
+    pub fn new(labels: Array2<u8>) -> Result<Self> {
+        check_size(labels.ncols(), labels.nrows())?;
+        check_labels(&labels)?;
+        Ok(Self(labels.as_standard_layout().into_owned()))
+    }
+
+    /// Wraps labels, row by row, that are known to be valid.
+    pub(crate) fn from_labels(width: usize, labels: Vec<u8>) -> Self {
+        Self(Array2::from_shape_vec((labels.len() / width, width), labels).expect("whole rows"))
+    }
+
+    /// The width in pixels.
+    pub fn width(&self) -> usize {
+        self.0.ncols()
+    }
+
+    /// The height in pixels.
+    pub fn height(&self) -> usize {
+        self.0.nrows()
+    }
+
+    /// The labels, row by row.
+    pub fn labels(&self) -> &[u8] {
+        self.0.as_slice().expect("the constructors make the layout standard")
+    }
+
+    /// How many pixels have this label.
+    pub fn count(&self, label: u8) -> usize {
+        self.labels().iter().filter(|&&found| found == label).count()
+    }
+
+    /// Writes an 8-bit PNG, 255 on foreground and 0 elsewhere.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let grey = self.labels().iter().map(|&label| if label == FOREGROUND { 255 } else { 0 });
+        let grey = GrayImage::from_raw(self.width() as u32, self.height() as u32, grey.collect());
+        save_png(&grey.expect("one value a pixel").into(), path)
+    }
+
+    pub(crate) fn window(&self, rect: Rect) -> ArrayView2<'_, u8> {
+        self.0.slice(s![rect.y..rect.y + rect.height, rect.x..rect.x + rect.width])
+    }
+
+    pub(crate) fn window_mut(&mut self, rect: Rect) -> ArrayViewMut2<'_, u8> {
+        self.0.slice_mut(s![rect.y..rect.y + rect.height, rect.x..rect.x + rect.width])
+    }
+}
+
+/// Refuses anything but the three labels.
+pub fn check_labels<'a>(labels: impl IntoIterator<Item = &'a u8>) -> Result<()> {
+    let stray = labels.into_iter().find(|&&label| label > FOREGROUND && label != VOID);
+    ensure!(stray.is_none(), "found the label {}; labels are 0, 1 and 255 (void)", stray.unwrap_or(&0));
+    Ok(())
+}

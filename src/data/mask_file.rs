@@ -1,0 +1,102 @@
+//! The values that a mask file holds, before any is called foreground.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageBuffer, ImageFormat, Luma};
+
+use super::image::{check_size, decode, reader, undecodable};
+use crate::error::At;
+use crate::{Error, Result};
+
+/// What a file's values stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Grey levels, never rescaled.
+    Grey,
+    /// Off and on, which go with files of 0 and 1 as well as with files of 0 and 255.
+    Bit,
+    /// Indices into a palette of classes, where 255 is void.
+    Palette,
+}
+
+pub(super) struct MaskFile {
+    pub width: usize,
+    pub values: Vec<u16>,
+    pub kind: Kind,
+}
+
+type Values = ImageBuffer<Luma<u16>, Vec<u16>>;
+
+impl MaskFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let (values, kind) = match packed_png(path)? {
+            Some(found) => found,
+            None => (grey_levels(&decode(path)?, path)?, Kind::Grey),
+        };
+        Ok(Self { width: values.width() as usize, values: values.into_raw(), kind })
+    }
+
+    pub fn distinct(&self) -> BTreeSet<u16> {
+        self.values.chunk_by(|a, b| a == b).map(|run| run[0]).collect()
+    }
+}
+
+/// Reads a palette PNG, or a grey one of under 8 bits. `image` would turn the first into colours and stretch the second.
+fn packed_png(path: &Path) -> Result<Option<(Values, Kind)>> {
+    let reader = reader(path)?;
+    if reader.format() != Some(ImageFormat::Png) {
+        return Ok(None);
+    }
+    let mut png = png::Decoder::new(reader.into_inner()).read_info().map_err(|cause| undecodable(path, cause))?;
+    let info = png.info();
+    let (width, height, bits) = (info.width, info.height, info.bit_depth as usize);
+    let kind = match (info.color_type, &info.palette) {
+        (png::ColorType::Indexed, Some(palette)) => {
+            let is_ramp =
+                palette.chunks(3).enumerate().all(|(index, colour)| colour.iter().all(|&c| usize::from(c) == index));
+            if is_ramp { Kind::Grey } else { Kind::Palette }
+        }
+        (png::ColorType::Grayscale, _) if bits == 1 => Kind::Bit,
+        (png::ColorType::Grayscale, _) if bits < 8 => Kind::Grey,
+        _ => return Ok(None),
+    };
+    check_size(width as usize, height as usize).at(path)?;
+    let orientation = info.exif_metadata.as_deref().and_then(Orientation::from_exif_chunk);
+    let stride = (width as usize * bits).div_ceil(8);
+    let mut bytes = vec![0; stride * height as usize];
+    png.next_frame(&mut bytes).map_err(|cause| undecodable(path, cause))?;
+    let mut values = DynamicImage::from(Values::from_fn(width, height, |x, y| {
+        let bit = x as usize * bits;
+        Luma([u16::from(bytes[y as usize * stride + bit / 8] << (bit % 8) >> (8 - bits))])
+    }));
+    values.apply_orientation(orientation.unwrap_or(Orientation::NoTransforms));
+    Ok(Some((values.into_luma16(), kind)))
+}
+
+/// The grey levels of a mask, or its alpha where one colour is painted on a clear layer.
+fn grey_levels(decoded: &DynamicImage, path: &Path) -> Result<Values> {
+    let colour = decoded.color();
+    let channels = usize::from(colour.channel_count());
+    let samples: Vec<u16> = if let Some(flat) = decoded.as_flat_samples_u8() {
+        flat.samples.iter().map(|&sample| sample.into()).collect()
+    } else if let Some(flat) = decoded.as_flat_samples_u16() {
+        flat.samples.to_vec()
+    } else {
+        return Err(Error::file(path, "holds floating-point values; a mask needs whole numbers"));
+    };
+    let pixels = || samples.chunks_exact(channels);
+    let colours = channels - usize::from(colour.has_alpha());
+    let is_clear = |pixel: &[u16]| colour.has_alpha() && pixel[colours] == 0;
+    let mut painted = pixels().filter(|pixel| !is_clear(pixel)).map(|pixel| &pixel[..colours]);
+    let paint = painted.next();
+    let values = if pixels().any(is_clear) && painted.all(|other| Some(other) == paint) {
+        pixels().map(|pixel| pixel[colours]).collect()
+    } else if pixels().all(|pixel| pixel[..colours].iter().all(|&sample| sample == pixel[0])) {
+        pixels().map(|pixel| if is_clear(pixel) { 0 } else { pixel[0] }).collect()
+    } else {
+        return Err(Error::file(path, "is in colour; a mask must be grey or a palette PNG"));
+    };
+    Ok(Values::from_raw(decoded.width(), decoded.height(), values).expect("one value a pixel"))
+}

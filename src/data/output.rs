@@ -1,0 +1,49 @@
+//! Writing files so that a failure never leaves half of one.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use crate::error::At;
+use crate::{Error, Result};
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn temporary_in(folder: &Path) -> std::io::Result<NamedTempFile> {
+    // Created like any other file, so that the result has the usual permissions rather than the owner's alone.
+    tempfile::Builder::new().prefix(".holseg").make_in(folder, |path| File::create_new(path))
+}
+
+fn unwritable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::file(path, format!("cannot be written: {cause}"))
+}
+
+/// Fails if [`write_atomically`] could not create `path`. Leaves nothing behind.
+pub fn check_writable(path: &Path) -> Result<()> {
+    if path.is_dir()
+        || path.as_os_str().as_encoded_bytes().last().is_some_and(|&last| std::path::is_separator(last.into()))
+    {
+        return Err(Error::file(path, "is a folder; name a file"));
+    }
+    let existing = folder_of(path).ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+    temporary_in(existing).map(drop).map_err(|cause| unwritable(path, cause))
+}
+
+/// Writes a file beside `path` and renames it into place. Missing folders are created.
+pub fn write_atomically<E: std::fmt::Display>(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&File>) -> std::result::Result<(), E>,
+) -> Result<()> {
+    let folder = folder_of(path);
+    let temporary =
+        fs::create_dir_all(folder).and_then(|()| temporary_in(folder)).map_err(|cause| unwritable(path, cause))?;
+    let mut writer = BufWriter::new(temporary.as_file());
+    write(&mut writer).map_err(|cause| unwritable(path, cause))?;
+    writer.flush().and_then(|()| temporary.as_file().sync_all()).map_err(|cause| unwritable(path, cause))?;
+    drop(writer);
+    temporary.persist(path).map(drop).at(path)
+}

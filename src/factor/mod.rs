@@ -1,0 +1,3 @@
+//! High-order factors: losses that do not split into a sum over pixels.
+
+pub mod pascal;

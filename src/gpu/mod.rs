@@ -1,0 +1,15 @@
+//! A wgpu device with buffers, kernel calls, scans and a sort. It knows nothing of segmentation.
+
+mod adapter;
+mod buffer;
+mod device;
+mod scan;
+mod shader;
+mod sort;
+
+pub use adapter::{Adapter, adapters};
+pub use buffer::Buffer;
+pub use device::Gpu;
+pub(crate) use scan::Scan;
+pub use shader::Shader;
+pub(crate) use shader::{SHADERS, WORKGROUP, shaders};

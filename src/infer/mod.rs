@@ -1,0 +1,14 @@
+//! Prediction, and the search for the labelling that most violates the margin under each loss.
+
+mod field;
+mod hamming;
+mod messages;
+mod pascal;
+mod predict;
+pub mod reference;
+
+pub use field::{Field, Margin, Violation, stack};
+pub use hamming::Hamming;
+pub use messages::{Messages, pascal_messages};
+pub use pascal::Pascal;
+pub use predict::{Prediction, predict};

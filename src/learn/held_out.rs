@@ -1,0 +1,193 @@
+//! Fitting the strength of the smoothing and the threshold on pixels that the net has not seen.
+
+use std::collections::HashMap;
+
+use super::Metric;
+use super::split::Held;
+use super::table::log_loss;
+use crate::Result;
+use crate::backend::{Backend, Features, Shape, Tilt, Truth, Window};
+use crate::data::VOID;
+use crate::infer::stack;
+use crate::model::{EDGE_TERMS, Model, Pairwise};
+
+/// The mix of edge terms when none has been learned.
+const PRIOR_MIX: [f32; EDGE_TERMS] = [0.05, 0.3, 0.45, 0.2];
+const BIAS_UNIT: f32 = 0.125;
+/// The strongest smoothing, 45.
+const MOST_SMOOTHING: i32 = 16;
+
+/// A setting on the lattice that is searched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Knobs {
+    /// 0 for none. From 1, which is a strength of 1/4, every second step doubles it.
+    smoothing: i32,
+    /// In units of [`BIAS_UNIT`].
+    bias: i32,
+}
+
+impl Knobs {
+    /// The setting for a model that has taken the bias in.
+    pub fn without_bias(self) -> Self {
+        Self { bias: 0, ..self }
+    }
+
+    fn pairwise(self, learned: Pairwise) -> Pairwise {
+        let strength = if self.smoothing == 0 { 0.0 } else { 0.25 * ((self.smoothing - 1) as f32 / 2.0).exp2() };
+        let mix = Pairwise::projected(std::array::from_fn(|term| learned.weights()[term] + 0.05 * PRIOR_MIX[term]));
+        Pairwise::projected(mix.weights().map(|weight| weight * strength / mix.strength()))
+    }
+
+    fn bias(self) -> f32 {
+        self.bias as f32 * BIAS_UNIT
+    }
+}
+
+/// A model with its knobs set, and how it does.
+#[derive(Clone)]
+pub struct Tuned {
+    pub model: Model,
+    pub knobs: Knobs,
+    /// The metric, for which higher is better.
+    pub score: f64,
+    pub iou: f64,
+}
+
+/// The held-out windows as one canvas.
+pub struct HeldOut<'a, B: Backend> {
+    backend: &'a B,
+    held: &'a [Held<'a>],
+    shape: Shape,
+    tops: Vec<usize>,
+    labels: Vec<u8>,
+    truth: Truth<B>,
+    metric: Metric,
+    most_smoothing: i32,
+}
+
+impl<'a, B: Backend> HeldOut<'a, B> {
+    pub fn new(backend: &'a B, held: &'a [Held<'a>], metric: Metric, smooths: bool) -> Result<Self> {
+        let windows: Vec<_> =
+            held.iter().flat_map(|held| held.windows.iter().map(|&rect| (held.example.mask(), rect))).collect();
+        let (shape, labels, tops) = stack(&windows);
+        let truth = Truth::new(backend, &labels)?;
+        Ok(Self {
+            backend,
+            held,
+            shape,
+            tops,
+            labels,
+            truth,
+            metric,
+            most_smoothing: if smooths { MOST_SMOOTHING } else { 0 },
+        })
+    }
+
+    /// Sets a model's knobs, searching near `start`, or widely without one.
+    pub fn tune(&self, model: &Model, start: Option<Knobs>) -> Result<Tuned> {
+        let mut search = self.search(model)?;
+        let mut knobs = start.unwrap_or_default();
+        if start.is_none() {
+            // Climbing alone could stall where nothing is called foreground.
+            knobs = search.best_of((-8..=16).map(|bias| Knobs { smoothing: 0, bias: 4 * bias }).chain([knobs]))?;
+            knobs = search
+                .best_of((0..=self.most_smoothing.min(12)).step_by(3).map(|smoothing| Knobs { smoothing, ..knobs }))?;
+        }
+        for step in [2, 1] {
+            loop {
+                let before = knobs;
+                for (smoothing, bias) in [(0, step), (0, -step), (step, 0), (-step, 0)] {
+                    let next = Knobs {
+                        smoothing: (knobs.smoothing + smoothing).clamp(0, self.most_smoothing),
+                        bias: knobs.bias + bias,
+                    };
+                    knobs = search.best_of([knobs, next])?;
+                }
+                if knobs == before {
+                    break;
+                }
+            }
+        }
+        let mut model = Model { pairwise: knobs.pairwise(model.pairwise), ..model.clone() };
+        model.net.shift(knobs.bias());
+        Ok(Tuned { model, knobs, score: search.score(knobs)?, iou: search.measure(knobs, Metric::Iou)? })
+    }
+
+    /// Scores the canvas. Void pixels keep their edges, as they do in prediction.
+    fn search(&self, model: &Model) -> Result<Search<'_, B>> {
+        let (backend, net) = (self.backend, model.scorer());
+        let (mut scores, mut contrasts) =
+            (backend.zeros(self.shape.pixels())?, backend.zeros(2 * self.shape.pixels())?);
+        let mut tops = self.tops.iter();
+        for held in self.held {
+            let features = Features::new(backend, &model.bank, held.example.image())?;
+            for (&rect, &top) in held.windows.iter().zip(&mut tops) {
+                let window = Window { features: &features, rect, top };
+                backend.score_window(&net, window, self.shape.width, &mut scores)?;
+                backend.contrast(window, self.shape.width, None, &mut contrasts)?;
+            }
+        }
+        Ok(Search { canvas: self, scores, contrasts, learned: model.pairwise, grid: None, known: HashMap::new() })
+    }
+}
+
+struct Search<'a, B: Backend> {
+    canvas: &'a HeldOut<'a, B>,
+    scores: B::Floats,
+    contrasts: B::Floats,
+    learned: Pairwise,
+    /// The last grid and its smoothing. A cut for another bias starts from its flow.
+    grid: Option<(i32, B::Grid)>,
+    known: HashMap<Knobs, f64>,
+}
+
+impl<B: Backend> Search<'_, B> {
+    /// The best candidate. Of equals, the first that is nearest to no bias.
+    fn best_of(&mut self, candidates: impl IntoIterator<Item = Knobs>) -> Result<Knobs> {
+        let mut best = (f64::NEG_INFINITY, Knobs::default());
+        for knobs in candidates {
+            let score = self.score(knobs)?;
+            if score > best.0 || (score == best.0 && knobs.bias.abs() < best.1.bias.abs()) {
+                best = (score, knobs);
+            }
+        }
+        Ok(best.1)
+    }
+
+    fn score(&mut self, knobs: Knobs) -> Result<f64> {
+        if !self.known.contains_key(&knobs) {
+            let score = self.measure(knobs, self.canvas.metric)?;
+            self.known.insert(knobs, score);
+        }
+        Ok(self.known[&knobs])
+    }
+
+    fn measure(&mut self, knobs: Knobs, metric: Metric) -> Result<f64> {
+        let HeldOut { backend, shape, truth, labels, .. } = self.canvas;
+        let (pairwise, sides) = (knobs.pairwise(self.learned), truth.sides());
+        let scores = backend.tilt(&self.scores, truth, Tilt::uniform(knobs.bias()))?;
+        if metric == Metric::Likelihood {
+            let odds =
+                backend.download(&backend.mean_field(*shape, &self.contrasts, pairwise, &scores)?, shape.pixels())?;
+            let losses = odds
+                .iter()
+                .zip(labels)
+                .filter(|(_, label)| **label != VOID)
+                .map(|(&odds, &label)| log_loss(odds, label));
+            return Ok(-losses.sum::<f64>() / sides.known() as f64);
+        }
+        let grid = match self.grid.take().filter(|(smoothing, _)| *smoothing == knobs.smoothing) {
+            Some((_, grid)) => grid,
+            None => backend.grid(*shape, &self.contrasts, pairwise)?,
+        };
+        let cut = backend.cut(&mut self.grid.insert((knobs.smoothing, grid)).1, &scores)?;
+        let tally = backend.tally(*shape, &scores, &self.contrasts, truth, &cut.labels)?;
+        let (missed, spurious) = (tally.missed as f64, tally.spurious as f64);
+        Ok(1.0
+            - if metric == Metric::Iou {
+                sides.loss(missed, spurious)
+            } else {
+                (missed + spurious) / sides.known() as f64
+            })
+    }
+}

@@ -1,0 +1,99 @@
+//! Maximum likelihood on sampled pixels: the warm start of every loss, and all of `log`.
+
+use ndarray::ArrayView2;
+
+use super::adam::NetOptimiser;
+use super::augment::Augmentation;
+use super::table::{Sampler, Table};
+use super::{Metric, Random};
+use crate::Result;
+use crate::backend::Backend;
+use crate::model::{Bank, Model, Net, Pairwise, Standardiser, UnaryKind};
+
+/// Rows in one step.
+const BATCH: usize = 512;
+/// Floats in a table: one storage binding at wgpu's default limits.
+const MOST_FLOATS: usize = 1 << 25;
+/// The fewest steps on one table.
+const LEAST_STEPS: usize = 64;
+const RATE: f32 = 3e-3;
+const AVERAGED_STEPS: i32 = 1000;
+
+/// The rows of a table for a set with this many labelled pixels.
+pub fn table_rows(known_pixels: usize, dimensions: usize) -> usize {
+    ((known_pixels / 16).clamp(8 * BATCH, 256 * BATCH).min(MOST_FLOATS / dimensions) / BATCH).max(1) * BATCH
+}
+
+/// A model being fitted by likelihood.
+pub struct Likelihood<B: Backend> {
+    pub model: Model,
+    pub augmentation: Augmentation,
+    optimiser: NetOptimiser,
+    table: Option<Table<B>>,
+    /// Whether the table has yet to be trained on.
+    is_fresh: bool,
+    rng: Random,
+}
+
+impl<B: Backend> Likelihood<B> {
+    /// Draws a first table, standardises the features on it, and starts a random net.
+    pub fn new(
+        backend: &B,
+        sampler: &Sampler<'_>,
+        bank: Bank,
+        unary: UnaryKind,
+        augmentation: Augmentation,
+        mut rng: Random,
+    ) -> Result<Self> {
+        let dimensions = bank.dimensions();
+        let mut net = Net::random(unary, dimensions, &mut rng);
+        net.shift(sampler.prior());
+        let rows = table_rows(sampler.known_pixels(), dimensions);
+        let table = sampler.draw(backend, &bank, augmentation, backend.zeros(rows * dimensions)?, rows, &mut rng)?;
+        let shown = rows.min(32 * BATCH);
+        let sample = backend.download(&table.features, shown * dimensions)?;
+        let standardiser = Standardiser::fit(ArrayView2::from_shape((shown, dimensions), &sample).expect("whole rows"));
+        let model = Model { bank, standardiser, net, pairwise: Pairwise::default() };
+        let optimiser = NetOptimiser::new(&model, AVERAGED_STEPS);
+        Ok(Self { model, augmentation, optimiser, table: Some(table), is_fresh: true, rng })
+    }
+
+    /// Passes over one table, at a share of the full learning rate.
+    pub fn round(&mut self, backend: &B, sampler: &Sampler<'_>, pace: f32) -> Result<()> {
+        let mut table = self.table.take().expect("only a failed round leaves no table");
+        let rows = table.labels.len();
+        if !std::mem::take(&mut self.is_fresh) {
+            table = sampler.draw(backend, &self.model.bank, self.augmentation, table.features, rows, &mut self.rng)?;
+        }
+        let labels = backend.upload_labels(&table.labels)?;
+        // One layer has far fewer paths from input to score, so each weight must move further.
+        let rate = pace * RATE * if self.model.net.layers().len() == 1 { 4.0 } else { 1.0 };
+        let steps = (rows / BATCH).max(LEAST_STEPS);
+        for first in (0..rows).step_by(BATCH).cycle().take(steps) {
+            let gradient = backend.logistic_gradient(
+                &self.model.scorer(),
+                &table.features,
+                &labels,
+                first..first + BATCH,
+                table.offset,
+            )?;
+            self.optimiser.step(&mut self.model, gradient, rate);
+        }
+        self.table = Some(table);
+        Ok(())
+    }
+
+    /// The mean log loss on the last table.
+    pub fn objective(&self, backend: &B) -> Result<f64> {
+        self.table.as_ref().expect("only a failed round leaves no table").error(
+            backend,
+            &self.model,
+            Metric::Likelihood,
+        )
+    }
+
+    /// The model with the running average of its net.
+    pub fn averaged(&self) -> Model {
+        Model { net: self.optimiser.average.clone(), ..self.model.clone() }
+    }
+}

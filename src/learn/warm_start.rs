@@ -1,0 +1,126 @@
+//! Choosing augmentation and position features by short trials, and fitting the winner by likelihood.
+
+use std::cell::Cell;
+
+use rand::SeedableRng;
+
+use super::augment::Augmentation;
+use super::likelihood::{Likelihood, table_rows};
+use super::split::{Held, Holds, Split};
+use super::table::{Sampler, Table};
+use super::{Random, Settings};
+use crate::Result;
+use crate::backend::Backend;
+use crate::model::{Bank, FeatureKind, Model};
+
+const TRIALS: usize = 4;
+const TRIAL_ROUNDS: usize = 2;
+/// The rounds of the winner after its trial.
+const ROUNDS: usize = 14;
+/// Augmentation pays off late, so it is kept unless a trial's held-out error is this many times the best.
+const AUGMENTATION_ALLOWANCE: f64 = 1.08;
+/// Position features are kept only if they multiply the error by less than this.
+const POSITION_DEMAND: f64 = 0.95;
+
+/// A model under trial, with the held-out pixels that judge it.
+struct Trial<B: Backend> {
+    learner: Likelihood<B>,
+    check: Table<B>,
+    error: f64,
+}
+
+struct Trials<'a, B: Backend> {
+    backend: &'a B,
+    train: &'a Sampler<'a>,
+    held: Sampler<'a>,
+    settings: &'a Settings,
+    /// Called after each round.
+    tick: &'a dyn Fn(),
+}
+
+impl<B: Backend> Trials<'_, B> {
+    /// Every trial is judged on the same pixels.
+    fn run(&self, bank: Bank, augmentation: Augmentation) -> Result<Trial<B>> {
+        let (backend, rng) = (self.backend, Random::seed_from_u64(self.settings.seed));
+        let rows = table_rows(4 * self.held.known_pixels(), bank.dimensions());
+        let check = self.held.draw(
+            backend,
+            &bank,
+            Augmentation::default(),
+            backend.zeros(rows * bank.dimensions())?,
+            rows,
+            &mut rng.clone(),
+        )?;
+        let mut learner = Likelihood::new(backend, self.train, bank, self.settings.unary, augmentation, rng)?;
+        for _ in 0..TRIAL_ROUNDS {
+            learner.round(backend, self.train, 1.0)?;
+            (self.tick)();
+        }
+        let error = check.error(backend, &learner.averaged(), self.settings.metric())?;
+        Ok(Trial { learner, check, error })
+    }
+
+    /// Tries one change after another, and keeps those that held-out data allows.
+    fn choose(&self, bank: Bank, holds: Holds) -> Result<Trial<B>> {
+        let mut best = self.run(bank.clone(), Augmentation::default())?;
+        if holds == Holds::Nothing {
+            return Ok(best);
+        }
+        let challenge = |best: Trial<B>, position: bool, augmentation: Augmentation, ratio: f64| -> Result<Trial<B>> {
+            let rival = self.run(Bank { position, ..bank.clone() }, augmentation)?;
+            Ok(if rival.error < ratio * best.error { rival } else { best })
+        };
+        // Raw channels are taken as measurements, which a change of brightness would falsify.
+        if bank.kind == FeatureKind::Raw {
+            return Ok(best);
+        }
+        best =
+            challenge(best, false, Augmentation { jitter: true, ..Augmentation::default() }, AUGMENTATION_ALLOWANCE)?;
+        let augmentation = best.learner.augmentation;
+        // Blocks of a training image cannot tell whether position carries over to other images.
+        if self.settings.position && holds == Holds::Images {
+            best = challenge(best, true, augmentation, POSITION_DEMAND)?;
+        }
+        // Where position matters, so do up and down, and mirroring has to earn its place.
+        let position = best.learner.model.bank.position;
+        challenge(
+            best,
+            position,
+            Augmentation { mirror: true, turn: !position, ..augmentation },
+            if position { 1.0 } else { AUGMENTATION_ALLOWANCE },
+        )
+    }
+}
+
+/// Returns the best model, and the learner to go on with. `progress` hears the share that is done.
+pub fn warm_start<B: Backend>(
+    backend: &B,
+    split: &Split<'_>,
+    train: &Sampler<'_>,
+    bank: Bank,
+    settings: &Settings,
+    progress: &dyn Fn(f64),
+) -> Result<(Model, Likelihood<B>)> {
+    let done = Cell::new(0);
+    let tick = || {
+        done.set(done.get() + 1);
+        progress(done.get() as f64 / (TRIALS * TRIAL_ROUNDS + ROUNDS) as f64);
+    };
+    let views: Vec<_> = split.held.iter().map(Held::view).collect();
+    let trials = Trials { backend, train, held: Sampler::new(&views), settings, tick: &tick };
+    let Trial { mut learner, check, error } = trials.choose(bank, split.holds)?;
+    done.set(TRIALS * TRIAL_ROUNDS);
+
+    let mut best = (error, learner.averaged());
+    for round in 0..ROUNDS {
+        learner.round(backend, train, 1.0 - 0.8 * round as f32 / ROUNDS as f32)?;
+        let model = learner.averaged();
+        let error = check.error(backend, &model, settings.metric())?;
+        // Of models that the sample cannot tell apart, the longer trained is the better bet.
+        if error <= 1.02 * best.0 {
+            best = (error.min(best.0), model);
+        }
+        tick();
+    }
+    Ok((best.1, learner))
+}

@@ -1,0 +1,39 @@
+//! Binary image segmenters, trained on the loss by which they are judged.
+//!
+//! holseg learns a conditional random field on the pixel grid by the structured hinge with the PASCAL loss,
+//! `1 − IoU` (Tarlow & Zemel, 2012). The per-pixel work runs on a [`Backend`]: [`Cpu`], or [`Gpu`] through wgpu.
+//!
+//! ```
+//! use holseg::data::Confusion;
+//! use holseg::experiment::scenes::scene;
+//! use holseg::{Cpu, Model, Settings};
+//!
+//! // `holseg::data::load_examples` reads folders of images and masks instead.
+//! let examples: Vec<_> = (0..3).map(|seed| scene(48, seed)).collect();
+//! let settings = Settings { epochs: Some(1), ..Settings::default() };
+//! let trained = holseg::train(&Cpu, &examples, &settings, &|_progress| {})?;
+//!
+//! let model = Model::from_bytes(&trained.model.to_bytes())?;
+//! let prediction = holseg::predict(&Cpu, &model, examples[0].image())?;
+//! assert!(Confusion::between(&prediction.mask, examples[0].mask())?.iou() > 0.3);
+//! # Ok::<(), holseg::Error>(())
+//! ```
+#![warn(missing_docs)]
+#![deny(unsafe_code)]
+
+pub mod backend;
+pub mod data;
+mod error;
+pub mod experiment;
+pub mod factor;
+pub mod gpu;
+pub mod infer;
+pub mod learn;
+pub mod model;
+
+pub use backend::{Backend, Cpu};
+pub use error::{Error, Result};
+pub use gpu::Gpu;
+pub use infer::{Prediction, pascal_messages, predict};
+pub use learn::{Loss, Metric, Settings, Trained, train};
+pub use model::Model;

@@ -1,0 +1,30 @@
+//! The `holseg` command.
+
+mod cli;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+// glibc hands large arrays back to the kernel at once, and faulting them in again takes a third of training.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // Outside a desktop, Mesa's device-selection layer has nothing to go by and prints errors of its own.
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
+    let arguments = cli::Arguments::parse();
+    // On a thread of the pool, each of the many short parallel sections starts without a wake-up.
+    match rayon::scope(|_| arguments.run()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            cli::note(format_args!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! The model file: one safetensors file, described in `docs/model.md`.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+
+use safetensors::SafeTensors;
+use safetensors::tensor::{Dtype, TensorView};
+use serde::{Deserialize, Serialize};
+
+use super::bank::MAX_LEVELS;
+use super::plan::DEPTH;
+use super::{Bank, FeatureKind, Input, Model, Net, Pairwise, Standardiser};
+use crate::data::{MAX_CHANNELS, write_atomically};
+use crate::error::{At, ensure};
+use crate::{Error, Result};
+
+/// The version of the files that this build writes.
+pub const FORMAT_VERSION: u32 = 1;
+/// All metadata is under one key, since safetensors writes several in no fixed order.
+const KEY: &str = "holseg";
+/// Far above any real model, and small enough to refuse a wrong file at once.
+const MAX_BYTES: u64 = 64 << 20;
+const MAX_WIDTH: usize = 1024;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format_version: u32,
+    features: FeatureKind,
+    channels: usize,
+    levels: u32,
+    position: bool,
+    hidden: Vec<usize>,
+    /// CRC-32 of the tensors' bytes, in the order of [`Model::tensors`].
+    checksum: u32,
+}
+
+struct Tensor<'a> {
+    name: String,
+    shape: Vec<usize>,
+    values: &'a mut [f32],
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::Invalid(format!("is not a holseg model, or is damaged: {cause}"))
+}
+
+impl Model {
+    /// Writes the model. An existing file is replaced only once the new one is whole.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_atomically(path, |file| file.write_all(&self.to_bytes()))
+    }
+
+    /// Reads a model.
+    pub fn load(path: &Path) -> Result<Self> {
+        let size = std::fs::metadata(path).at(path)?.len();
+        if size > MAX_BYTES {
+            return Err(Error::file(path, damaged(format!("it has {size} bytes and a model at most {MAX_BYTES}"))));
+        }
+        Self::from_bytes(&std::fs::read(path).at(path)?).at(path)
+    }
+
+    /// Calls `visit` on each tensor of the file, in a fixed order.
+    fn tensors(&mut self, mut visit: impl FnMut(Tensor<'_>) -> Result<()>) -> Result<()> {
+        let mut pairwise = self.pairwise.weights();
+        let input = &mut self.bank.input;
+        let vectors: [(&str, &mut [f32]); 6] = [
+            ("input.mean", &mut input.mean),
+            ("input.scale", &mut input.scale),
+            ("features.mean", &mut self.standardiser.mean),
+            ("features.scale", &mut self.standardiser.scale),
+            ("pairwise.contrast_scale", std::slice::from_mut(&mut input.contrast_scale)),
+            ("pairwise.weight", &mut pairwise),
+        ];
+        for (name, values) in vectors {
+            visit(Tensor { name: name.into(), shape: vec![values.len()], values })?;
+        }
+        self.pairwise = Pairwise::new(pairwise)?;
+        for (index, layer) in self.net.layers().to_vec().into_iter().enumerate() {
+            let parts = [
+                ("weight", vec![layer.inputs, layer.outputs], layer.weights()),
+                ("bias", vec![layer.outputs], layer.biases()),
+            ];
+            for (part, shape, range) in parts {
+                visit(Tensor {
+                    name: format!("unary.{index}.{part}"),
+                    shape,
+                    values: &mut self.net.parameters_mut()[range],
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The bytes of the model file. Equal models give equal bytes.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (mut tensors, mut checksum) = (Vec::new(), crc32fast::Hasher::new());
+        let gathered = self.clone().tensors(|tensor| {
+            let bytes: Vec<u8> = tensor.values.iter().flat_map(|value| value.to_le_bytes()).collect();
+            checksum.update(&bytes);
+            tensors.push((tensor.name, tensor.shape, bytes));
+            Ok(())
+        });
+        gathered.expect("a model's weights are valid");
+        let header = Header {
+            format_version: FORMAT_VERSION,
+            features: self.bank.kind,
+            channels: self.bank.input.channels(),
+            levels: self.bank.levels,
+            position: self.bank.position,
+            hidden: self.net.layers()[1..].iter().map(|layer| layer.inputs).collect(),
+            checksum: checksum.finalize(),
+        };
+        let metadata = HashMap::from([(KEY.to_owned(), serde_json::to_string(&header).expect("plain fields"))]);
+        let views = tensors.iter().map(|(name, shape, bytes)| {
+            (name, TensorView::new(Dtype::F32, shape.clone(), bytes).expect("its own shape"))
+        });
+        safetensors::serialize(views, Some(metadata)).expect("a small header")
+    }
+
+    /// Reads the bytes of a model file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let header = Header::read(bytes)?;
+        let file = SafeTensors::deserialize(bytes).map_err(damaged)?;
+        let mut model = header.blank_model().map_err(damaged)?;
+        let mut checksum = crc32fast::Hasher::new();
+        let filled = model.tensors(|Tensor { name, shape, values }| {
+            let found = file.tensor(&name).map_err(|cause| Error::Invalid(cause.to_string()))?;
+            ensure!(
+                found.dtype() == Dtype::F32 && found.shape() == shape,
+                "`{name}` should be float32 of shape {shape:?}"
+            );
+            checksum.update(found.data());
+            values
+                .iter_mut()
+                .zip(found.data().as_chunks().0)
+                .for_each(|(value, bytes)| *value = f32::from_le_bytes(*bytes));
+            ensure!(values.iter().all(|value| value.is_finite()), "`{name}` holds NaN or infinite values");
+            Ok(())
+        });
+        filled.map_err(damaged)?;
+        if checksum.finalize() == header.checksum { Ok(model) } else { Err(damaged("its checksum does not match")) }
+    }
+}
+
+impl Header {
+    fn read(bytes: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u32,
+        }
+        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+        let text = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
+        let text = text.ok_or_else(|| damaged("it has no holseg metadata"))?;
+        let Version { format_version } = serde_json::from_str(text).map_err(damaged)?;
+        ensure!(
+            format_version == FORMAT_VERSION,
+            "has format version {format_version}, and this holseg reads version {FORMAT_VERSION}; upgrade holseg"
+        );
+        serde_json::from_str(text).map_err(damaged)
+    }
+
+    /// A model of the right shape, all zeros.
+    fn blank_model(&self) -> Result<Model> {
+        ensure!((1..=MAX_CHANNELS).contains(&self.channels), "it claims {} channels", self.channels);
+        ensure!((1..=MAX_LEVELS).contains(&self.levels), "it claims {} levels", self.levels);
+        let is_width = |width: &usize| (1..=MAX_WIDTH).contains(width) && width.is_multiple_of(DEPTH);
+        ensure!(self.hidden.len() <= 8 && self.hidden.iter().all(is_width), "it claims the layers {:?}", self.hidden);
+        let input = Input { mean: vec![0.0; self.channels], scale: vec![0.0; self.channels], contrast_scale: 0.0 };
+        let bank = Bank { kind: self.features, levels: self.levels, position: self.position, input };
+        let dimensions = bank.dimensions();
+        Ok(Model {
+            bank,
+            standardiser: Standardiser { mean: vec![0.0; dimensions], scale: vec![0.0; dimensions] },
+            net: Net::zeros(dimensions, &self.hidden),
+            pairwise: Pairwise::default(),
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! What is learned: features, unary and pairwise terms, and the file that holds them.
+
+mod bank;
+mod file;
+mod input;
+mod net;
+mod pairwise;
+pub mod plan;
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use crate::data::Image;
+
+pub use bank::{Bank, FeatureKind};
+pub use file::FORMAT_VERSION;
+pub use input::Input;
+pub use net::{Layer, Net, Standardiser, UnaryKind};
+pub use pairwise::{EDGE_TERMS, NO_EDGE, Pairwise, edge_terms};
+
+/// A trained segmenter. It holds all that prediction needs, on any backend.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    pub(crate) bank: Bank,
+    pub(crate) standardiser: Standardiser,
+    pub(crate) net: Net,
+    pub(crate) pairwise: Pairwise,
+}
+
+impl Model {
+    /// A model with random weights and every feature that suits `image`, for checks and benchmarks.
+    pub fn untrained(image: &Image, features: FeatureKind, unary: UnaryKind, seed: u64) -> Self {
+        let bank = Bank::new(features, Input::fit(&[image], image.channels()), image.width().min(image.height()));
+        let bank = Bank { position: features == FeatureKind::Filters, ..bank };
+        let dimensions = bank.dimensions();
+        Self {
+            bank,
+            standardiser: Standardiser { mean: vec![0.0; dimensions], scale: vec![1.0; dimensions] },
+            net: Net::random(unary, dimensions, &mut Xoshiro256PlusPlus::seed_from_u64(seed)),
+            pairwise: Pairwise::projected([0.25; EDGE_TERMS]),
+        }
+    }
+
+    /// The features that the model reads.
+    pub fn bank(&self) -> &Bank {
+        &self.bank
+    }
+
+    /// The weights of the pairwise terms.
+    pub fn pairwise(&self) -> Pairwise {
+        self.pairwise
+    }
+
+    /// The net that scores features as the bank gives them, without a separate standardising pass.
+    pub fn scorer(&self) -> Net {
+        self.standardiser.fold(&self.net)
+    }
+}
