@@ -224,7 +224,10 @@ impl Case {
             ("contrast", backend.download(&contrasts, 2 * pixels)?),
             ("tilt", backend.download(&tilted, pixels)?),
             ("add", backend.download(&backend.add(&scores, &tilted)?, pixels)?),
-            ("mean_field", backend.download(&backend.mean_field(shape, &contrasts, pairwise, &scores)?, pixels)?),
+            (
+                "mean_field",
+                backend.download(&backend.mean_field(shape, &contrasts, pairwise, &scores, &labels)?, pixels)?,
+            ),
             (
                 "tally",
                 [tally.missed as f64, tally.spurious as f64, tally.unary]

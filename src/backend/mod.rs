@@ -73,6 +73,11 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// Its false negatives and false positives.
+    pub fn errors(&self) -> [f64; 2] {
+        [self.missed as f64, self.spurious as f64]
+    }
+
     /// `f(x, y) − f(x, y*)`: by how much the model prefers the labelling to the truth.
     pub fn preference(&self, pairwise: Pairwise) -> f64 {
         self.unary - self.edges.iter().zip(pairwise.weights()).map(|(sum, weight)| sum * f64::from(weight)).sum::<f64>()
@@ -146,13 +151,14 @@ pub trait Backend: Sized + Sync {
     fn grid(&self, shape: Shape, contrasts: &Self::Floats, pairwise: Pairwise) -> Result<Self::Grid>;
     /// The labelling that maximises its sum of `scores` less the weight of the edges that it cuts.
     fn cut(&self, grid: &mut Self::Grid, scores: &Self::Floats) -> Result<Cut<Self::Labels>>;
-    /// The log odds of each pixel after some rounds of mean-field inference.
+    /// The log odds of each pixel after some rounds of mean-field inference, which start from a labelling.
     fn mean_field(
         &self,
         shape: Shape,
         contrasts: &Self::Floats,
         pairwise: Pairwise,
         scores: &Self::Floats,
+        start: &Self::Labels,
     ) -> Result<Self::Floats>;
     /// Compares a labelling with the truth.
     fn tally(
@@ -174,3 +180,5 @@ pub trait Backend: Sized + Sync {
 
 /// The rounds of [`Backend::mean_field`].
 const MEAN_FIELD_ROUNDS: usize = 5;
+/// Turns its starting labels into log odds.
+const CERTAIN: Tilt = Tilt { background: -20.0, foreground: 20.0, void: 0.0 };

@@ -11,7 +11,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::data::{Example, Image, Mask};
 
-const NOISE: f32 = 0.09;
+const NOISE: f32 = 0.07;
 
 struct Blob {
     centre: [f32; 2],
@@ -28,17 +28,17 @@ struct Blob {
 
 impl Blob {
     fn draw(side: f32, is_object: bool, rng: &mut Xoshiro256PlusPlus) -> Self {
-        let strength = rng.random_range(0.015..0.07);
+        let strength = rng.random_range(0.04..0.1);
         let (period, waves) = match if is_object { 0 } else { rng.random_range(1..4) } {
             0 => (rng.random_range(4.5..6.0), [strength; 2]),
             1 => (rng.random_range(4.5..6.0), [1.4 * strength, 0.0]),
-            2 => (rng.random_range(8.0..12.0), [strength; 2]),
+            2 => (rng.random_range(11.0..16.0), [strength; 2]),
             _ => (1.0, [0.0; 2]),
         };
         let grey: f32 = rng.random_range(0.35..0.65);
         Self {
             centre: [(); 2].map(|()| side * rng.random_range(0.05..0.95)),
-            radius: rng.random_range(7.0..if is_object { 13.0 } else { 16.0 }),
+            radius: rng.random_range(8.0..if is_object { 14.0 } else { 16.0 }),
             lobes: [(); 2].map(|()| rng.random_range(0.0..TAU)),
             colour: [(); 3].map(|()| grey + rng.random_range(-0.12..0.12)),
             angle: rng.random_range(0.0..PI),
@@ -69,7 +69,7 @@ impl Blob {
 /// If `side` is 0.
 pub fn scene(side: usize, seed: u64) -> Example {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let (objects, clutter) = (rng.random_range(1..3), side * side / 450);
+    let (objects, clutter) = (rng.random_range(1..3), side * side / 650);
     let blobs: Vec<Blob> =
         (0..objects + clutter).map(|index| Blob::draw(side as f32, index < objects, &mut rng)).collect();
     let light = [(); 2].map(|()| rng.random_range(-0.2..0.2) / side as f32);

@@ -6,6 +6,7 @@ mod messages;
 mod pascal;
 mod predict;
 pub mod reference;
+mod rewards;
 
 pub use field::{Field, Margin, Violation, stack};
 pub use hamming::Hamming;

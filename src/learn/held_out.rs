@@ -16,6 +16,8 @@ const PRIOR_MIX: [f32; EDGE_TERMS] = [0.05, 0.3, 0.45, 0.2];
 const BIAS_UNIT: f32 = 0.125;
 /// The strongest smoothing, 45.
 const MOST_SMOOTHING: i32 = 16;
+/// What each step of smoothing must gain. More than is needed only brings small objects closer to being wiped out.
+const SMOOTHING_TOLL: f64 = 2e-5;
 
 /// A setting on the lattice that is searched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -156,7 +158,7 @@ impl<B: Backend> Search<'_, B> {
 
     fn score(&mut self, knobs: Knobs) -> Result<f64> {
         if !self.known.contains_key(&knobs) {
-            let score = self.measure(knobs, self.canvas.metric)?;
+            let score = self.measure(knobs, self.canvas.metric)? - SMOOTHING_TOLL * f64::from(knobs.smoothing);
             self.known.insert(knobs, score);
         }
         Ok(self.known[&knobs])
@@ -166,9 +168,17 @@ impl<B: Backend> Search<'_, B> {
         let HeldOut { backend, shape, truth, labels, .. } = self.canvas;
         let (pairwise, sides) = (knobs.pairwise(self.learned), truth.sides());
         let scores = backend.tilt(&self.scores, truth, Tilt::uniform(knobs.bias()))?;
+        let grid = match self.grid.take().filter(|(smoothing, _)| *smoothing == knobs.smoothing) {
+            Some((_, grid)) => grid,
+            None => backend.grid(*shape, &self.contrasts, pairwise)?,
+        };
+        let cut = backend.cut(&mut self.grid.insert((knobs.smoothing, grid)).1, &scores)?;
         if metric == Metric::Likelihood {
-            let odds =
-                backend.download(&backend.mean_field(*shape, &self.contrasts, pairwise, &scores)?, shape.pixels())?;
+            // From the best labelling, since mean field would not notice that smoothing has wiped an object out.
+            let odds = backend.download(
+                &backend.mean_field(*shape, &self.contrasts, pairwise, &scores, &cut.labels)?,
+                shape.pixels(),
+            )?;
             let losses = odds
                 .iter()
                 .zip(labels)
@@ -176,13 +186,8 @@ impl<B: Backend> Search<'_, B> {
                 .map(|(&odds, &label)| log_loss(odds, label));
             return Ok(-losses.sum::<f64>() / sides.known() as f64);
         }
-        let grid = match self.grid.take().filter(|(smoothing, _)| *smoothing == knobs.smoothing) {
-            Some((_, grid)) => grid,
-            None => backend.grid(*shape, &self.contrasts, pairwise)?,
-        };
-        let cut = backend.cut(&mut self.grid.insert((knobs.smoothing, grid)).1, &scores)?;
         let tally = backend.tally(*shape, &scores, &self.contrasts, truth, &cut.labels)?;
-        let (missed, spurious) = (tally.missed as f64, tally.spurious as f64);
+        let [missed, spurious] = tally.errors();
         Ok(1.0
             - if metric == Metric::Iou {
                 sides.loss(missed, spurious)

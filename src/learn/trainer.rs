@@ -137,7 +137,7 @@ pub fn train<B: Backend>(
     let warm = held_out.tune(&model, None)?;
     let (mut learner, mut knobs) = match margin {
         Some(margin) => {
-            let batch_pixels = (sampler.known_pixels() / 8).clamp(4096, BATCH_PIXELS);
+            let batch_pixels = (sampler.known_pixels() / 8).clamp(sampler.known_pixels().min(4096), BATCH_PIXELS);
             let crops = Crops::new(&split.train, likelihood.augmentation, batch_pixels, rng);
             drop(likelihood);
             (Learner::Hinge(Hinge::new(warm.model, margin, crops, settings.pairwise)), warm.knobs.without_bias())

@@ -135,10 +135,12 @@ impl Backend for Cpu {
         contrasts: &Vec<f32>,
         pairwise: Pairwise,
         scores: &Vec<f32>,
+        start: &Vec<u8>,
     ) -> Result<Vec<f32>> {
         let weights = grid::edge_weights(contrasts, pairwise);
-        Ok((0..super::MEAN_FIELD_ROUNDS)
-            .fold(scores.clone(), |odds, _| grid::mean_field(shape, &weights, scores, &odds)))
+        Ok((0..super::MEAN_FIELD_ROUNDS).fold(grid::tilt(scores, start, super::CERTAIN), |odds, _| {
+            grid::mean_field(shape, &weights, scores, &odds)
+        }))
     }
 
     fn tally(

@@ -1,8 +1,8 @@
 //! Kernels over the pixels and edges of a canvas.
 
-use super::shaders::{CONTRAST, EDGE_WEIGHTS, MEAN_FIELD, SUM_ROWS};
+use super::shaders::{CONTRAST, EDGE_WEIGHTS, MEAN_FIELD, SUM_ROWS, TILT};
 use crate::Result;
-use crate::backend::{MEAN_FIELD_ROUNDS, Shape, Window};
+use crate::backend::{CERTAIN, MEAN_FIELD_ROUNDS, Shape, Tilt, Window};
 use crate::gpu::{Buffer, Gpu, Shader};
 use crate::model::Pairwise;
 
@@ -33,13 +33,26 @@ pub fn edge_weights(gpu: &Gpu, contrasts: &Buffer<f32>, pairwise: Pairwise) -> R
     Ok(weights)
 }
 
-pub fn mean_field(gpu: &Gpu, shape: Shape, weights: &Buffer<f32>, scores: &Buffer<f32>) -> Result<Buffer<f32>> {
+pub fn tilt(gpu: &Gpu, scores: &Buffer<f32>, labels: &Buffer<u32>, tilt: Tilt) -> Result<Buffer<f32>> {
+    let tilted = gpu.buffer(scores.len())?;
+    let parameters = [scores.len() as u32, tilt.background.to_bits(), tilt.foreground.to_bits(), tilt.void.to_bits()];
+    gpu.run(TILT, &parameters, &[scores.bind(), labels.bind(), tilted.bind()], scores.len())?;
+    Ok(tilted)
+}
+
+pub fn mean_field(
+    gpu: &Gpu,
+    shape: Shape,
+    weights: &Buffer<f32>,
+    scores: &Buffer<f32>,
+    start: &Buffer<u32>,
+) -> Result<Buffer<f32>> {
     let round = |odds: &Buffer<f32>| {
         let (new, parameters) = (gpu.buffer(shape.pixels())?, [shape.width as u32, shape.pixels() as u32]);
         gpu.run(MEAN_FIELD, &parameters, &[weights.bind(), scores.bind(), odds.bind(), new.bind()], shape.pixels())
             .map(|()| new)
     };
-    (1..MEAN_FIELD_ROUNDS).try_fold(round(scores)?, |odds, _| round(&odds))
+    (0..MEAN_FIELD_ROUNDS).try_fold(tilt(gpu, scores, start, CERTAIN)?, |odds, _| round(&odds))
 }
 
 /// Runs a kernel whose threads each write `N` partial sums to its last buffer, and adds them up.

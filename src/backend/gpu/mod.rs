@@ -137,8 +137,9 @@ impl Backend for Gpu {
         contrasts: &Buffer<f32>,
         pairwise: Pairwise,
         scores: &Buffer<f32>,
+        start: &Buffer<u32>,
     ) -> Result<Buffer<f32>> {
-        grid::mean_field(self, shape, &grid::edge_weights(self, contrasts, pairwise)?, scores)
+        grid::mean_field(self, shape, &grid::edge_weights(self, contrasts, pairwise)?, scores, start)
     }
 
     fn tally(
@@ -156,11 +157,7 @@ impl Backend for Gpu {
     }
 
     fn tilt(&self, scores: &Buffer<f32>, truth: &Truth<Self>, tilt: Tilt) -> Result<Buffer<f32>> {
-        let tilted = self.buffer(scores.len())?;
-        let parameters =
-            [scores.len() as u32, tilt.background.to_bits(), tilt.foreground.to_bits(), tilt.void.to_bits()];
-        self.run(shaders::TILT, &parameters, &[scores.bind(), truth.labels.bind(), tilted.bind()], scores.len())?;
-        Ok(tilted)
+        grid::tilt(self, scores, &truth.labels, tilt)
     }
 
     fn add(&self, scores: &Buffer<f32>, messages: &Buffer<f32>) -> Result<Buffer<f32>> {
