@@ -1,0 +1,13 @@
+//! The tests, as one binary so that wgpu is linked once. Those that need an adapter fail without one.
+
+mod cli;
+mod cli_errors;
+mod cut;
+mod gradients;
+mod kernels;
+mod loss_augmented;
+mod masks;
+mod model_file;
+mod pascal;
+mod support;
+mod training;

@@ -1,0 +1,133 @@
+//! Reading masks and images as people save them.
+
+use std::fs::File;
+use std::path::Path;
+
+use holseg::data::{Coding, Image, VOID};
+use png::{BitDepth, ColorType};
+
+const CLASSES: Option<&[u8]> = Some(&[200; 768]);
+
+/// One row of a PNG, as its raw bytes.
+struct Row<'a>(u32, ColorType, BitDepth, Option<&'a [u8]>, &'a [u8]);
+
+impl Row<'_> {
+    fn write(&self, path: &Path) {
+        let mut encoder = png::Encoder::new(File::create(path).unwrap(), self.0, 1);
+        encoder.set_color(self.1);
+        encoder.set_depth(self.2);
+        self.3.into_iter().for_each(|palette| encoder.set_palette(palette));
+        encoder.write_header().unwrap().write_image_data(self.4).unwrap();
+    }
+}
+
+fn grey(values: &[u8]) -> Row<'_> {
+    Row(values.len() as u32, ColorType::Grayscale, BitDepth::Eight, None, values)
+}
+
+fn indexed(values: &[u8]) -> Row<'_> {
+    Row(values.len() as u32, ColorType::Indexed, BitDepth::Eight, CLASSES, values)
+}
+
+/// The labels of a set of files, end to end.
+fn read(rows: &[Row<'_>], class: Option<&str>, void: Option<&str>) -> Result<Vec<u8>, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let paths: Vec<_> = (0..rows.len()).map(|index| folder.path().join(format!("{index}.png"))).collect();
+    rows.iter().zip(&paths).for_each(|(row, path)| row.write(path));
+    let coding = Coding {
+        class: class.map(|text| text.parse().unwrap()).unwrap_or_default(),
+        void: void.map(|text| text.parse().unwrap()).unwrap_or_default(),
+    };
+    let masks =
+        coding.read(&paths.iter().map(|path| path.as_path()).collect::<Vec<_>>()).map_err(|error| error.to_string())?;
+    Ok(masks.iter().flat_map(|mask| mask.labels().to_vec()).collect())
+}
+
+#[test]
+fn every_binary_encoding_gives_the_same_labels() {
+    let rows = [
+        grey(&[0, 1, 1]),
+        grey(&[0, 255, 255]),
+        indexed(&[0, 1, 1]),
+        indexed(&[0, 255, 255]),
+        Row(3, ColorType::Grayscale, BitDepth::One, None, &[0b0110_0000]),
+        Row(3, ColorType::Indexed, BitDepth::Two, Some(&[9; 12]), &[0b0010_1000]),
+        Row(3, ColorType::Grayscale, BitDepth::Sixteen, None, &[0, 0, 0, 1, 0, 1]),
+        Row(3, ColorType::Rgb, BitDepth::Eight, None, &[0, 0, 0, 255, 255, 255, 255, 255, 255]),
+        Row(3, ColorType::Rgba, BitDepth::Eight, None, &[0, 0, 0, 255, 1, 1, 1, 255, 1, 1, 1, 255]),
+        Row(3, ColorType::Rgba, BitDepth::Eight, None, &[0, 0, 0, 0, 255, 0, 0, 255, 255, 0, 0, 255]),
+        Row(3, ColorType::GrayscaleAlpha, BitDepth::Eight, None, &[0, 0, 0, 255, 0, 255]),
+    ];
+    for (index, row) in rows.into_iter().enumerate() {
+        assert_eq!(read(&[row], None, None), Ok(vec![0, 1, 1]), "encoding {index}");
+    }
+}
+
+#[test]
+fn one_bit_files_go_with_either_kind_of_binary_set() {
+    for on in [1, 255] {
+        let bit = Row(2, ColorType::Grayscale, BitDepth::One, None, &[0b0100_0000]);
+        assert_eq!(read(&[bit, grey(&[on, 0])], None, None), Ok(vec![0, 1, 1, 0]));
+    }
+}
+
+#[test]
+fn class_and_void_choose_values_and_never_rescale_them() {
+    let classes = || [indexed(&[0, 7, 12, 255])];
+    assert_eq!(read(&classes(), Some("7"), None), Ok(vec![0, 1, 0, VOID]));
+    assert_eq!(read(&classes(), Some("7,12"), None), Ok(vec![0, 1, 1, VOID]));
+    assert_eq!(read(&classes(), Some("nonzero"), Some("none")), Ok(vec![0, 1, 1, 1]));
+    assert_eq!(read(&classes(), Some("0"), Some("12")), Ok(vec![1, 0, VOID, 0]));
+    assert_eq!(read(&[grey(&[0, 1, 255])], None, Some("255")), Ok(vec![0, 1, VOID]));
+    assert_eq!(read(&[Row(2, ColorType::Grayscale, BitDepth::Four, None, &[0x23])], Some("3"), None), Ok(vec![0, 1]));
+    assert_eq!(
+        read(&[Row(2, ColorType::Grayscale, BitDepth::Sixteen, None, &[1, 44, 0, 44])], Some("300"), None),
+        Ok(vec![1, 0])
+    );
+}
+
+#[test]
+fn the_coding_is_decided_for_the_whole_set() {
+    assert_eq!(read(&[indexed(&[0, 255]), indexed(&[1, 0])], None, None), Ok(vec![0, VOID, 1, 0]));
+    let message = read(&[grey(&[0, 1]), grey(&[0, 2])], None, None).unwrap_err();
+    assert!(message.contains("1.png") && message.contains("0, 1, 2") && message.contains("--class"), "{message}");
+}
+
+#[test]
+fn ambiguous_masks_are_refused() {
+    assert!(read(&[grey(&[0, 1])], Some("3"), None).unwrap_err().contains("--class 3 occurs in no mask"));
+    assert!(
+        read(&[Row(1, ColorType::Rgb, BitDepth::Eight, None, &[9, 0, 0])], None, None).unwrap_err().contains("colour")
+    );
+}
+
+#[test]
+fn images_keep_their_depth_and_follow_their_orientation() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("really-a-png.jpg");
+    Row(2, ColorType::Grayscale, BitDepth::Sixteen, None, &[0, 1, 255, 255]).write(&path);
+    assert_eq!(
+        Image::open(&path).unwrap().pixels().iter().map(|value| (value * 65535.0).round()).collect::<Vec<_>>(),
+        [1.0, 65535.0]
+    );
+
+    let mut info = png::Info::with_size(2, 1);
+    // One TIFF field: orientation 8, a quarter turn to the left.
+    info.exif_metadata = Some(b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x08\0\0\0\0\0\0\0".into());
+    png::Encoder::with_info(File::create(&path).unwrap(), info)
+        .unwrap()
+        .write_header()
+        .unwrap()
+        .write_image_data(&[0, 255])
+        .unwrap();
+    assert_eq!(Image::open(&path).unwrap().pixels(), ndarray::array![[[1.0]], [[0.0]]]);
+}
+
+#[test]
+fn a_stack_is_not_taken_for_its_first_page() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("stack.tif");
+    let mut encoder = tiff::encoder::TiffEncoder::new(File::create(&path).unwrap()).unwrap();
+    (0..2).for_each(|page| encoder.write_image::<tiff::encoder::colortype::Gray8>(1, 1, &[page]).unwrap());
+    assert!(Image::open(&path).unwrap_err().to_string().contains("several pages"));
+}

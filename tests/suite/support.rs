@@ -1,0 +1,131 @@
+//! What the tests share.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::OnceLock;
+
+use holseg::backend::{Features, Shape, Window};
+use holseg::data::picture::{render, save_png};
+use holseg::data::{Confusion, Example, Rect};
+use holseg::experiment::scenes::scene;
+use holseg::infer::Field;
+use holseg::model::NO_EDGE;
+use holseg::{Backend, Cpu, Gpu, Model, Settings};
+use rand::{RngExt, SeedableRng};
+
+pub type Random = rand::rngs::Xoshiro256PlusPlus;
+
+pub fn random(seed: u64) -> Random {
+    Random::seed_from_u64(seed)
+}
+
+pub fn new_gpu() -> Gpu {
+    let adapter = Gpu::first_adapter().expect("these tests need an adapter; `scripts/test` installs a software one");
+    Gpu::open_at_default_limits(&adapter).unwrap()
+}
+
+pub fn gpu() -> &'static Gpu {
+    static GPU: OnceLock<Gpu> = OnceLock::new();
+    GPU.get_or_init(new_gpu)
+}
+
+pub fn epochs(count: usize) -> Settings {
+    Settings { epochs: Some(count), ..Settings::default() }
+}
+
+pub fn scenes(side: usize, seeds: std::ops::Range<u64>) -> Vec<Example> {
+    seeds.map(|seed| scene(side, seed)).collect()
+}
+
+/// A model of the demo's scenes, trained once.
+pub fn scene_model() -> &'static Model {
+    static MODEL: OnceLock<Model> = OnceLock::new();
+    MODEL.get_or_init(|| holseg::train(&Cpu, &scenes(64, 0..16), &epochs(2), &|_| {}).unwrap().model)
+}
+
+pub fn pooled(backend: &impl Backend, model: &Model, examples: &[Example]) -> Confusion {
+    let counts = |example: &Example| {
+        Confusion::between(&holseg::predict(backend, model, example.image()).unwrap().mask, example.mask()).unwrap()
+    };
+    examples.iter().map(counts).sum()
+}
+
+/// An example as a canvas of one window.
+pub fn whole<'a, B: Backend>(features: &'a Features<B>, example: &Example) -> ([Window<'a, B>; 1], Shape) {
+    let (width, height) = (example.image().width(), example.image().height());
+    ([Window { features, rect: Rect::whole(width, height), top: 0 }], Shape { width, height })
+}
+
+pub fn field<B: Backend>(backend: &B, model: &Model, example: &Example) -> Field<B> {
+    let features = Features::new(backend, model.bank(), example.image()).unwrap();
+    let (windows, shape) = whole(&features, example);
+    Field::new(backend, &model.scorer(), model.pairwise(), &windows, shape, example.mask().labels()).unwrap()
+}
+
+/// Contrasts for a grid, with one edge in eight missing.
+pub fn random_contrasts(shape: Shape, rng: &mut Random) -> Vec<f32> {
+    let exists =
+        (0..shape.pixels()).flat_map(|pixel| [(pixel + 1) % shape.width != 0, pixel + shape.width < shape.pixels()]);
+    exists.map(|exists| if exists && rng.random_ratio(7, 8) { rng.random_range(0.0..2.0) } else { NO_EDGE }).collect()
+}
+
+/// Every labelling of some variables.
+pub fn labellings(count: usize) -> impl Iterator<Item = Vec<u8>> {
+    (0..1u32 << count).map(move |bits| (0..count).map(|bit| (bits >> bit & 1) as u8).collect())
+}
+
+/// `1 − IoU`, straight from the definition.
+pub fn iou_loss(labels: &[u8], truth: &[u8]) -> f64 {
+    let known = || labels.iter().zip(truth).filter(|(_, truth)| **truth != 255);
+    let (both, either) = (known().filter(|(a, b)| *a & *b == 1).count(), known().filter(|(a, b)| *a | *b == 1).count());
+    if either == 0 { 0.0 } else { 1.0 - both as f64 / either as f64 }
+}
+
+/// Writes `images/` and `masks/` below a folder.
+pub fn write_set(folder: &Path, examples: &[Example]) {
+    for example in examples {
+        let name = format!("{}.png", example.name());
+        save_png(&render(example.image()).into(), &folder.join("images").join(&name)).unwrap();
+        example.mask().save(&folder.join("masks").join(&name)).unwrap();
+    }
+}
+
+/// What a run of the binary gave.
+pub struct Run {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Runs the binary in a folder, with arguments split at spaces.
+pub fn holseg_with(folder: &Path, arguments: &str, environment: &[(&str, &str)]) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_holseg"));
+    let output =
+        command.current_dir(folder).args(arguments.split(' ')).envs(environment.iter().copied()).output().unwrap();
+    Run {
+        status: output.status.code(),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+pub fn holseg(folder: &Path, arguments: &str) -> Run {
+    holseg_with(folder, arguments, &[])
+}
+
+impl Run {
+    /// The whole of standard output as JSON, from a run that succeeded.
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        assert_eq!(self.status, Some(0), "{}", self.stderr);
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    /// Asserts status 1 and a single error line that has all the given parts.
+    #[track_caller]
+    pub fn fails_with(&self, parts: &[&str]) {
+        assert_eq!(self.status, Some(1), "{}", self.stderr);
+        let errors: Vec<_> = self.stderr.lines().filter(|line| !line.starts_with("backend: ")).collect();
+        assert!(errors.len() == 1 && parts.iter().all(|part| errors[0].contains(part)), "{}", self.stderr);
+    }
+}
