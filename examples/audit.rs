@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use holseg::backend::{Features, Shape, Window};
-use holseg::data::{Coding, Confusion, Example, Rect, load_examples};
+use holseg::data::{Coding, Confusion, Example, ExampleFiles, Rect};
 use holseg::infer::reference::swept_hinge;
 use holseg::infer::{Field, Margin, Pascal};
 use holseg::{Backend, Cpu, Gpu, Model, Result, predict};
@@ -26,7 +26,7 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
         return Err("usage: audit MODEL IMAGES MASKS [COUNT]".into());
     };
     let (model, gpu, pascal) = (Model::load(Path::new(model))?, Gpu::new()?, Pascal::default());
-    let mut examples = load_examples(Path::new(images), Path::new(masks), &Coding::default())?;
+    let mut examples = ExampleFiles::open(Path::new(images), Path::new(masks), &Coding::default())?.load_all()?;
     examples.truncate(count.first().map_or(Ok(usize::MAX), |count| count.parse())?);
 
     println!("{}\nmask IoU  energy gap  hinge, cpu  hinge, gpu", gpu.describe());

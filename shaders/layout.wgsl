@@ -22,7 +22,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let coarse = parameters.smoothed;
     let own = colour(parameters.source, place(result, cell));
-    let here = coordinates(vec2<u32>(place(result, cell)), vec2(result.width, result.height));
+    let here = coordinates(parameters.corner + vec2<u32>(place(result, cell)), parameters.frame);
     // Sums over the peers of like colour, all of them and those nearby: of (1, border, middle), and of (x, y, x², y²).
     var all_kinds = vec3(0.0);
     var all_places = vec4(0.0);

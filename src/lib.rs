@@ -8,7 +8,7 @@
 //! use holseg::experiment::scenes::scene;
 //! use holseg::{Cpu, Model, Settings};
 //!
-//! // `holseg::data::load_examples` reads folders of images and masks instead.
+//! // `holseg::data::ExampleFiles` reads folders of images and masks instead.
 //! let examples: Vec<_> = (0..3).map(|seed| scene(48, seed)).collect();
 //! let settings = Settings { epochs: Some(1), ..Settings::default() };
 //! let trained = holseg::train(&Cpu, &examples, &settings, &|_progress| {})?;
@@ -30,6 +30,7 @@ pub mod gpu;
 pub mod infer;
 pub mod learn;
 pub mod model;
+mod parallel;
 
 pub use backend::{Backend, Cpu};
 pub use error::{Error, Result};

@@ -14,6 +14,9 @@ struct Parameters {
     // A smoother version of the source, for the kernels that take two inputs.
     smoothed: Region,
     result: Region,
+    // The result's first cell in the whole image, and the image's size in such cells.
+    corner: vec2<u32>,
+    frame: vec2<u32>,
 }
 
 const DEPTH: u32 = 16u;

@@ -2,7 +2,7 @@
 
 use super::Backend;
 use crate::Result;
-use crate::data::{Image, Rect};
+use crate::data::{Image, Pyramid, Rect, Source};
 use crate::factor::pascal::Sides;
 use crate::model::Bank;
 use crate::model::plan::Plan;
@@ -23,23 +23,41 @@ impl Shape {
     }
 }
 
-/// The feature maps of one image.
+/// The feature maps of a tile of an image.
 pub struct Features<B: Backend> {
     pub(super) plan: Plan,
     pub(super) arena: B::Floats,
 }
 
 impl<B: Backend> Features<B> {
-    /// Runs the bank on an image.
+    /// Runs the bank on a whole image.
     pub fn new(backend: &B, bank: &Bank, image: &Image) -> Result<Self> {
-        let plan = bank.plan(image.width(), image.height());
-        Ok(Self { arena: backend.filter(&plan, &bank.input().planes(image)?)?, plan })
+        Self::of_tile(backend, bank, &Pyramid::new(image), image.frame())
+    }
+
+    /// Runs the bank on a tile, which gets the features that it has in the whole.
+    pub fn of_tile(backend: &B, bank: &Bank, source: &dyn Source, tile: Rect) -> Result<Self> {
+        Self::planned(backend, bank, source, bank.plan(source.frame(), tile))
+    }
+
+    /// Enough of a tile for [`Backend::contrast`].
+    pub(crate) fn pixels_only(backend: &B, bank: &Bank, source: &dyn Source, tile: Rect) -> Result<Self> {
+        Self::planned(backend, bank, source, bank.pixels(source.frame(), tile))
+    }
+
+    fn planned(backend: &B, bank: &Bank, source: &dyn Source, plan: Plan) -> Result<Self> {
+        let mut planes = vec![0.0; plan.inputs.iter().map(|input| input.range().len()).sum()];
+        for input in &plan.inputs {
+            let cells = source.cells(input.level, input.rect());
+            bank.input().write_planes(&cells, source.channels(), &mut planes[input.range()])?;
+        }
+        Ok(Self { arena: backend.filter(&plan, &planes)?, plan })
     }
 }
 
 /// A rectangle of an image, placed at the left edge of a canvas.
 pub struct Window<'a, B: Backend> {
-    /// The features of the whole image.
+    /// The features of a tile that covers it.
     pub features: &'a Features<B>,
     /// The part of the image.
     pub rect: Rect,

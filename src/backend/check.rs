@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::gpu::pascal::Factor;
 use super::{Backend, Cpu, Features, Pick, Shape, Tilt, Truth, Window};
 use crate::Result;
-use crate::data::{Image, Rect, VOID};
+use crate::data::{Image, Pyramid, Rect, VOID};
 use crate::factor::pascal::{self, Sides};
 use crate::gpu::{Gpu, Scan};
 use crate::model::{FeatureKind, Model, Pairwise, UnaryKind};
@@ -144,7 +144,7 @@ impl Checker<'_> {
 
     /// Waves and noise, at a size that no vector or workgroup divides.
     fn image(&mut self, channels: usize) -> Result<Image> {
-        Image::new(Array3::from_shape_fn((45, 67, channels), |(y, x, channel)| {
+        Image::new(Array3::from_shape_fn((72, 111, channels), |(y, x, channel)| {
             (x as f32 * 0.2 + channel as f32).sin() * (y as f32 * 0.3).cos() + self.rng.random_range(0.0..0.4)
         }))
     }
@@ -177,8 +177,9 @@ struct Case {
 
 impl Case {
     const SHAPE: Shape = Shape { width: 50, height: 61 };
+    const TILE: Rect = Rect { x: 41, y: 27, width: 67, height: 45 };
     const WINDOWS: [(Rect, usize); 2] =
-        [(Rect { x: 17, y: 5, width: 50, height: 40 }, 0), (Rect { x: 0, y: 0, width: 33, height: 21 }, 40)];
+        [(Rect { x: 58, y: 32, width: 50, height: 40 }, 0), (Rect { x: 41, y: 27, width: 33, height: 21 }, 40)];
 
     fn new(rng: &mut Xoshiro256PlusPlus, model: Model, image: Image) -> Self {
         let pixels = Self::SHAPE.pixels();
@@ -186,7 +187,7 @@ impl Case {
         truth.chunks_mut(Self::SHAPE.width).skip(40).for_each(|row| row[33..].fill(VOID));
         let picks = (0..301)
             .rev()
-            .map(|row| Pick { pixel: rng.random_range(0..image.width() * image.height()) as u32, row })
+            .map(|row| Pick { pixel: rng.random_range(0..Self::WINDOWS[0].0.area()) as u32, row })
             .collect();
         let labels = (0..pixels).map(|_| rng.random_range(0..2)).collect();
         let scores = (0..pixels).map(|pixel| (pixel as f32 / 7.9).sin() + rng.random_range(-2.0..2.0)).collect();
@@ -197,12 +198,12 @@ impl Case {
     fn run<B: Backend>(&self, backend: &B) -> Result<Vec<(&'static str, Vec<f32>)>> {
         let (net, shape, rows) = (self.model.scorer(), Self::SHAPE, self.picks.len());
         let (pixels, pairwise) = (shape.pixels(), Pairwise::new([0.1, 0.3, 0.5, 0.7])?);
-        let features = Features::new(backend, self.model.bank(), &self.image)?;
+        let features = Features::of_tile(backend, self.model.bank(), &Pyramid::new(&self.image), Self::TILE)?;
         let windows = Self::WINDOWS.map(|(rect, top)| Window { features: &features, rect, top });
         let (truth, labels) = (Truth::new(backend, &self.truth)?, backend.upload_labels(&self.labels)?);
 
         let mut table = backend.zeros(rows * net.inputs())?;
-        backend.gather(&features, &self.picks, &mut table)?;
+        backend.gather(windows[0], &self.picks, &mut table)?;
         let (mut unary, mut contrasts) = (backend.zeros(pixels)?, backend.zeros(2 * pixels)?);
         for (window, detach) in windows.into_iter().zip([Some(&truth), None]) {
             backend.score_window(&net, window, shape.width, &mut unary)?;

@@ -18,7 +18,7 @@ use crate::Result;
 use crate::model::plan::Plan;
 use crate::model::{EDGE_TERMS, Net, Pairwise};
 
-/// A pixel of an image and the row of a table that its features go to.
+/// A pixel of a canvas and the row of a table that its features go to.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Pick {
@@ -99,6 +99,9 @@ pub trait Backend: Sized + Sync {
     /// What to call it in a report.
     fn describe(&self) -> String;
 
+    /// The size of a feature arena that suits it. Prediction makes its tiles to fit.
+    fn arena_floats(&self) -> usize;
+
     /// An array of zeros.
     fn zeros(&self, len: usize) -> Result<Self::Floats>;
     /// A copy of `values`.
@@ -110,10 +113,10 @@ pub trait Backend: Sized + Sync {
     /// All the labels.
     fn download_labels(&self, labels: &Self::Labels) -> Result<Vec<u8>>;
 
-    /// Carries out a plan on an image's scaled planes and returns the arena.
+    /// Carries out a plan on its inputs and returns the arena.
     fn filter(&self, plan: &Plan, planes: &[f32]) -> Result<Self::Floats>;
-    /// Writes the feature vectors of chosen pixels into a table.
-    fn gather(&self, features: &Features<Self>, picks: &[Pick], table: &mut Self::Floats) -> Result<()>;
+    /// Writes the feature vectors of chosen pixels of a window into a table. The window is the whole canvas.
+    fn gather(&self, window: Window<'_, Self>, picks: &[Pick], table: &mut Self::Floats) -> Result<()>;
 
     /// The score of each row of a table.
     fn score_table(&self, net: &Net, table: &Self::Floats) -> Result<Self::Floats>;

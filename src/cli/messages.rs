@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use holseg::data::{check_labels, check_writable, npy};
+use holseg::data::{check_labels, check_writable, npy, refuse_inputs};
 use holseg::{Error, Result, pascal_messages};
 use ndarray::ArrayViewD;
 use serde_json::json;
@@ -32,11 +32,7 @@ impl Factor {
     pub(super) fn run(self, global: Global) -> Result<()> {
         let Self::Pascal { incoming, truth, out } = self;
         check_writable(&out)?;
-        if out.canonicalize().is_ok_and(|out| {
-            [&incoming, &truth].iter().any(|input| input.canonicalize().is_ok_and(|input| input == out))
-        }) {
-            return Err(Error::file(&out, "is an input and would be overwritten"));
-        }
+        refuse_inputs(&out, [&*incoming, &*truth])?;
         let (differences, labels) = (npy::read_floats(&incoming)?, npy::read_bytes(&truth)?);
         let shape = differences.shape().to_vec();
         if shape != labels.shape() {

@@ -13,7 +13,9 @@ const LOG_EVERY: Duration = Duration::from_secs(10);
 
 pub struct Bar {
     bar: ProgressBar,
-    started: Instant,
+    /// When the work that `set` reports on began.
+    started: Cell<Instant>,
+    last: Cell<Instant>,
     logged: Cell<Instant>,
 }
 
@@ -22,14 +24,19 @@ impl Bar {
         let style =
             ProgressStyle::with_template("{prefix:>11} [{bar:32}] {percent:>3}% {msg}").expect("a valid template");
         let bar = ProgressBar::new(TICKS).with_style(style.progress_chars("=> ")).with_finish(ProgressFinish::AndClear);
-        Self { bar, started: Instant::now(), logged: Cell::new(Instant::now()) }
+        let now = Cell::new(Instant::now());
+        Self { bar, started: now.clone(), last: now.clone(), logged: now }
     }
 
-    /// Shows that `done`, from 0 to 1, of all the work is done.
+    /// Shows that `done`, from 0 to 1, of the work is done. A step back begins new work.
     pub fn set(&self, stage: &'static str, done: f64) {
+        if ((done * TICKS as f64) as u64) < self.bar.position() {
+            self.started.set(self.last.get());
+        }
+        self.last.set(Instant::now());
         let remaining = format!(
             "about {} left",
-            HumanDuration(self.started.elapsed().mul_f64((1.0 - done).max(0.0) / done.max(1e-3)))
+            HumanDuration(self.started.get().elapsed().mul_f64((1.0 - done).max(0.0) / done.max(1e-3)))
         );
         self.bar.set_prefix(stage);
         self.bar.set_position((done * TICKS as f64) as u64);

@@ -4,9 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use holseg::data::{Example, check_writable, load_examples, load_negatives};
+use holseg::data::{ExampleFiles, Examples, check_writable, refuse_inputs};
 use holseg::learn::Progress;
-use holseg::model::{FeatureKind, UnaryKind};
+use holseg::model::{FeatureKind, Scale, UnaryKind};
 use holseg::{Error, Loss, Metric, Result, Settings, Trained};
 use serde_json::json;
 
@@ -50,6 +50,9 @@ pub struct Train {
     /// The features of a pixel
     #[arg(long, value_enum, default_value_t)]
     features: FeatureKind,
+    /// Work at this share of each side, above 0 and at most 1. The model remembers it
+    #[arg(long, value_name = "F", default_value = "1")]
+    scale: Scale,
     /// How the hinge is minimised
     #[arg(long, value_enum, default_value_t)]
     learner: Learner,
@@ -70,13 +73,13 @@ pub struct Train {
 /// Trains behind a progress bar.
 pub fn train_with_progress(
     device: &Device,
-    examples: &[Example],
+    examples: &impl Examples,
     settings: &Settings,
     log_epochs: bool,
 ) -> Result<Trained> {
     let bar = Bar::start();
-    bar.set("warm start", 0.0);
     let show = |progress| match progress {
+        Progress::Reading(done) => bar.set("reading", done),
         Progress::WarmStart(done) => bar.set("warm start", done),
         Progress::Epochs(done) => bar.set("training", done),
         Progress::Epoch(epoch) if log_epochs => {
@@ -95,15 +98,17 @@ impl Train {
         if !self.overwrite && self.out.exists() {
             return Err(Error::file(&self.out, "exists already; add --overwrite to replace it"));
         }
-        let mut examples = load_examples(&self.images, &self.labels.masks, &self.labels.coding())?;
+        let mut examples = ExampleFiles::open(&self.images, &self.labels.masks, &self.labels.coding())?;
         if let Some(negatives) = &self.negatives {
-            examples.extend(load_negatives(negatives)?);
+            examples.add_negatives(negatives)?;
         }
+        refuse_inputs(&self.out, examples.paths())?;
         let settings = Settings {
             loss: self.loss,
             tune_for: self.tune_for,
             unary: self.unary,
             features: self.features,
+            scale: self.scale,
             pairwise: !self.no_pairwise,
             position: !self.no_position,
             epochs: self.epochs.map(NonZeroUsize::get),
@@ -129,7 +134,7 @@ impl Train {
             "seconds": seconds,
             "backend": device.name(),
             "loss": self.loss,
-            "images": examples.len(),
+            "images": examples.count(),
             "position": position,
             "pairwise": trained.model.pairwise().weights(),
             "history": trained.history,

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::str::FromStr;
 
-use rayon::prelude::*;
-
 use super::mask_file::{Kind, MaskFile};
 use super::{BACKGROUND, FOREGROUND, Mask, VOID};
 use crate::error::ensure;
+use crate::parallel::try_map;
 use crate::{Error, Result};
 
 /// The mask values that are foreground.
@@ -69,15 +68,36 @@ pub struct Coding {
     pub void: Void,
 }
 
+/// What each value in the masks of one set stands for.
+pub struct Legend {
+    labels: Vec<u8>,
+    /// The value of a 1-bit file's "on".
+    bit: u16,
+}
+
+impl Legend {
+    /// Reads one mask of the set.
+    pub fn read(&self, path: &Path) -> Result<Mask> {
+        let file = MaskFile::open(path)?;
+        let unit = if file.kind == Kind::Bit { self.bit } else { 1 };
+        Ok(Mask::from_labels(
+            file.width,
+            file.values.iter().map(|&value| self.labels[usize::from(value * unit)]).collect(),
+        ))
+    }
+}
+
 impl Coding {
-    /// Reads the masks of one set.
-    pub fn read(&self, paths: &[&Path]) -> Result<Vec<Mask>> {
-        let files: Vec<_> = paths.par_iter().map(|path| MaskFile::open(path)).collect();
-        let mut files = files.into_iter().collect::<Result<Vec<_>>>()?;
-        self.align_bit_files(&mut files);
-        let distinct: Vec<_> = files.par_iter().map(MaskFile::distinct).collect();
+    /// Looks through the masks of one set, and decides what their values stand for.
+    pub fn legend(&self, paths: &[&Path]) -> Result<Legend> {
+        let mut files = try_map(paths, |path| MaskFile::open(path).map(|file| (file.kind, file.distinct())))?;
+        let bit = self.bit_value(&files);
+        for (_, values) in files.iter_mut().filter(|(kind, _)| *kind == Kind::Bit) {
+            *values = values.iter().map(|value| value * bit).collect();
+        }
+        let (kinds, distinct): (Vec<_>, Vec<_>) = files.into_iter().unzip();
         let found: BTreeSet<u16> = distinct.iter().flatten().copied().collect();
-        let void = self.void_value(&files, &found);
+        let void = self.void_value(&kinds, &found);
         let is_class = |value: &u16| *value != 0 && Some(*value) != void;
         let classes: Vec<u16> = found.iter().copied().filter(is_class).collect();
 
@@ -107,31 +127,24 @@ impl Coding {
         let mut table = vec![BACKGROUND; 1 << 16];
         foreground.iter().for_each(|&value| table[usize::from(value)] = FOREGROUND);
         void.iter().for_each(|&value| table[usize::from(value)] = VOID);
-        let label = |file: MaskFile| {
-            Mask::from_labels(file.width, file.values.iter().map(|&value| table[usize::from(value)]).collect())
-        };
-        Ok(files.into_par_iter().map(label).collect())
+        Ok(Legend { labels: table, bit })
     }
 
     /// An optimiser stores some files of a 0/255 set in one bit. There, and under `--class 255`, their "on" is 255.
-    fn align_bit_files(&self, files: &mut [MaskFile]) {
+    fn bit_value(&self, files: &[(Kind, BTreeSet<u16>)]) -> u16 {
         let others: BTreeSet<u16> =
-            files.iter().filter(|file| file.kind != Kind::Bit).flat_map(MaskFile::distinct).collect();
+            files.iter().filter(|file| file.0 != Kind::Bit).flat_map(|file| file.1.iter().copied()).collect();
         let wants_255 = others.contains(&255) || self.class == Class::Values(vec![255]);
-        if wants_255 && is_binary(&others) && self.void != Void::Value(255) {
-            for file in files.iter_mut().filter(|file| file.kind == Kind::Bit) {
-                file.values.iter_mut().for_each(|value| *value *= 255);
-            }
-        }
+        if wants_255 && is_binary(&others) && self.void != Void::Value(255) { 255 } else { 1 }
     }
 
-    fn void_value(&self, files: &[MaskFile], found: &BTreeSet<u16>) -> Option<u16> {
+    fn void_value(&self, kinds: &[Kind], found: &BTreeSet<u16>) -> Option<u16> {
         match self.void {
             Void::Value(value) => Some(value),
             Void::None => None,
             Void::Auto => {
                 let is_wanted = matches!(&self.class, Class::Values(values) if values.contains(&255));
-                let has_palette = files.iter().any(|file| file.kind == Kind::Palette);
+                let has_palette = kinds.contains(&Kind::Palette);
                 (has_palette && !is_binary(found) && !is_wanted).then_some(255)
             }
         }

@@ -63,6 +63,13 @@ pub(super) struct Pairing {
     pub right_only: Vec<Entry>,
 }
 
+impl Pairing {
+    /// The second file of each pair.
+    pub fn right_paths(&self) -> Vec<&Path> {
+        self.pairs.iter().map(|(_, right)| right.path.as_path()).collect()
+    }
+}
+
 /// Pairs two folders by name, or two single files whatever their names.
 pub(super) fn pair(left: &Path, right: &Path) -> Result<Pairing> {
     let (lefts, mut rights) = (by_key(left)?, by_key(right)?);

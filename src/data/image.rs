@@ -1,23 +1,37 @@
-//! Images as floating-point arrays.
+//! Images in memory.
 
-use std::fs::File;
-use std::io::BufReader;
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
-use ndarray::{Array3, ArrayView3};
+use image::ColorType;
+use ndarray::Array3;
 
+use super::Rect;
+use super::image_file::decode;
+use crate::Result;
 use crate::error::{At, ensure};
-use crate::{Error, Result};
 
 /// The most pixels that an image or mask may have.
 pub const MAX_PIXELS: usize = 1 << 27;
 /// The most channels that an image may have.
 pub const MAX_CHANNELS: usize = 48;
 
-/// Finite values in height × width × channels order.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Image(Array3<f32>);
+#[derive(Debug)]
+enum Samples {
+    /// 255 stands for 1. Most photographs come so, and would take four times the memory as floats.
+    Bytes(Vec<u8>),
+    Floats(Vec<f32>),
+}
+
+/// Finite values in height × width × channels order. A clone shares them.
+#[derive(Clone, Debug)]
+pub struct Image {
+    width: usize,
+    height: usize,
+    channels: usize,
+    samples: Arc<Samples>,
+}
 
 impl Image {
     /// Wraps an array of height × width × channels, in any range of values.
@@ -29,48 +43,78 @@ impl Image {
             "the image has {channels} channels; 1 to {MAX_CHANNELS} are supported"
         );
         ensure!(pixels.iter().all(|value| value.is_finite()), "the image holds NaN or infinite values");
-        Ok(Self(if pixels.is_standard_layout() { pixels } else { pixels.as_standard_layout().into_owned() }))
+        Ok(Self::from_values(
+            width,
+            channels,
+            pixels.as_slice().map_or_else(|| pixels.iter().copied().collect(), <[f32]>::to_vec),
+        ))
     }
 
-    /// Wraps a standard-layout array that was derived from a valid image.
-    pub(crate) fn from_pixels(pixels: Array3<f32>) -> Self {
-        Self(pixels)
+    /// Wraps whole rows that were derived from a valid image.
+    pub(crate) fn from_values(width: usize, channels: usize, values: Vec<f32>) -> Self {
+        Self { width, height: values.len() / (width * channels), channels, samples: Arc::new(Samples::Floats(values)) }
     }
 
     /// Reads a file as viewers show it. Integer samples are scaled to 0–1 and alpha is dropped.
     pub fn open(path: &Path) -> Result<Self> {
         let decoded = decode(path)?;
         let (width, height) = (decoded.width() as usize, decoded.height() as usize);
-        let (channels, values) = if decoded.color().has_color() {
-            (3, decoded.into_rgb32f().into_raw())
-        } else {
-            (1, decoded.to_luma32f().into_raw())
+        let (channels, samples) = match decoded.color() {
+            ColorType::L8 | ColorType::La8 => (1, Samples::Bytes(decoded.into_luma8().into_raw())),
+            ColorType::Rgb8 | ColorType::Rgba8 => (3, Samples::Bytes(decoded.into_rgb8().into_raw())),
+            colour if colour.has_color() => (3, Samples::Floats(decoded.into_rgb32f().into_raw())),
+            _ => (1, Samples::Floats(decoded.to_luma32f().into_raw())),
         };
-        Self::new(Array3::from_shape_vec((height, width, channels), values).at(path)?).at(path)
+        match samples {
+            Samples::Floats(values) => {
+                Self::new(Array3::from_shape_vec((height, width, channels), values).at(path)?).at(path)
+            }
+            bytes => Ok(Self { width, height, channels, samples: Arc::new(bytes) }),
+        }
     }
 
     /// The width in pixels.
     pub fn width(&self) -> usize {
-        self.0.dim().1
+        self.width
     }
 
     /// The height in pixels.
     pub fn height(&self) -> usize {
-        self.0.dim().0
+        self.height
     }
 
     /// The number of values in a pixel.
     pub fn channels(&self) -> usize {
-        self.0.dim().2
+        self.channels
     }
 
-    /// The values, as height × width × channels.
-    pub fn pixels(&self) -> ArrayView3<'_, f32> {
-        self.0.view()
+    /// The whole image as a rectangle.
+    pub fn frame(&self) -> Rect {
+        Rect::whole(self.width, self.height)
     }
 
-    pub(crate) fn values(&self) -> &[f32] {
-        self.0.as_slice().expect("`new` makes the layout standard")
+    /// A copy of the values, as height × width × channels.
+    pub fn pixels(&self) -> Array3<f32> {
+        Array3::from_shape_vec((self.height, self.width, self.channels), self.window(self.frame())).expect("whole rows")
+    }
+
+    /// The values of a rectangle, pixel by pixel.
+    pub(crate) fn window(&self, rect: Rect) -> Vec<f32> {
+        let mut values = Vec::with_capacity(rect.area() * self.channels);
+        rect.rows().for_each(|y| self.append_row(y, rect.columns(), &mut values));
+        values
+    }
+
+    /// Adds the values of part of a row to `values`.
+    pub(crate) fn append_row(&self, y: usize, columns: Range<usize>, values: &mut Vec<f32>) {
+        let span = (y * self.width + columns.start) * self.channels..(y * self.width + columns.end) * self.channels;
+        match &*self.samples {
+            Samples::Bytes(bytes) => pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || values.extend(bytes[span].iter().map(|&byte| f32::from(byte) / 255.0)),
+            ),
+            Samples::Floats(floats) => values.extend_from_slice(&floats[span]),
+        }
     }
 }
 
@@ -80,34 +124,4 @@ pub(super) fn check_size(width: usize, height: usize) -> Result<()> {
         "the size is {width}×{height}; 1 to {MAX_PIXELS} pixels are supported"
     );
     Ok(())
-}
-
-/// Opens a file by its content, whatever its extension says.
-pub(super) fn reader(path: &Path) -> Result<ImageReader<BufReader<File>>> {
-    ImageReader::open(path).and_then(ImageReader::with_guessed_format).at(path)
-}
-
-pub(super) fn undecodable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::file(path, format!("cannot be decoded as an image: {}", cause.to_string().trim()))
-}
-
-/// Decodes a file and applies its EXIF orientation.
-pub(super) fn decode(path: &Path) -> Result<DynamicImage> {
-    let mut reader = reader(path)?;
-    if reader.format() == Some(ImageFormat::Tiff) {
-        let pages = tiff::decoder::Decoder::new(BufReader::new(File::open(path).at(path)?));
-        if pages.is_ok_and(|pages| pages.more_images()) {
-            return Err(Error::file(path, "holds several pages; save each page as a file of its own"));
-        }
-    }
-    let mut limits = image::Limits::default();
-    limits.max_alloc = Some(16 * MAX_PIXELS as u64);
-    reader.limits(limits);
-    let mut decoder = reader.into_decoder().map_err(|cause| undecodable(path, cause))?;
-    let (width, height) = decoder.dimensions();
-    check_size(width as usize, height as usize).at(path)?;
-    let orientation = decoder.orientation().map_err(|cause| undecodable(path, cause))?;
-    let mut decoded = DynamicImage::from_decoder(decoder).map_err(|cause| undecodable(path, cause))?;
-    decoded.apply_orientation(orientation);
-    Ok(decoded)
 }

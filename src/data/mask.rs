@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use image::GrayImage;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+use ndarray::Array2;
 
+use super::Rect;
 use super::image::check_size;
 use super::picture::save_png;
 use crate::Result;
@@ -16,31 +17,6 @@ pub const BACKGROUND: u8 = 0;
 pub const FOREGROUND: u8 = 1;
 /// The label of a pixel that is left out of training and of every metric.
 pub const VOID: u8 = 255;
-
-/// A rectangle of pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rect {
-    /// The leftmost column.
-    pub x: usize,
-    /// The top row.
-    pub y: usize,
-    /// The number of columns.
-    pub width: usize,
-    /// The number of rows.
-    pub height: usize,
-}
-
-impl Rect {
-    /// The whole of an image of this size.
-    pub fn whole(width: usize, height: usize) -> Self {
-        Self { x: 0, y: 0, width, height }
-    }
-
-    /// The number of pixels.
-    pub fn area(&self) -> usize {
-        self.width * self.height
-    }
-}
 
 /// One of [`BACKGROUND`], [`FOREGROUND`] and [`VOID`] for each pixel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,6 +45,11 @@ impl Mask {
         self.0.nrows()
     }
 
+    /// The whole mask as a rectangle.
+    pub fn frame(&self) -> Rect {
+        Rect::whole(self.width(), self.height())
+    }
+
     /// The labels, row by row.
     pub fn labels(&self) -> &[u8] {
         self.0.as_slice().expect("the constructors make the layout standard")
@@ -86,12 +67,14 @@ impl Mask {
         save_png(&grey.expect("one value a pixel").into(), path)
     }
 
-    pub(crate) fn window(&self, rect: Rect) -> ArrayView2<'_, u8> {
-        self.0.slice(s![rect.y..rect.y + rect.height, rect.x..rect.x + rect.width])
+    /// A copy of a rectangle.
+    pub(crate) fn cropped(&self, rect: Rect) -> Self {
+        Self::from_labels(rect.width, self.window(rect).collect::<Vec<_>>().concat())
     }
 
-    pub(crate) fn window_mut(&mut self, rect: Rect) -> ArrayViewMut2<'_, u8> {
-        self.0.slice_mut(s![rect.y..rect.y + rect.height, rect.x..rect.x + rect.width])
+    /// The rows of a rectangle.
+    pub(crate) fn window(&self, rect: Rect) -> impl Iterator<Item = &[u8]> {
+        rect.of(self.labels(), self.width())
     }
 }
 

@@ -6,7 +6,8 @@ use std::path::Path;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer, ImageFormat, Luma};
 
-use super::image::{check_size, decode, reader, undecodable};
+use super::image::check_size;
+use super::image_file::{decode, reader, undecodable};
 use crate::error::At;
 use crate::{Error, Result};
 
@@ -91,7 +92,9 @@ fn grey_levels(decoded: &DynamicImage, path: &Path) -> Result<Values> {
     let is_clear = |pixel: &[u16]| colour.has_alpha() && pixel[colours] == 0;
     let mut painted = pixels().filter(|pixel| !is_clear(pixel)).map(|pixel| &pixel[..colours]);
     let paint = painted.next();
-    let values = if pixels().any(is_clear) && painted.all(|other| Some(other) == paint) {
+    let values = if channels == 1 {
+        samples
+    } else if pixels().any(is_clear) && painted.all(|other| Some(other) == paint) {
         pixels().map(|pixel| pixel[colours]).collect()
     } else if pixels().all(|pixel| pixel[..colours].iter().all(|&sample| sample == pixel[0])) {
         pixels().map(|pixel| if is_clear(pixel) { 0 } else { pixel[0] }).collect()

@@ -1,20 +1,28 @@
 //! Images, masks, the files that hold them, and metrics.
 
 mod coding;
+mod evaluate;
 mod files;
 mod image;
+mod image_file;
 mod mask;
 mod mask_file;
 mod metrics;
 pub mod npy;
 mod output;
 pub mod picture;
+mod pyramid;
+mod rect;
+mod resize;
 mod set;
 
 pub use self::image::{Image, MAX_CHANNELS, MAX_PIXELS};
-pub use coding::{Class, Coding, Void};
+pub use coding::{Class, Coding, Legend, Void};
+pub use evaluate::evaluate_folders;
 pub use files::{Entry, list_images};
-pub use mask::{BACKGROUND, FOREGROUND, Mask, Rect, VOID, check_labels};
+pub use mask::{BACKGROUND, FOREGROUND, Mask, VOID, check_labels};
 pub use metrics::{Confusion, Evaluation, ImageScore};
-pub use output::{check_writable, write_atomically};
-pub use set::{Example, evaluate_folders, load_examples, load_negatives};
+pub use output::{check_writable, refuse_inputs, write_atomically};
+pub use pyramid::{Pyramid, Source};
+pub use rect::Rect;
+pub use set::{Example, ExampleFiles, Examples};

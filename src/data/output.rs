@@ -33,6 +33,16 @@ pub fn check_writable(path: &Path) -> Result<()> {
     temporary_in(existing).map(drop).map_err(|cause| unwritable(path, cause))
 }
 
+/// Fails if writing `path` would replace one of the inputs.
+pub fn refuse_inputs<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    match path.canonicalize() {
+        Ok(existing) if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) => {
+            Err(Error::file(path, "is an input and would be overwritten"))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Writes a file beside `path` and renames it into place. Missing folders are created.
 pub fn write_atomically<E: std::fmt::Display>(
     path: &Path,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use image::{DynamicImage, ImageFormat, Rgb, RgbImage, imageops};
 
-use super::{FOREGROUND, Image, Mask, write_atomically};
+use super::{FOREGROUND, Image, Mask, Rect, write_atomically};
 use crate::Result;
 
 const TINT: [u8; 3] = [255, 32, 160];
@@ -17,15 +17,16 @@ pub fn save_png(picture: &DynamicImage, path: &Path) -> Result<()> {
 
 /// The first three channels in 8 bits. Values beyond 0–1, or in a dark sliver of it, are stretched to be seen.
 pub fn render(image: &Image) -> RgbImage {
-    let (low, high) = image.values().iter().fold((0f32, 0f32), |(low, high), &value| (low.min(value), high.max(value)));
+    let rows = || image.frame().rows().map(|y| image.window(Rect { y, height: 1, ..image.frame() }));
+    let (low, high) = rows().flatten().fold((0f32, 0f32), |(low, high), value| (low.min(value), high.max(value)));
     let span = if low == 0.0 && (high == 0.0 || (0.1..=1.0).contains(&high)) { 1.0 } else { high - low };
-    let pixels = image.pixels();
-    RgbImage::from_fn(image.width() as u32, image.height() as u32, |x, y| {
-        Rgb(std::array::from_fn(|channel| {
-            let value = pixels[[y as usize, x as usize, channel.min(image.channels() - 1)]];
-            ((value - low) / span * 255.0).round() as u8
-        }))
-    })
+    let mut picture = RgbImage::new(image.width() as u32, image.height() as u32);
+    for (shown, row) in picture.rows_mut().zip(rows()) {
+        for (shown, pixel) in shown.zip(row.chunks(image.channels())) {
+            shown.0 = [0, 1, 2].map(|channel| ((pixel[channel.min(pixel.len() - 1)] - low) / span * 255.0 + 0.5) as u8);
+        }
+    }
+    picture
 }
 
 /// The image with the mask's foreground tinted.

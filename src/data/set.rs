@@ -1,13 +1,11 @@
-//! Whole sets: loading them for training, and scoring predictions against them.
+//! Sets of images with their labels, in memory or read from files as they are needed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
-use super::files::{Entry, list_images, pair, require_paired};
-use super::mask_file::MaskFile;
-use super::{BACKGROUND, Coding, Confusion, Evaluation, Image, ImageScore, Mask};
+use super::files::{list_images, pair, require_paired};
+use super::{BACKGROUND, Coding, Image, Legend, Mask};
 use crate::error::{At, ensure};
+use crate::parallel::try_map;
 use crate::{Error, Result};
 
 /// An image with its true labels.
@@ -53,55 +51,81 @@ impl Example {
     pub fn mask(&self) -> &Mask {
         &self.mask
     }
-}
 
-/// Maps in parallel and reports the first failure in order, so that the message does not depend on timing.
-fn try_map<T: Send, U: Send>(items: Vec<T>, map: impl Fn(T) -> Result<U> + Send + Sync) -> Result<Vec<U>> {
-    items.into_par_iter().map(map).collect::<Vec<_>>().into_iter().collect()
-}
-
-fn read_masks(coding: &Coding, entries: &[Entry]) -> Result<Vec<Mask>> {
-    coding.read(&entries.iter().map(|entry| entry.path.as_path()).collect::<Vec<_>>())
-}
-
-/// Reads every image with the mask of the same name. A file without a partner is an error.
-pub fn load_examples(images: &Path, masks: &Path, coding: &Coding) -> Result<Vec<Example>> {
-    let pairing = pair(images, masks)?;
-    if images.canonicalize().at(images)? == masks.canonicalize().at(masks)? {
-        return Err(Error::file(masks, "is given as both the images and the masks; keep them in two folders"));
+    pub(crate) fn into_parts(self) -> (String, Image, Mask) {
+        (self.name, self.image, self.mask)
     }
-    require_paired(&pairing.left_only, "mask", masks)?;
-    require_paired(&pairing.right_only, "image", images)?;
-    let (images, masks): (Vec<_>, Vec<_>) = pairing.pairs.into_iter().unzip();
-    try_map(images.iter().zip(read_masks(coding, &masks)?).collect(), |(entry, mask)| {
-        Example::new(entry.path.display().to_string(), Image::open(&entry.path)?, mask)
-    })
 }
 
-/// Reads images that hold no foreground.
-pub fn load_negatives(images: &Path) -> Result<Vec<Example>> {
-    try_map(list_images(images)?, |entry| {
-        Ok(Example::negative(entry.path.display().to_string(), Image::open(&entry.path)?))
-    })
+/// A training set. Training asks for each example several times, and holds only a few at once.
+pub trait Examples: Sync {
+    /// The number of examples.
+    fn count(&self) -> usize;
+    /// One example, the same each time.
+    fn load(&self, index: usize) -> Result<Example>;
 }
 
-/// Scores predicted masks against the true ones of the same name. Every true mask needs a prediction.
-pub fn evaluate_folders(predictions: &Path, masks: &Path, coding: &Coding) -> Result<Evaluation> {
-    let pairing = pair(predictions, masks)?;
-    require_paired(&pairing.right_only, "prediction", predictions)?;
-    let (predictions, masks): (Vec<_>, Vec<_>) = pairing.pairs.into_iter().unzip();
-    let truths = read_masks(coding, &masks)?;
-    let scores = try_map(predictions.iter().zip(&truths).collect(), |(entry, truth)| {
-        let confusion = Confusion::between(&read_prediction(&entry.path)?, truth).at(&entry.path)?;
-        Ok(ImageScore::new(entry.name.display().to_string(), confusion))
-    })?;
-    Ok(Evaluation::new(scores))
-}
-
-fn read_prediction(path: &Path) -> Result<Mask> {
-    let file = MaskFile::open(path)?;
-    if file.distinct().range(1..).count() > 1 {
-        return Err(Error::file(path, "is not a binary mask; a prediction holds 0 and one other value"));
+impl<T: AsRef<[Example]> + Sync + ?Sized> Examples for T {
+    fn count(&self) -> usize {
+        self.as_ref().len()
     }
-    Ok(Mask::from_labels(file.width, file.values.iter().map(|&value| u8::from(value != 0)).collect()))
+
+    fn load(&self, index: usize) -> Result<Example> {
+        Ok(self.as_ref()[index].clone())
+    }
+}
+
+/// Image files with their mask files.
+pub struct ExampleFiles {
+    /// An image without a mask holds no foreground.
+    files: Vec<(PathBuf, Option<PathBuf>)>,
+    legend: Legend,
+}
+
+impl ExampleFiles {
+    /// Pairs every image with the mask of the same name. A file without a partner is an error.
+    pub fn open(images: &Path, masks: &Path, coding: &Coding) -> Result<Self> {
+        let pairing = pair(images, masks)?;
+        if images.canonicalize().at(images)? == masks.canonicalize().at(masks)? {
+            return Err(Error::file(masks, "is given as both the images and the masks; keep them in two folders"));
+        }
+        require_paired(&pairing.left_only, "mask", masks)?;
+        require_paired(&pairing.right_only, "image", images)?;
+        let legend = coding.legend(&pairing.right_paths())?;
+        Ok(Self {
+            files: pairing.pairs.into_iter().map(|(image, mask)| (image.path, Some(mask.path))).collect(),
+            legend,
+        })
+    }
+
+    /// Adds images that hold no foreground.
+    pub fn add_negatives(&mut self, images: &Path) -> Result<()> {
+        self.files.extend(list_images(images)?.into_iter().map(|entry| (entry.path, None)));
+        Ok(())
+    }
+
+    /// Every file of the set.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().flat_map(|(image, mask)| [image].into_iter().chain(mask)).map(PathBuf::as_path)
+    }
+
+    /// Reads the whole set into memory.
+    pub fn load_all(&self) -> Result<Vec<Example>> {
+        try_map(0..self.count(), |index| self.load(index))
+    }
+}
+
+impl Examples for ExampleFiles {
+    fn count(&self) -> usize {
+        self.files.len()
+    }
+
+    fn load(&self, index: usize) -> Result<Example> {
+        let (path, mask) = &self.files[index];
+        let (name, image) = (path.display().to_string(), Image::open(path)?);
+        match mask {
+            Some(mask) => Example::new(name, image, self.legend.read(mask)?),
+            None => Ok(Example::negative(name, image)),
+        }
+    }
 }

@@ -18,7 +18,7 @@ const SIDE_SHIFT: u32 = 30;
 const CHUNK: usize = 1 << 14;
 
 /// How many pixels are truly foreground and truly background.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sides {
     /// `P`, the true foreground pixels.
     pub foreground: usize,
@@ -55,6 +55,15 @@ impl Sides {
     fn overlap(&self, missed: usize, spurious: usize) -> u64 {
         let (p, kept) = (self.foreground as u128, (self.foreground - missed) as u128);
         (((p * kept) << FRACTION) / (p + spurious as u128)) as u64
+    }
+}
+
+impl std::iter::Sum for Sides {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |a, b| Self {
+            foreground: a.foreground + b.foreground,
+            background: a.background + b.background,
+        })
     }
 }
 

@@ -1,7 +1,5 @@
 //! A scored canvas with its truth: all that inference sees.
 
-use ndarray::{Array2, s};
-
 use crate::Result;
 use crate::backend::{Backend, Shape, Tally, Truth, Window};
 use crate::data::{Mask, Rect, VOID};
@@ -11,14 +9,15 @@ use crate::model::{Net, Pairwise};
 pub fn stack(windows: &[(&Mask, Rect)]) -> (Shape, Vec<u8>, Vec<usize>) {
     let width = windows.iter().map(|(_, rect)| rect.width).max().unwrap_or(0);
     let height = windows.iter().map(|(_, rect)| rect.height).sum();
-    let mut labels = Array2::from_elem((height, width), VOID);
-    let (mut tops, mut top) = (Vec::new(), 0);
+    let (mut labels, mut tops) = (Vec::with_capacity(width * height), Vec::new());
     for (mask, rect) in windows {
-        labels.slice_mut(s![top..top + rect.height, ..rect.width]).assign(&mask.window(*rect));
-        tops.push(top);
-        top += rect.height;
+        tops.push(labels.len() / width);
+        for row in mask.window(*rect) {
+            labels.extend_from_slice(row);
+            labels.resize(labels.len() + width - row.len(), VOID);
+        }
     }
-    (Shape { width, height }, labels.into_raw_vec_and_offset().0, tops)
+    (Shape { width, height }, labels, tops)
 }
 
 /// The potentials of a canvas, and its true labels.

@@ -7,9 +7,10 @@ mod pascal;
 mod predict;
 pub mod reference;
 mod rewards;
+mod tiled_cut;
 
 pub use field::{Field, Margin, Violation, stack};
 pub use hamming::Hamming;
 pub use messages::{Messages, pascal_messages};
 pub use pascal::Pascal;
-pub use predict::{Prediction, predict};
+pub use predict::{Prediction, predict, predict_in_tiles};

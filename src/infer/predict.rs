@@ -1,11 +1,14 @@
-//! Segmenting one image.
+//! Segmenting one image, tile by tile.
 
 use ndarray::Array2;
 
+use super::tiled_cut::tiled_cut;
 use crate::Result;
 use crate::backend::{Backend, Features, Shape, Window};
-use crate::data::{Image, Mask, Rect};
+use crate::data::{Image, Mask, Pyramid, Rect};
+use crate::error::ensure;
 use crate::model::Model;
+use crate::parallel::stream;
 
 /// A model's answer for one image.
 #[derive(Clone, Debug)]
@@ -18,20 +21,51 @@ pub struct Prediction {
     pub energy_gap: f64,
 }
 
-/// Segments an image.
+/// Segments an image, in tiles of a size that suits the backend.
 pub fn predict<B: Backend>(backend: &B, model: &Model, image: &Image) -> Result<Prediction> {
-    let shape = Shape { width: image.width(), height: image.height() };
-    let features = Features::new(backend, model.bank(), image)?;
-    let window = Window { features: &features, rect: Rect::whole(shape.width, shape.height), top: 0 };
-    let (mut scores, mut contrasts) = (backend.zeros(shape.pixels())?, backend.zeros(2 * shape.pixels())?);
-    backend.score_window(&model.scorer(), window, shape.width, &mut scores)?;
-    backend.contrast(window, shape.width, None, &mut contrasts)?;
-    drop(features);
-    let cut = backend.cut(&mut backend.grid(shape, &contrasts, model.pairwise())?, &scores)?;
-    let scores = backend.download(&scores, shape.pixels())?;
+    predict_in_tiles(backend, model, image, model.bank().tile_side(backend.arena_floats()))
+}
+
+/// Segments an image, holding the features of squares of `side` pixels at a time. The result does not depend on `side`.
+pub fn predict_in_tiles<B: Backend>(backend: &B, model: &Model, image: &Image, side: usize) -> Result<Prediction> {
+    ensure!(side >= 8, "a tile must have at least 8 pixels a side, but has {side}");
+    let (full, frame) = (image.frame(), model.scale().apply(image.frame()));
+    let (pyramid, net) = (Pyramid::new(&image.resized(frame)), model.scorer());
+    let side = side.min(frame.width.max(frame.height).max(8));
+    let score = |&rect: &Rect| {
+        let (features, mut scores) =
+            (Features::of_tile(backend, model.bank(), &pyramid, rect)?, backend.zeros(rect.area())?);
+        backend.score_window(&net, Window { features: &features, rect, top: 0 }, rect.width, &mut scores)?;
+        backend.download(&scores, rect.area())
+    };
+    let mut scores = vec![0.0; frame.area()];
+    stream(&frame.tiles(side).collect::<Vec<_>>(), score, |rect, tile| {
+        rect.of_mut(&mut scores, frame.width)
+            .zip(tile.chunks(rect.width))
+            .for_each(|(row, tile)| row.copy_from_slice(tile));
+        Ok(())
+    })?;
+
+    let grid = |rect: Rect| {
+        let (pixels, mut contrasts) =
+            (Features::pixels_only(backend, model.bank(), &pyramid, rect)?, backend.zeros(2 * rect.area())?);
+        backend.contrast(Window { features: &pixels, rect, top: 0 }, rect.width, None, &mut contrasts)?;
+        backend.grid(Shape { width: rect.width, height: rect.height }, &contrasts, model.pairwise())
+    };
+    let cut = tiled_cut(backend, frame, &scores, model.pairwise(), &grid, 2 * side)?;
+
+    let mut labels = cut.labels;
+    if frame != full {
+        let enlarged = |values: Vec<f32>| Image::from_values(frame.width, 1, values).resized(full).window(full);
+        labels = enlarged(labels.into_iter().map(f32::from).collect())
+            .into_iter()
+            .map(|share| u8::from(share > 0.5))
+            .collect();
+        scores = enlarged(scores);
+    }
     Ok(Prediction {
-        mask: Mask::from_labels(shape.width, backend.download_labels(&cut.labels)?),
-        scores: Array2::from_shape_vec((shape.height, shape.width), scores).expect("a score a pixel"),
+        mask: Mask::from_labels(full.width, labels),
+        scores: Array2::from_shape_vec((full.height, full.width), scores).expect("a score a pixel"),
         energy_gap: cut.gap,
     })
 }

@@ -49,7 +49,7 @@ impl NetOptimiser {
     pub fn new(model: &Model, span: i32) -> Self {
         let mut decays = vec![DECAY; model.net.parameters().len()];
         // A set has few independent samples of a coarse feature, so its weights are held down harder.
-        for (decays, map) in decays.chunks_mut(DEPTH * model.net.layers()[0].outputs).zip(model.bank.plan(1, 1).maps) {
+        for (decays, map) in decays.chunks_mut(DEPTH * model.net.layers()[0].outputs).zip(model.bank.maps()) {
             decays.fill(DECAY * (1 + map.level * map.level) as f32);
         }
         Self { adam: Adam::new(decays.len()), average: model.net.clone(), span, decays }

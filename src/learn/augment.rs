@@ -1,13 +1,13 @@
-//! Random variations of training examples.
+//! Random variations of pieces of training examples.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
-use ndarray::Array3;
 use rand::RngExt;
-use rayon::prelude::*;
 
 use super::Random;
-use crate::data::{Image, Mask, VOID};
+use super::store::Loaded;
+use super::warp::Warp;
+use crate::data::{Image, Mask, Rect, Source, VOID};
 
 /// How far jitter goes each way: as logarithms of a factor,
 const ZOOM: f64 = 0.25;
@@ -32,108 +32,103 @@ pub struct Augmentation {
     pub turn: bool,
 }
 
-/// An image and the labels that may be trained on.
-#[derive(Clone)]
-pub struct View<'a> {
-    pub image: Cow<'a, Image>,
-    pub mask: Cow<'a, Mask>,
+/// A piece of a varied image. Only the cells that are asked for are computed.
+pub struct View {
+    original: Arc<Loaded>,
+    change: Option<(Warp, Tint)>,
+    /// Where the piece is.
+    pub rect: Rect,
+    /// The labels of the piece that may be trained on.
+    pub mask: Mask,
 }
 
-impl Augmentation {
-    pub fn apply<'a>(self, view: &'a View<'_>, rng: &mut Random) -> View<'a> {
-        if self == Self::default() {
-            return View { image: Cow::Borrowed(&view.image), mask: Cow::Borrowed(&view.mask) };
-        }
-        let warp = Warp::draw(self, &view.image, rng);
-        let (image, mask) = warp.resample(&view.image, &view.mask);
-        View { image: Cow::Owned(image), mask: Cow::Owned(mask) }
-    }
-}
-
-/// An affine map from the pixels of a view to those of its source, and a change of colour.
-struct Warp {
-    width: usize,
-    height: usize,
-    origin: [f64; 2],
-    across: [f64; 2],
-    down: [f64; 2],
+/// A change of colour.
+struct Tint {
     gains: Vec<f32>,
     saturation: f32,
 }
 
-impl Warp {
-    fn draw(augmentation: Augmentation, image: &Image, rng: &mut Random) -> Self {
-        let size = [image.width() as f64, image.height() as f64];
-        let transposed = augmentation.turn && rng.random();
-        let flips =
-            [augmentation.mirror, augmentation.turn].map(|allowed| if allowed && rng.random() { -1.0 } else { 1.0 });
+impl Augmentation {
+    /// Varies a piece of an example, with the labels in some rectangles made void.
+    pub fn apply(self, original: Arc<Loaded>, piece: Rect, hidden: &[Rect], rng: &mut Random) -> View {
+        let (truth, warp) = (&original.mask, self.warp(original.mask.frame(), rng));
+        let rect = if piece == truth.frame() { warp.frame() } else { warp.follow(piece) };
+        let reach = warp.reach(0, rect);
+        let mut labels = truth.window(reach).collect::<Vec<_>>().concat();
+        for rect in hidden.iter().map(|rect| rect.within(reach)).filter(|rect| rect.area() > 0) {
+            rect.relative_to(reach).of_mut(&mut labels, reach.width).for_each(|row| row.fill(VOID));
+        }
+        let mask = Mask::from_labels(rect.width, warp.labels(rect, reach, &labels));
+        let change = (self != Self::default()).then(|| (warp, self.tint(original.pyramid.channels(), rng)));
+        View { original, change, rect, mask }
+    }
+
+    fn warp(self, source: Rect, rng: &mut Random) -> Warp {
+        let size = [source.width as f64, source.height as f64];
+        let transposed = self.turn && rng.random();
+        let flips = [self.mirror, self.turn].map(|allowed| if allowed && rng.random() { -1.0 } else { 1.0 });
         // Resampling blurs, so half of the views keep their pixels as sharp as those that will be predicted on.
-        let warps = augmentation.jitter && rng.random_bool(0.5);
+        let warps = self.jitter && rng.random();
         let mut within = |reach: f64| if warps { reach * rng.random_range(-1.0..1.0) } else { 0.0 };
 
         let zoom = within(ZOOM);
-        let mut frame = size.map(|side| side * (1.0 + within(FRAME)));
         let pitch = [(); 2].map(|()| (zoom + within(STRETCH)).exp());
-        let centre = size.map(|side| (side - 1.0) / 2.0 + side * within(SHIFT));
+        let mut frame = [0, 1].map(|axis| ((size[axis] * (1.0 + within(FRAME)) / pitch[axis]).round() as usize).max(1));
+        let centre = size.map(|side| side * (0.5 + within(SHIFT)));
         let (sin, cos) = within(TILT).sin_cos();
         let mut axes =
             [[cos, sin].map(|part| part * pitch[0] * flips[0]), [-sin, cos].map(|part| part * pitch[1] * flips[1])];
-        frame = [0, 1].map(|axis| (frame[axis] / pitch[axis]).round().max(1.0));
         if transposed {
             axes.reverse();
             frame.reverse();
         }
-        let mut within = |reach: f64| if augmentation.jitter { reach * rng.random_range(-1.0..1.0) } else { 0.0 };
-        let brightness = within(GAIN);
-        Self {
-            width: frame[0] as usize,
-            height: frame[1] as usize,
-            origin: [0, 1].map(|axis| {
-                centre[axis] - axes[0][axis] * (frame[0] - 1.0) / 2.0 - axes[1][axis] * (frame[1] - 1.0) / 2.0
-            }),
-            across: axes[0],
-            down: axes[1],
-            gains: (0..image.channels()).map(|_| (brightness + within(TINT)).exp() as f32).collect(),
-            saturation: within(SATURATION).exp() as f32,
-        }
+        Warp::new(source, Rect::whole(frame[0], frame[1]), centre, axes)
     }
 
-    /// Bilinear for the image, which is reflected at its border. Labels are the nearest, and void beyond the border.
-    fn resample(&self, image: &Image, mask: &Mask) -> (Image, Mask) {
-        let (width, height, channels) = (image.width(), image.height(), image.channels());
-        let (source, labels) = (image.values(), mask.labels());
-        let mut values = vec![0.0; self.width * self.height * channels];
-        let mut warped = vec![VOID; self.width * self.height];
-        let rows = values.par_chunks_mut(self.width * channels).zip(warped.par_chunks_mut(self.width));
-        rows.enumerate().with_min_len(16).for_each(|(row, (pixels, warped))| {
-            for (column, (pixel, label)) in pixels.chunks_exact_mut(channels).zip(warped).enumerate() {
-                let [x, y] = [0, 1]
-                    .map(|axis| self.origin[axis] + self.across[axis] * column as f64 + self.down[axis] * row as f64);
-                if (0.0..width as f64).contains(&(x + 0.5)) && (0.0..height as f64).contains(&(y + 0.5)) {
-                    *label = labels[(y + 0.5) as usize * width + (x + 0.5) as usize];
-                }
-                let ((left, right, dx), (top, bottom, dy)) = (reflect(x, width), reflect(y, height));
-                for (channel, (value, gain)) in pixel.iter_mut().zip(&self.gains).enumerate() {
-                    let at = |x: usize, y: usize| source[(y * width + x) * channels + channel];
-                    let along = |y: usize| at(left, y) * (1.0 - dx) + at(right, y) * dx;
-                    *value = (along(top) * (1.0 - dy) + along(bottom) * dy) * gain;
-                }
-                if let [red, green, blue] = pixel {
-                    let grey = (*red + *green + *blue) / 3.0;
-                    [red, green, blue].into_iter().for_each(|value| *value = grey + (*value - grey) * self.saturation);
-                }
-            }
-        });
-        let pixels = Array3::from_shape_vec((self.height, self.width, channels), values).expect("whole rows");
-        (Image::from_pixels(pixels), Mask::from_labels(self.width, warped))
+    fn tint(self, channels: usize, rng: &mut Random) -> Tint {
+        let mut factor =
+            |reach: f64| if self.jitter { (reach * rng.random_range(-1.0..1.0)).exp() as f32 } else { 1.0 };
+        let brightness = factor(GAIN);
+        Tint { gains: (0..channels).map(|_| brightness * factor(TINT)).collect(), saturation: factor(SATURATION) }
     }
 }
 
-/// The two samples around a coordinate that is reflected into `0..len`, and the weight of the second.
-#[inline(always)]
-fn reflect(at: f64, len: usize) -> (usize, usize, f32) {
-    let last = (len - 1) as f64;
-    let at = (last - (last - at.abs()).abs()).max(0.0);
-    let first = at as i32;
-    (first as usize, (first as usize + 1).min(len - 1), (at - f64::from(first)) as f32)
+impl Tint {
+    fn apply(&self, values: &mut [f32]) {
+        if let Ok(gains) = <[f32; 3]>::try_from(&self.gains[..]) {
+            for pixel in values.as_chunks_mut::<3>().0 {
+                let tinted = [0, 1, 2].map(|channel| pixel[channel] * gains[channel]);
+                let grey = (tinted[0] + tinted[1] + tinted[2]) / 3.0;
+                *pixel = tinted.map(|value| grey + (value - grey) * self.saturation);
+            }
+        } else {
+            values.iter_mut().zip(self.gains.iter().cycle()).for_each(|(value, gain)| *value *= gain);
+        }
+    }
+}
+
+impl Source for View {
+    fn frame(&self) -> Rect {
+        self.change.as_ref().map_or(self.original.pyramid.frame(), |(warp, _)| warp.frame())
+    }
+
+    fn channels(&self) -> usize {
+        self.original.pyramid.channels()
+    }
+
+    fn cells(&self, level: u32, rect: Rect) -> Vec<f32> {
+        let original = &self.original.pyramid;
+        let Some((warp, tint)) = &self.change else { return original.cells(level, rect) };
+        let mut values = if level == 0 {
+            warp.cells(original, 0, rect)
+        } else {
+            // Warped one level finer and then halved, so that interpolation adds little to the level's own blur.
+            let wider = rect.grown(1, self.frame().at_level(level));
+            let finer = wider.map(|span| 2 * span.start..2 * span.end).within(self.frame().at_level(level - 1));
+            let warped = Image::from_values(finer.width, self.channels(), warp.cells(original, level - 1, finer));
+            warped.halved().window(rect.relative_to(wider))
+        };
+        tint.apply(&mut values);
+        values
+    }
 }

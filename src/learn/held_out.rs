@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use super::Metric;
-use super::split::Held;
+use super::store::{Piece, Store};
 use super::table::log_loss;
 use crate::Result;
 use crate::backend::{Backend, Features, Shape, Tilt, Truth, Window};
-use crate::data::VOID;
+use crate::data::{Mask, VOID};
 use crate::infer::stack;
 use crate::model::{EDGE_TERMS, Model, Pairwise};
+use crate::parallel::stream;
 
 /// The mix of edge terms when none has been learned.
 const PRIOR_MIX: [f32; EDGE_TERMS] = [0.05, 0.3, 0.45, 0.2];
@@ -58,9 +59,10 @@ pub struct Tuned {
 /// The held-out windows as one canvas.
 pub struct HeldOut<'a, B: Backend> {
     backend: &'a B,
-    held: &'a [Held<'a>],
+    store: &'a Store<'a>,
+    /// Each piece, with its first row in the canvas.
+    pieces: Vec<(Piece, usize)>,
     shape: Shape,
-    tops: Vec<usize>,
     labels: Vec<u8>,
     truth: Truth<B>,
     metric: Metric,
@@ -68,16 +70,16 @@ pub struct HeldOut<'a, B: Backend> {
 }
 
 impl<'a, B: Backend> HeldOut<'a, B> {
-    pub fn new(backend: &'a B, held: &'a [Held<'a>], metric: Metric, smooths: bool) -> Result<Self> {
-        let windows: Vec<_> =
-            held.iter().flat_map(|held| held.windows.iter().map(|&rect| (held.example.mask(), rect))).collect();
-        let (shape, labels, tops) = stack(&windows);
+    pub fn new(backend: &'a B, store: &'a Store<'a>, held: &[Piece], metric: Metric, smooths: bool) -> Result<Self> {
+        let crop = |piece: &Piece| Ok(store.get(piece.example)?.mask.cropped(piece.rect));
+        let masks = held.iter().map(crop).collect::<Result<Vec<Mask>>>()?;
+        let (shape, labels, tops) = stack(&masks.iter().map(|mask| (mask, mask.frame())).collect::<Vec<_>>());
         let truth = Truth::new(backend, &labels)?;
         Ok(Self {
             backend,
-            held,
+            store,
+            pieces: held.iter().copied().zip(tops).collect(),
             shape,
-            tops,
             labels,
             truth,
             metric,
@@ -120,15 +122,14 @@ impl<'a, B: Backend> HeldOut<'a, B> {
         let (backend, net) = (self.backend, model.scorer());
         let (mut scores, mut contrasts) =
             (backend.zeros(self.shape.pixels())?, backend.zeros(2 * self.shape.pixels())?);
-        let mut tops = self.tops.iter();
-        for held in self.held {
-            let features = Features::new(backend, &model.bank, held.example.image())?;
-            for (&rect, &top) in held.windows.iter().zip(&mut tops) {
-                let window = Window { features: &features, rect, top };
-                backend.score_window(&net, window, self.shape.width, &mut scores)?;
-                backend.contrast(window, self.shape.width, None, &mut contrasts)?;
-            }
-        }
+        let features = |(piece, _): &(Piece, usize)| {
+            Features::of_tile(backend, &model.bank, &self.store.get(piece.example)?.pyramid, piece.rect)
+        };
+        stream(&self.pieces, features, |&(piece, top), features| {
+            let window = Window { features: &features, rect: piece.rect, top };
+            backend.score_window(&net, window, self.shape.width, &mut scores)?;
+            backend.contrast(window, self.shape.width, None, &mut contrasts)
+        })?;
         Ok(Search { canvas: self, scores, contrasts, learned: model.pairwise, grid: None, known: HashMap::new() })
     }
 }

@@ -85,8 +85,6 @@ impl<'a, B: Backend> Hinge<'a, B> {
 
 #[cfg(test)]
 mod tests {
-    use std::borrow::Cow;
-
     use rand::SeedableRng;
 
     use super::*;
@@ -96,8 +94,10 @@ mod tests {
     use crate::experiment::scenes::scene;
     use crate::infer::Pascal;
     use crate::learn::Random;
-    use crate::learn::augment::{Augmentation, View};
-    use crate::model::{FeatureKind, UnaryKind};
+    use crate::learn::augment::Augmentation;
+    use crate::learn::sampler::Sampler;
+    use crate::learn::store::Store;
+    use crate::model::{FeatureKind, Scale, UnaryKind};
 
     #[test]
     fn gpu_hinge_steps_lower_the_objective_without_a_warm_start() {
@@ -112,8 +112,10 @@ mod tests {
                 .unwrap()
                 .hinge
         };
-        let views = [View { image: Cow::Borrowed(example.image()), mask: Cow::Borrowed(example.mask()) }];
-        let crops = Crops::new(&views, Augmentation::default(), SIDE * SIDE, Random::seed_from_u64(0));
+        let store = Store::new(std::slice::from_ref(&example), Scale::default(), &|_| {}).unwrap();
+        let pieces = [store.summaries[0].whole];
+        let sampler = Sampler::new(&store, &pieces, &[]);
+        let crops = Crops::new(&sampler, Augmentation::default(), SIDE * SIDE, Random::seed_from_u64(0));
         let mut hinge = Hinge::new(model.clone(), Box::new(pascal), crops, true);
         for _ in 0..100 {
             hinge.step(&gpu, 10.0).unwrap();

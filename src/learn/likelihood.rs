@@ -2,13 +2,14 @@
 
 use ndarray::ArrayView2;
 
+use super::Random;
 use super::adam::NetOptimiser;
 use super::augment::Augmentation;
-use super::table::{Sampler, Table};
-use super::{Metric, Random};
+use super::sampler::Sampler;
+use super::table::{Table, logit};
 use crate::Result;
 use crate::backend::Backend;
-use crate::model::{Bank, Model, Net, Pairwise, Standardiser, UnaryKind};
+use crate::model::{Bank, Model, Net, Pairwise, Scale, Standardiser, UnaryKind};
 
 /// Rows in one step.
 const BATCH: usize = 512;
@@ -29,9 +30,9 @@ pub struct Likelihood<B: Backend> {
     pub model: Model,
     pub augmentation: Augmentation,
     optimiser: NetOptimiser,
-    table: Option<Table<B>>,
-    /// Whether the table has yet to be trained on.
-    is_fresh: bool,
+    rows: usize,
+    /// The table that the features were standardised on, until it is trained on.
+    first: Option<Table<B>>,
     rng: Random,
 }
 
@@ -47,24 +48,24 @@ impl<B: Backend> Likelihood<B> {
     ) -> Result<Self> {
         let dimensions = bank.dimensions();
         let mut net = Net::random(unary, dimensions, &mut rng);
-        net.shift(sampler.prior());
-        let rows = table_rows(sampler.known_pixels(), dimensions);
-        let table = sampler.draw(backend, &bank, augmentation, backend.zeros(rows * dimensions)?, rows, &mut rng)?;
+        net.shift(logit(sampler.foreground_share()));
+        let rows = table_rows(sampler.sides().known(), dimensions);
+        let table = Table::draw(backend, sampler, &bank, augmentation, rows, &mut rng)?;
         let shown = rows.min(32 * BATCH);
         let sample = backend.download(&table.features, shown * dimensions)?;
         let standardiser = Standardiser::fit(ArrayView2::from_shape((shown, dimensions), &sample).expect("whole rows"));
-        let model = Model { bank, standardiser, net, pairwise: Pairwise::default() };
+        let model = Model { scale: Scale::default(), bank, standardiser, net, pairwise: Pairwise::default() };
         let optimiser = NetOptimiser::new(&model, AVERAGED_STEPS);
-        Ok(Self { model, augmentation, optimiser, table: Some(table), is_fresh: true, rng })
+        Ok(Self { model, augmentation, optimiser, rows, first: Some(table), rng })
     }
 
-    /// Passes over one table, at a share of the full learning rate.
-    pub fn round(&mut self, backend: &B, sampler: &Sampler<'_>, pace: f32) -> Result<()> {
-        let mut table = self.table.take().expect("only a failed round leaves no table");
-        let rows = table.labels.len();
-        if !std::mem::take(&mut self.is_fresh) {
-            table = sampler.draw(backend, &self.model.bank, self.augmentation, table.features, rows, &mut self.rng)?;
-        }
+    /// Passes over one table, at a share of the full learning rate, and returns it.
+    pub fn round(&mut self, backend: &B, sampler: &Sampler<'_>, pace: f32) -> Result<Table<B>> {
+        let rows = self.rows;
+        let table = match self.first.take() {
+            Some(table) => table,
+            None => Table::draw(backend, sampler, &self.model.bank, self.augmentation, rows, &mut self.rng)?,
+        };
         let labels = backend.upload_labels(&table.labels)?;
         // One layer has far fewer paths from input to score, so each weight must move further.
         let rate = pace * RATE * if self.model.net.layers().len() == 1 { 4.0 } else { 1.0 };
@@ -79,17 +80,7 @@ impl<B: Backend> Likelihood<B> {
             )?;
             self.optimiser.step(&mut self.model, gradient, rate);
         }
-        self.table = Some(table);
-        Ok(())
-    }
-
-    /// The mean log loss on the last table.
-    pub fn objective(&self, backend: &B) -> Result<f64> {
-        self.table.as_ref().expect("only a failed round leaves no table").error(
-            backend,
-            &self.model,
-            Metric::Likelihood,
-        )
+        Ok(table)
     }
 
     /// The model with the running average of its net.

@@ -6,11 +6,14 @@ mod crops;
 mod held_out;
 mod hinge;
 mod likelihood;
+mod sampler;
 mod settings;
 mod split;
+mod store;
 mod table;
 mod trainer;
 mod warm_start;
+mod warp;
 
 pub use hinge::{Subgradient, subgradient};
 pub use settings::{DEFAULT_EPOCHS, Loss, Metric, Settings};

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{FeatureKind, UnaryKind};
+use crate::model::{FeatureKind, Scale, UnaryKind};
 
 /// The most epochs that are run when [`Settings::epochs`] is not given.
 pub const DEFAULT_EPOCHS: usize = 12;
@@ -54,6 +54,8 @@ pub struct Settings {
     pub unary: UnaryKind,
     /// The per-pixel features.
     pub features: FeatureKind,
+    /// The resolution at which to work.
+    pub scale: Scale,
     /// Whether neighbouring pixels are encouraged to agree.
     pub pairwise: bool,
     /// Whether position features may be used, if they gain on held-out images.
@@ -78,6 +80,7 @@ impl Default for Settings {
             tune_for: None,
             unary: UnaryKind::default(),
             features: FeatureKind::default(),
+            scale: Scale::default(),
             pairwise: true,
             position: true,
             epochs: None,

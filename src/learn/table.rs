@@ -1,21 +1,21 @@
 //! Tables of sampled pixels, on which the log loss is minimised.
 
-use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
+use rand::{RngExt, SeedableRng};
 
-use super::augment::{Augmentation, View};
+use super::augment::Augmentation;
+use super::sampler::Sampler;
+use super::store::Piece;
 use super::{Metric, Random};
 use crate::Result;
-use crate::backend::{Backend, Features, Pick};
+use crate::backend::{Backend, Features, Pick, Window};
 use crate::data::{BACKGROUND, FOREGROUND};
 use crate::factor::pascal::Sides;
 use crate::model::{Bank, Model};
+use crate::parallel::stream;
 
 /// The rarer label gets at least this share of the rows.
 const LEAST_SHARE: f64 = 0.2;
-/// A table is drawn from images of about this many pixels in all.
-const SOURCE_PIXELS: usize = 5_000_000;
-const LEAST_SOURCES: usize = 4;
 
 /// Feature vectors and labels of pixels, in random order.
 pub struct Table<B: Backend> {
@@ -58,116 +58,85 @@ impl<B: Backend> Table<B> {
     }
 }
 
-fn logit(share: f64) -> f64 {
-    (share / (1.0 - share)).ln()
+pub fn logit(share: f64) -> f32 {
+    (share / (1.0 - share)).ln() as f32
 }
 
-/// The foreground's share of the known pixels, kept off 0 and 1.
-fn foreground_share(sides: &[Sides]) -> f64 {
-    let total = |count: fn(&Sides) -> usize| sides.iter().map(count).sum::<usize>() as f64;
-    (total(|sides| sides.foreground) + 0.5) / (total(Sides::known) + 1.0)
+/// The rows of a table that one piece fills with background, and with foreground.
+struct Share<'a> {
+    piece: Piece,
+    rows: [&'a [u32]; 2],
+    seed: u64,
 }
 
-/// Draws tables from a set of views.
-pub struct Sampler<'a> {
-    views: &'a [View<'a>],
-    sides: Vec<Sides>,
-}
-
-impl<'a> Sampler<'a> {
-    pub fn new(views: &'a [View<'a>]) -> Self {
-        Self { views, sides: views.iter().map(|view| Sides::of(view.mask.labels())).collect() }
-    }
-
-    pub fn known_pixels(&self) -> usize {
-        self.sides.iter().map(Sides::known).sum()
-    }
-
-    /// The log odds of foreground, knowing nothing of a pixel.
-    pub fn prior(&self) -> f32 {
-        logit(foreground_share(&self.sides)) as f32
-    }
-
-    /// The views to draw one table from. Both labels are among them, if the set has both.
-    fn sources(&self, rng: &mut Random) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..self.views.len()).collect();
-        order.shuffle(rng);
-        let (mut sources, mut pixels, mut has) = (Vec::new(), 0, [false; 2]);
-        for index in order {
-            let brings = [self.sides[index].foreground > 0, self.sides[index].background > 0];
-            if pixels < SOURCE_PIXELS
-                || sources.len() < LEAST_SOURCES
-                || (brings[0] && !has[0])
-                || (brings[1] && !has[1])
-            {
-                sources.push(index);
-                pixels += self.views[index].mask.labels().len();
-                has = [has[0] || brings[0], has[1] || brings[1]];
-            }
-        }
-        sources
-    }
-
-    /// Fills `features`, which has room for `rows` vectors, with a new draw.
-    pub fn draw<B: Backend>(
-        &self,
+impl<B: Backend> Table<B> {
+    /// Draws `rows` pixels of a set.
+    pub fn draw(
         backend: &B,
+        sampler: &Sampler<'_>,
         bank: &Bank,
         augmentation: Augmentation,
-        mut features: B::Floats,
         rows: usize,
         rng: &mut Random,
-    ) -> Result<Table<B>> {
-        let mut sources = self.sources(rng);
+    ) -> Result<Self> {
+        let mut pieces = sampler.deal(rng)?;
         if augmentation != Augmentation::default() {
             // A few small images are each varied several times.
-            let pixels: usize = sources.iter().map(|&index| self.views[index].mask.labels().len()).sum();
-            sources = sources.repeat((16 * rows / pixels).clamp(1, 16));
+            let pixels: usize = pieces.iter().map(|piece| piece.rect.area()).sum();
+            pieces = pieces.repeat((16 * rows / pixels).clamp(1, 16));
         }
-        let share = foreground_share(&self.sides).clamp(LEAST_SHARE, 1.0 - LEAST_SHARE);
-        let totals = sources
-            .iter()
-            .map(|&index| self.sides[index])
-            .fold([0, 0], |sum, sides| [sum[0] + sides.background, sum[1] + sides.foreground]);
-        let foreground_rows = match totals {
-            [0, _] => rows,
-            [_, 0] => 0,
+        pieces.sort_by_key(|piece| piece.example);
+        let share = sampler.foreground_share().clamp(LEAST_SHARE, 1.0 - LEAST_SHARE);
+        let total: Sides = pieces.iter().map(|piece| piece.sides).sum();
+        let foreground_rows = match total {
+            Sides { background: 0, .. } => rows,
+            Sides { foreground: 0, .. } => 0,
             _ => (share * rows as f64) as usize,
         };
-        let quotas = [rows - foreground_rows, foreground_rows];
+        let mut order: Vec<u32> = (0..rows as u32).collect();
+        order.shuffle(rng);
+        let (foreground, background) = order.split_at(foreground_rows);
+        let mut labels = vec![BACKGROUND; rows];
+        foreground.iter().for_each(|&row| labels[row as usize] = FOREGROUND);
 
-        let mut free: Vec<u32> = (0..rows as u32).collect();
-        free.shuffle(rng);
-        let (mut labels, mut seen) = (vec![BACKGROUND; rows], [0, 0]);
-        for index in sources {
-            let sides = self.sides[index];
-            let counts = [(0, sides.background), (1, sides.foreground)].map(|(label, count)| {
-                let due = |seen: usize| quotas[label] * seen / totals[label].max(1);
-                seen[label] += count;
-                due(seen[label]) - due(seen[label] - count)
+        let mut seen = [0, 0];
+        let mut shares = Vec::new();
+        for piece in pieces {
+            let sides = [
+                (0, background, piece.sides.background, total.background),
+                (1, foreground, piece.sides.foreground, total.foreground),
+            ];
+            let rows = sides.map(|(side, rows, count, total)| {
+                let due = |seen: usize| rows.len() * seen / total.max(1);
+                seen[side] += count;
+                &rows[due(seen[side] - count)..due(seen[side])]
             });
-            let mut view = augmentation.apply(&self.views[index], rng);
-            if [BACKGROUND, FOREGROUND]
-                .into_iter()
-                .zip(counts)
-                .any(|(label, count)| count > 0 && !view.mask.labels().contains(&label))
-            {
-                view = Augmentation::default().apply(&self.views[index], rng);
+            shares.extend(rows.iter().any(|rows| !rows.is_empty()).then(|| Share { piece, rows, seed: rng.random() }));
+        }
+        let pick = |share: &Share<'_>| {
+            let (wanted, rng) =
+                ([BACKGROUND, FOREGROUND].into_iter().zip(share.rows), &mut Random::seed_from_u64(share.seed));
+            let mut view = sampler.view(share.piece, augmentation, rng)?;
+            if wanted.clone().any(|(label, rows)| !rows.is_empty() && !view.mask.labels().contains(&label)) {
+                view = sampler.view(share.piece, Augmentation::default(), rng)?;
             }
             let mut picks = Vec::new();
-            for (label, count) in [BACKGROUND, FOREGROUND].into_iter().zip(counts) {
-                for pixel in choose(view.mask.labels(), label, count, rng) {
-                    let row = free.pop().expect("the quotas add up to the rows");
-                    labels[row as usize] = label;
-                    picks.push(Pick { pixel, row });
-                }
+            for (label, rows) in wanted {
+                picks.extend(
+                    choose(view.mask.labels(), label, rows.len(), rng)
+                        .into_iter()
+                        .zip(rows)
+                        .map(|(pixel, &row)| Pick { pixel, row }),
+                );
             }
-            if !picks.is_empty() {
-                picks.sort_by_key(|pick| pick.pixel);
-                backend.gather(&Features::new(backend, bank, &view.image)?, &picks, &mut features)?;
-            }
-        }
-        Ok(Table { features, labels, offset: logit(share) as f32 - self.prior() })
+            picks.sort_by_key(|pick| pick.pixel);
+            Ok((Features::of_tile(backend, bank, &view, view.rect)?, view.rect, picks))
+        };
+        let mut table = backend.zeros(rows * bank.dimensions())?;
+        stream(&shares, pick, |_, (features, rect, picks)| {
+            backend.gather(Window { features: &features, rect, top: 0 }, &picks, &mut table)
+        })?;
+        Ok(Self { features: table, labels, offset: logit(share) - logit(sampler.foreground_share()) })
     }
 }
 

@@ -7,13 +7,14 @@ use super::crops::Crops;
 use super::held_out::{HeldOut, Tuned};
 use super::hinge::Hinge;
 use super::likelihood::Likelihood;
+use super::sampler::Sampler;
 use super::split::{Holds, Split};
-use super::table::Sampler;
+use super::store::{Store, Summary};
 use super::warm_start::warm_start;
-use super::{DEFAULT_EPOCHS, Loss, Random, Settings};
+use super::{DEFAULT_EPOCHS, Loss, Metric, Random, Settings};
 use crate::Result;
 use crate::backend::Backend;
-use crate::data::{Example, FOREGROUND};
+use crate::data::Examples;
 use crate::error::ensure;
 use crate::infer::{Hamming, Margin, Pascal};
 use crate::model::{Bank, Input, Model};
@@ -31,6 +32,8 @@ const WARM_START_EPOCHS: f64 = 7.0;
 /// How far training has come.
 #[derive(Clone, Copy, Debug)]
 pub enum Progress {
+    /// Every example is being read once, and this share of them is done.
+    Reading(f64),
     /// The warm start is running, and about this share of all the work is done.
     WarmStart(f64),
     /// The epochs are running, and about this share of all the work is done.
@@ -62,27 +65,27 @@ pub struct Trained {
 }
 
 /// Checks the examples and fits the scaling of their channels.
-fn bank_for(examples: &[Example], settings: &Settings) -> Result<Bank> {
-    ensure!(settings.epochs != Some(0), "the number of epochs must be at least 1");
+fn bank_for(summaries: &[Summary], settings: &Settings) -> Result<Bank> {
     ensure!(
-        examples.iter().any(|example| example.mask().labels().contains(&FOREGROUND)),
+        summaries.iter().any(|summary| summary.whole.sides.foreground > 0),
         "no mask holds any foreground, so there is nothing to learn"
     );
-    let widest = examples.iter().max_by_key(|example| example.image().channels()).expect("an example with foreground");
-    let channels = widest.image().channels();
-    for example in examples {
-        let found = example.image().channels();
+    let widest = summaries.iter().max_by_key(|summary| summary.moments.channels()).expect("an example with foreground");
+    let channels = widest.moments.channels();
+    for summary in summaries {
+        let found = summary.moments.channels();
         ensure!(
             found == channels || (found, channels) == (1, 3),
             "{} has {found} channels but {} has {channels}",
-            example.name(),
-            widest.name()
+            summary.name,
+            widest.name
         );
     }
-    let images: Vec<_> = examples.iter().map(Example::image).collect();
-    let mut sides: Vec<usize> = images.iter().map(|image| image.width().min(image.height())).collect();
+    let mut sides: Vec<usize> =
+        summaries.iter().map(|summary| summary.whole.rect).map(|rect| rect.width.min(rect.height)).collect();
     sides.sort_unstable();
-    Ok(Bank::new(settings.features, Input::fit(&images, channels), sides[sides.len() / 2]))
+    let input = Input::fit(&summaries.iter().map(|summary| &summary.moments).collect::<Vec<_>>());
+    Ok(Bank::new(settings.features, input, sides[sides.len() / 2]))
 }
 
 /// What takes the steps after the warm start.
@@ -104,8 +107,15 @@ impl<B: Backend> Learner<'_, B> {
                 Ok((total / EPOCH_STEPS as f64, hinge.averaged()))
             }
             Self::Likelihood(likelihood, sampler) => {
-                schedule(EPOCH_TABLES).try_for_each(|pace| likelihood.round(backend, sampler, 0.3 * pace))?;
-                Ok((likelihood.objective(backend)?, likelihood.averaged()))
+                let round = |pace: f32| {
+                    likelihood.round(backend, sampler, 0.3 * pace)?.error(
+                        backend,
+                        &likelihood.model,
+                        Metric::Likelihood,
+                    )
+                };
+                let total = schedule(EPOCH_TABLES).map(round).sum::<Result<f64>>()?;
+                Ok((total / EPOCH_TABLES as f64, likelihood.averaged()))
             }
         }
     }
@@ -114,21 +124,23 @@ impl<B: Backend> Learner<'_, B> {
 /// Learns a segmenter. The same examples and settings give the same model on one backend.
 pub fn train<B: Backend>(
     backend: &B,
-    examples: &[Example],
+    examples: &(impl Examples + ?Sized),
     settings: &Settings,
     progress: &dyn Fn(Progress),
 ) -> Result<Trained> {
-    let bank = bank_for(examples, settings)?;
+    ensure!(settings.epochs != Some(0), "the number of epochs must be at least 1");
+    let store = Store::new(examples, settings.scale, &|done| progress(Progress::Reading(done)))?;
+    let bank = bank_for(&store.summaries, settings)?;
     let mut rng = Random::seed_from_u64(settings.seed);
-    let split = Split::new(examples, &mut rng);
-    let sampler = Sampler::new(&split.train);
+    let split = Split::new(&store, &mut rng);
+    let (sampler, held) = (Sampler::new(&store, &split.train, split.hidden()), Sampler::new(&store, &split.held, &[]));
     let epochs = settings.epochs.unwrap_or(DEFAULT_EPOCHS);
     let warm_share = WARM_START_EPOCHS / (WARM_START_EPOCHS + epochs as f64);
-    let (model, likelihood) = warm_start(backend, &split, &sampler, bank, settings, &|done| {
+    let (model, likelihood) = warm_start(backend, [&sampler, &held], split.holds, bank, settings, &|done| {
         progress(Progress::WarmStart(warm_share * done))
     })?;
 
-    let held_out = HeldOut::new(backend, &split.held, settings.metric(), settings.pairwise)?;
+    let held_out = HeldOut::new(backend, &store, &split.held, settings.metric(), settings.pairwise)?;
     let margin: Option<Box<dyn Margin<B>>> = match settings.loss {
         Loss::Pascal => Some(Box::new(Pascal::default())),
         Loss::Hamming => Some(Box::new(Hamming::default())),
@@ -137,9 +149,10 @@ pub fn train<B: Backend>(
     let warm = held_out.tune(&model, None)?;
     let (mut learner, mut knobs) = match margin {
         Some(margin) => {
-            let batch_pixels = (sampler.known_pixels() / 8).clamp(sampler.known_pixels().min(4096), BATCH_PIXELS);
-            let crops = Crops::new(&split.train, likelihood.augmentation, batch_pixels, rng);
-            drop(likelihood);
+            let known = sampler.sides().known();
+            let batch_pixels = (known / 8).clamp(known.min(4096), BATCH_PIXELS);
+            let crops = Crops::new(&sampler, likelihood.augmentation, batch_pixels, rng);
+
             (Learner::Hinge(Hinge::new(warm.model, margin, crops, settings.pairwise)), warm.knobs.without_bias())
         }
         None => (Learner::Likelihood(likelihood, &sampler), warm.knobs),
@@ -166,5 +179,5 @@ pub fn train<B: Backend>(
         }
     }
     let (_, best) = best.expect("there is at least one epoch");
-    Ok(Trained { model: best.model, held_out_iou: unseen(best.iou), history })
+    Ok(Trained { model: Model { scale: settings.scale, ..best.model }, held_out_iou: unseen(best.iou), history })
 }

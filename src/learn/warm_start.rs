@@ -6,8 +6,9 @@ use rand::SeedableRng;
 
 use super::augment::Augmentation;
 use super::likelihood::{Likelihood, table_rows};
-use super::split::{Held, Holds, Split};
-use super::table::{Sampler, Table};
+use super::sampler::Sampler;
+use super::split::Holds;
+use super::table::Table;
 use super::{Random, Settings};
 use crate::Result;
 use crate::backend::Backend;
@@ -32,7 +33,7 @@ struct Trial<B: Backend> {
 struct Trials<'a, B: Backend> {
     backend: &'a B,
     train: &'a Sampler<'a>,
-    held: Sampler<'a>,
+    held: &'a Sampler<'a>,
     settings: &'a Settings,
     /// Called after each round.
     tick: &'a dyn Fn(),
@@ -42,15 +43,8 @@ impl<B: Backend> Trials<'_, B> {
     /// Every trial is judged on the same pixels.
     fn run(&self, bank: Bank, augmentation: Augmentation) -> Result<Trial<B>> {
         let (backend, rng) = (self.backend, Random::seed_from_u64(self.settings.seed));
-        let rows = table_rows(4 * self.held.known_pixels(), bank.dimensions());
-        let check = self.held.draw(
-            backend,
-            &bank,
-            Augmentation::default(),
-            backend.zeros(rows * bank.dimensions())?,
-            rows,
-            &mut rng.clone(),
-        )?;
+        let rows = table_rows(4 * self.held.sides().known(), 2 * bank.dimensions());
+        let check = Table::draw(backend, self.held, &bank, Augmentation::default(), rows, &mut rng.clone())?;
         let mut learner = Likelihood::new(backend, self.train, bank, self.settings.unary, augmentation, rng)?;
         for _ in 0..TRIAL_ROUNDS {
             learner.round(backend, self.train, 1.0)?;
@@ -95,8 +89,8 @@ impl<B: Backend> Trials<'_, B> {
 /// Returns the best model, and the learner to go on with. `progress` hears the share that is done.
 pub fn warm_start<B: Backend>(
     backend: &B,
-    split: &Split<'_>,
-    train: &Sampler<'_>,
+    [train, held]: [&Sampler<'_>; 2],
+    holds: Holds,
     bank: Bank,
     settings: &Settings,
     progress: &dyn Fn(f64),
@@ -106,9 +100,9 @@ pub fn warm_start<B: Backend>(
         done.set(done.get() + 1);
         progress(done.get() as f64 / (TRIALS * TRIAL_ROUNDS + ROUNDS) as f64);
     };
-    let views: Vec<_> = split.held.iter().map(Held::view).collect();
-    let trials = Trials { backend, train, held: Sampler::new(&views), settings, tick: &tick };
-    let Trial { mut learner, check, error } = trials.choose(bank, split.holds)?;
+
+    let trials = Trials { backend, train, held, settings, tick: &tick };
+    let Trial { mut learner, check, error } = trials.choose(bank, holds)?;
     done.set(TRIALS * TRIAL_ROUNDS);
 
     let mut best = (error, learner.averaged());

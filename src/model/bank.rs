@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Input;
 use super::plan::{DEPTH, Kernel, Plan, Region};
+use crate::data::Rect;
 
 /// The most pyramid levels that a bank has.
 pub(super) const MAX_LEVELS: u32 = 8;
@@ -49,64 +50,87 @@ impl Bank {
 
     /// The number of features of a pixel.
     pub fn dimensions(&self) -> usize {
-        self.plan(1, 1).dimensions()
+        self.maps().len() * DEPTH
     }
 
-    /// The steps that compute the features of an image of this size.
-    pub fn plan(&self, width: usize, height: usize) -> Plan {
-        let mut plan = Plan::new(width, height, self.input.channels(), self.input.contrast_scale);
-        let image = plan.image;
-        match self.kind {
-            FeatureKind::Raw => {
-                for channels in image.groups(DEPTH) {
-                    plan.feature(Kernel::Interleave, channels, channels);
-                }
-            }
-            FeatureKind::Filters => {
-                for (group, channels) in image.groups(3).enumerate() {
-                    let colours = plan.step(Kernel::Opponent, channels, channels);
-                    self.add_filters(&mut plan, colours);
-                    if self.position && group == 0 {
-                        add_layout(&mut plan, colours);
-                    }
-                }
-            }
-        }
+    /// The maps of a single pixel.
+    pub(crate) fn maps(&self) -> Vec<Region> {
+        self.plan(Rect::whole(1, 1), Rect::whole(1, 1)).maps
+    }
+
+    /// The side of the largest square tile whose arena has at most this many floats, as a power of two.
+    pub fn tile_side(&self, floats: usize) -> usize {
+        let frame = Rect::whole(1 << 13, 1 << 13);
+        let fits = |side: &usize| self.plan(frame, frame.around([1 << 12; 2], [*side; 2])).arena_len() <= floats;
+        [1024, 512, 256, 128, 64].into_iter().find(fits).unwrap_or(32)
+    }
+
+    /// The plan that holds a tile's scaled pixels and no features.
+    pub(crate) fn pixels(&self, frame: Rect, tile: Rect) -> Plan {
+        let mut plan = Plan::new(frame, self.input.contrast_scale);
+        plan.input(0, tile, self.input.channels());
         plan
     }
 
-    fn add_filters(&self, plan: &mut Plan, mut sharp: Region) {
-        for level in 0..self.levels {
-            if level > 0 {
-                sharp = plan.reduce(sharp);
+    /// The steps that compute the features of a tile of an image.
+    pub fn plan(&self, frame: Rect, tile: Rect) -> Plan {
+        if self.kind == FeatureKind::Raw {
+            let mut plan = self.pixels(frame, tile);
+            for channels in plan.inputs[0].groups(DEPTH) {
+                plan.feature(Kernel::Interleave, channels, channels);
             }
-            let smooth = plan.step(Kernel::Smooth, sharp, sharp);
-            let responses = plan.feature(Kernel::Responses, sharp, smooth);
-            if level < 3 {
-                add_pooled(plan, responses);
-                let lines = plan.feature(Kernel::Lines, sharp, smooth);
-                if level < 2 {
-                    add_pooled(plan, lines);
-                }
-            }
-            if (1..3).contains(&level) {
-                plan.feature(Kernel::Rays, sharp, smooth);
-            }
+            return plan;
         }
+        let (mut plan, channels) = (Plan::new(frame, self.input.contrast_scale), self.input.channels());
+        let levels: Vec<_> =
+            (0..self.levels).map(|level| plan.input(level, surroundings(tile, level), channels)).collect();
+        let layout = self.position.then(|| {
+            let level = (0..).find(|&level| frame.at_level(level).area() <= LAYOUT_PIXELS).expect("levels shrink");
+            let own = tile.at_level(level).grown(1, frame);
+            [plan.input(level, own, channels), plan.input(level + 2, frame, channels)]
+        });
+        for channels in levels.into_iter().flat_map(|level| level.groups(3)) {
+            let colours = plan.step(Kernel::Opponent, channels, channels);
+            add_filters(&mut plan, colours);
+        }
+        if let Some(inputs) = layout {
+            let [own, peers] = inputs
+                .map(|input| Region { planes: channels.min(3), ..input })
+                .map(|input| plan.step(Kernel::Opponent, input, input));
+            plan.feature(Kernel::Layout, own, peers);
+        }
+        plan
+    }
+}
+
+/// The cells of a level on which a tile's features depend, in whole blocks of those that are pooled.
+fn surroundings(tile: Rect, level: u32) -> Rect {
+    let (reach, block) = match level {
+        0..2 => (16, 4),
+        2 => (12, 4),
+        _ => (4, 1),
+    };
+    tile.at_level(level)
+        .map(|span| (span.start / block * block).saturating_sub(reach)..span.end.next_multiple_of(block) + reach)
+}
+
+fn add_filters(plan: &mut Plan, sharp: Region) {
+    let smooth = plan.step(Kernel::Smooth, sharp, sharp);
+    let responses = plan.feature(Kernel::Responses, sharp, smooth);
+    if sharp.level < 3 {
+        add_pooled(plan, responses);
+        let lines = plan.feature(Kernel::Lines, sharp, smooth);
+        if sharp.level < 2 {
+            add_pooled(plan, lines);
+        }
+    }
+    if (1..3).contains(&sharp.level) {
+        plan.feature(Kernel::Rays, sharp, smooth);
     }
 }
 
 /// Texture: a map's local averages, two levels up.
 fn add_pooled(plan: &mut Plan, map: Region) {
-    let halved = plan.reduce(map);
+    let halved = plan.step(Kernel::Reduce, map, map);
     plan.feature(Kernel::Reduce, halved, halved);
-}
-
-fn add_layout(plan: &mut Plan, mut colours: Region) {
-    while colours.pixels() > LAYOUT_PIXELS {
-        colours = plan.reduce(colours);
-    }
-    let halved = plan.reduce(colours);
-    let peers = plan.reduce(halved);
-    plan.feature(Kernel::Layout, colours, peers);
 }

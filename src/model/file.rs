@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bank::MAX_LEVELS;
 use super::plan::DEPTH;
-use super::{Bank, FeatureKind, Input, Model, Net, Pairwise, Standardiser};
+use super::{Bank, FeatureKind, Input, Model, Net, Pairwise, Scale, Standardiser};
 use crate::data::{MAX_CHANNELS, write_atomically};
 use crate::error::{At, ensure};
 use crate::{Error, Result};
@@ -62,9 +62,10 @@ impl Model {
 
     /// Calls `visit` on each tensor of the file, in a fixed order.
     fn tensors(&mut self, mut visit: impl FnMut(Tensor<'_>) -> Result<()>) -> Result<()> {
-        let mut pairwise = self.pairwise.weights();
+        let (mut scale, mut pairwise) = ([self.scale.factor()], self.pairwise.weights());
         let input = &mut self.bank.input;
-        let vectors: [(&str, &mut [f32]); 6] = [
+        let vectors: [(&str, &mut [f32]); 7] = [
+            ("image.scale", &mut scale),
             ("input.mean", &mut input.mean),
             ("input.scale", &mut input.scale),
             ("features.mean", &mut self.standardiser.mean),
@@ -75,7 +76,7 @@ impl Model {
         for (name, values) in vectors {
             visit(Tensor { name: name.into(), shape: vec![values.len()], values })?;
         }
-        self.pairwise = Pairwise::new(pairwise)?;
+        (self.scale, self.pairwise) = (Scale::new(scale[0])?, Pairwise::new(pairwise)?);
         for (index, layer) in self.net.layers().to_vec().into_iter().enumerate() {
             let parts = [
                 ("weight", vec![layer.inputs, layer.outputs], layer.weights()),
@@ -170,6 +171,7 @@ impl Header {
         let bank = Bank { kind: self.features, levels: self.levels, position: self.position, input };
         let dimensions = bank.dimensions();
         Ok(Model {
+            scale: Scale::default(),
             bank,
             standardiser: Standardiser { mean: vec![0.0; dimensions], scale: vec![0.0; dimensions] },
             net: Net::zeros(dimensions, &self.hidden),

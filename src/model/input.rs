@@ -1,13 +1,67 @@
 //! The scaling of an image's channels, fitted on the training set.
 
-use rayon::prelude::*;
-
 use crate::Result;
 use crate::data::Image;
 use crate::error::ensure;
 
 /// No sane pixel is this many deviations from the mean. The cap keeps squares of stray values finite.
 const MOST_DEVIATIONS: f32 = 1e4;
+
+/// What one channel of one image adds to an [`Input`]. Each is a mean over pixels.
+#[derive(Clone, Copy, Debug)]
+struct ChannelMoments {
+    mean: f64,
+    variance: f64,
+    /// Of the squared difference between neighbours.
+    contrast: f64,
+}
+
+/// What one image adds to an [`Input`].
+#[derive(Clone, Debug)]
+pub(crate) struct Moments {
+    pixels: f64,
+    channels: Vec<ChannelMoments>,
+}
+
+impl Moments {
+    pub fn of(image: &Image) -> Self {
+        let (channels, pixels) = (image.channels(), image.frame().area() as f64);
+        let (mut row, mut above) = (Vec::new(), Vec::new());
+        image.append_row(0, 0..image.width(), &mut above);
+        // Sums down each column, about the first pixel so that a large offset costs no precision.
+        let origin = above[..channels].repeat(image.width());
+        let [mut sums, mut squares, mut steps] = [(); 3].map(|()| vec![0.0; origin.len()]);
+        let add = |sums: &mut [f64], a: &[f32], b: &[f32], power: i32| {
+            let differences = a.iter().zip(b).map(|(&a, &b)| f64::from(a) - f64::from(b));
+            sums.iter_mut()
+                .zip(differences)
+                .for_each(|(sum, step)| *sum += if power == 1 { step } else { step * step });
+        };
+        for y in 0..image.height() {
+            row.clear();
+            image.append_row(y, 0..image.width(), &mut row);
+            add(&mut sums, &row, &origin, 1);
+            add(&mut squares, &row, &origin, 2);
+            add(&mut steps, &row, &above, 2);
+            add(&mut steps, &row, &row[channels..], 2);
+            std::mem::swap(&mut row, &mut above);
+        }
+        let of_channel = |channel: usize| {
+            let [mean, square, step] =
+                [&sums, &squares, &steps].map(|sums| sums[channel..].iter().step_by(channels).sum::<f64>() / pixels);
+            ChannelMoments {
+                mean: f64::from(origin[channel]) + mean,
+                variance: square - mean * mean,
+                contrast: step / 2.0,
+            }
+        };
+        Self { pixels, channels: (0..channels).map(of_channel).collect() }
+    }
+
+    pub fn channels(&self) -> usize {
+        self.channels.len()
+    }
+}
 
 /// Centres and scales channels, the same for every image, so that a blank frame stays blank.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,32 +72,22 @@ pub struct Input {
     pub(super) contrast_scale: f32,
 }
 
-/// Channel `channel` of a pixel. A grey pixel stands for any number of equal channels.
-#[inline(always)]
-fn sample(pixel: &[f32], channel: usize) -> f32 {
-    pixel[channel.min(pixel.len() - 1)]
-}
-
 impl Input {
-    /// Fits the scaling of `channels` channels.
-    pub(crate) fn fit(images: &[&Image], channels: usize) -> Self {
-        let pixels: f64 = images.iter().map(|image| (image.width() * image.height()) as f64).sum();
-        let average = |term: &(dyn Fn(&Image) -> f64 + Sync)| {
-            images.par_iter().map(|image| term(image)).collect::<Vec<_>>().iter().sum::<f64>() / pixels
-        };
-        let values = |image: &Image, channel: usize| -> Vec<f64> {
-            image.values().chunks_exact(image.channels()).map(|pixel| sample(pixel, channel).into()).collect()
-        };
+    /// Fits the scaling of as many channels as any image has. A grey image stands for equal channels.
+    pub(crate) fn fit(images: &[&Moments]) -> Self {
+        let channels = images.iter().map(|image| image.channels()).max().unwrap_or(1);
+        let pixels: f64 = images.iter().map(|image| image.pixels).sum();
         let (mut mean, mut variance, mut contrast) = (Vec::new(), Vec::new(), Vec::new());
         for channel in 0..channels {
-            let centre = average(&|image| values(image, channel).iter().sum());
+            let average = |term: &dyn Fn(ChannelMoments) -> f64| {
+                let weighted =
+                    |image: &&Moments| image.pixels * term(image.channels[channel.min(image.channels() - 1)]);
+                images.iter().map(weighted).sum::<f64>() / pixels
+            };
+            let centre = average(&|image| image.mean);
             mean.push(centre as f32);
-            variance.push(average(&|image| values(image, channel).iter().map(|value| (value - centre).powi(2)).sum()));
-            contrast.push(average(&|image| {
-                let values = values(image, channel);
-                let across = values.chunks(image.width()).flat_map(|row| row.iter().zip(&row[1..]));
-                across.chain(values.iter().zip(&values[image.width()..])).map(|(a, b)| (a - b).powi(2) / 2.0).sum()
-            }));
+            variance.push(average(&|image| image.variance + (image.mean - centre).powi(2)));
+            contrast.push(average(&|image| image.contrast));
         }
         if channels == 3 {
             // One scale for red, green and blue keeps grey grey.
@@ -61,24 +105,23 @@ impl Input {
         self.mean.len()
     }
 
-    /// The scaled channels, one plane after another. Grey and colour are converted to each other.
-    pub fn planes(&self, image: &Image) -> Result<Vec<f32>> {
-        let (found, wanted) = (image.channels(), self.channels());
+    /// Scales cells of `found` channels into one plane after another. Grey and colour are converted to each other.
+    pub(crate) fn write_planes(&self, cells: &[f32], found: usize, planes: &mut [f32]) -> Result<()> {
+        let wanted = self.channels();
         ensure!(
             found == wanted || matches!((found, wanted), (1, 3) | (3, 1)),
             "the image has {found} channels but the model takes {wanted}"
         );
-        let mut planes = Vec::with_capacity(wanted * image.width() * image.height());
-        for (channel, (mean, scale)) in self.mean.iter().zip(&self.scale).enumerate() {
-            planes.extend(image.values().chunks_exact(found).map(|pixel| {
-                let value = if found > wanted {
-                    0.299 * pixel[0] + 0.587 * pixel[1] + 0.114 * pixel[2]
-                } else {
-                    sample(pixel, channel)
-                };
-                ((value - mean) * scale).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
-            }));
+        for (channel, plane) in planes.chunks_mut(cells.len() / found).enumerate() {
+            let (mean, scale, pairs) =
+                (self.mean[channel], self.scale[channel], plane.iter_mut().zip(cells.chunks_exact(found)));
+            let scaled = |value: f32| ((value - mean) * scale).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS);
+            if found > wanted {
+                pairs.for_each(|(slot, cell)| *slot = scaled(0.299 * cell[0] + 0.587 * cell[1] + 0.114 * cell[2]));
+            } else {
+                pairs.for_each(|(slot, cell)| *slot = scaled(cell[channel.min(found - 1)]));
+            }
         }
-        Ok(planes)
+        Ok(())
     }
 }

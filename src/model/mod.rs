@@ -6,6 +6,7 @@ mod input;
 mod net;
 mod pairwise;
 pub mod plan;
+mod scale;
 
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -15,12 +16,15 @@ use crate::data::Image;
 pub use bank::{Bank, FeatureKind};
 pub use file::FORMAT_VERSION;
 pub use input::Input;
+pub(crate) use input::Moments;
 pub use net::{Layer, Net, Standardiser, UnaryKind};
 pub use pairwise::{EDGE_TERMS, NO_EDGE, Pairwise, edge_terms};
+pub use scale::Scale;
 
 /// A trained segmenter. It holds all that prediction needs, on any backend.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
+    pub(crate) scale: Scale,
     pub(crate) bank: Bank,
     pub(crate) standardiser: Standardiser,
     pub(crate) net: Net,
@@ -30,15 +34,21 @@ pub struct Model {
 impl Model {
     /// A model with random weights and every feature that suits `image`, for checks and benchmarks.
     pub fn untrained(image: &Image, features: FeatureKind, unary: UnaryKind, seed: u64) -> Self {
-        let bank = Bank::new(features, Input::fit(&[image], image.channels()), image.width().min(image.height()));
+        let bank = Bank::new(features, Input::fit(&[&Moments::of(image)]), image.width().min(image.height()));
         let bank = Bank { position: features == FeatureKind::Filters, ..bank };
         let dimensions = bank.dimensions();
         Self {
+            scale: Scale::default(),
             bank,
             standardiser: Standardiser { mean: vec![0.0; dimensions], scale: vec![1.0; dimensions] },
             net: Net::random(unary, dimensions, &mut Xoshiro256PlusPlus::seed_from_u64(seed)),
             pairwise: Pairwise::projected([0.25; EDGE_TERMS]),
         }
+    }
+
+    /// The resolution at which the model works.
+    pub fn scale(&self) -> Scale {
+        self.scale
     }
 
     /// The features that the model reads.

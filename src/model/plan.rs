@@ -2,6 +2,11 @@
 //!
 //! Features stay at the resolution at which they are computed, in *maps* of [`DEPTH`] values a cell. A pixel's feature
 //! vector is the bilinear sample of every map, so it exists only while the pixel is being scored.
+//!
+//! A plan is for one tile. Its arena begins with a window on each level of the pyramid, wide enough that the tile's
+//! features are those of the whole image.
+
+use crate::data::Rect;
 
 /// The values in one cell of a map.
 pub const DEPTH: usize = 16;
@@ -11,6 +16,8 @@ pub const DEPTH: usize = 16;
 pub struct Region {
     /// The index of its first float.
     pub offset: usize,
+    /// Its first column and row, in cells of the whole image.
+    pub corner: [usize; 2],
     /// Cells in a row.
     pub width: usize,
     /// Rows in a plane.
@@ -27,6 +34,16 @@ impl Region {
     /// Cells in a plane.
     pub fn pixels(&self) -> usize {
         self.width * self.height
+    }
+
+    /// Its cells in the whole image.
+    pub fn rect(&self) -> Rect {
+        Rect { x: self.corner[0], y: self.corner[1], width: self.width, height: self.height }
+    }
+
+    /// A rectangle of the image's pixels, as counted from the region's corner.
+    pub fn local(&self, pixels: Rect) -> Rect {
+        Rect { x: pixels.x - (self.corner[0] << self.level), y: pixels.y - (self.corner[1] << self.level), ..pixels }
     }
 
     /// Its floats in the arena.
@@ -77,13 +94,17 @@ pub struct Step {
     pub smooth: Region,
     /// The output.
     pub target: Region,
+    /// All the image's cells at the level of the output.
+    pub frame: Rect,
 }
 
-/// How to compute and sample the features of one image.
+/// How to compute and sample the features of one tile.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// The scaled channels, with which the arena begins.
-    pub image: Region,
+    /// The whole image, in pixels.
+    pub frame: Rect,
+    /// The scaled channels with which the arena begins. The first is at full resolution.
+    pub inputs: Vec<Region>,
     /// What a squared difference between neighbours is multiplied by to give an edge's contrast.
     pub contrast_scale: f32,
     /// The kernel calls, in order.
@@ -93,14 +114,21 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(width: usize, height: usize, planes: usize, contrast_scale: f32) -> Self {
-        let image = Region { offset: 0, width, height, planes, depth: 1, level: 0 };
-        Self { image, contrast_scale, steps: Vec::new(), maps: Vec::new() }
+    pub(super) fn new(frame: Rect, contrast_scale: f32) -> Self {
+        Self { frame, inputs: Vec::new(), contrast_scale, steps: Vec::new(), maps: Vec::new() }
+    }
+
+    /// Asks for some cells of a level. All inputs come before the first step.
+    pub(super) fn input(&mut self, level: u32, cells: Rect, planes: usize) -> Region {
+        let Rect { x, y, width, height } = cells.within(self.frame.at_level(level));
+        let region = Region { offset: self.arena_len(), corner: [x, y], width, height, planes, depth: 1, level };
+        self.inputs.push(region);
+        region
     }
 
     /// The floats in the arena.
     pub fn arena_len(&self) -> usize {
-        self.steps.last().map_or(self.image, |step| step.target).range().end
+        self.steps.last().map(|step| &step.target).or(self.inputs.last()).map_or(0, |last| last.range().end)
     }
 
     /// The length of a feature vector.
@@ -114,11 +142,12 @@ impl Plan {
             Kernel::Smooth => like,
             Kernel::Opponent => Region { planes: 3, ..like },
             Kernel::Reduce => {
-                Region { width: like.width.div_ceil(2), height: like.height.div_ceil(2), level: like.level + 1, ..like }
+                let Rect { x, y, width, height } = like.rect().at_level(1);
+                Region { corner: [x, y], width, height, level: like.level + 1, ..like }
             }
             _ => Region { planes: 1, depth: DEPTH, ..like },
         };
-        self.steps.push(Step { kernel, source, smooth, target });
+        self.steps.push(Step { kernel, source, smooth, target, frame: self.frame.at_level(target.level) });
         target
     }
 
@@ -127,11 +156,5 @@ impl Plan {
         let map = self.step(kernel, source, smooth);
         self.maps.push(map);
         map
-    }
-
-    /// `source` at half the size, computed once however often it is asked for.
-    pub(super) fn reduce(&mut self, source: Region) -> Region {
-        let done = self.steps.iter().find(|step| step.kernel == Kernel::Reduce && step.source == source).copied();
-        done.map_or_else(|| self.step(Kernel::Reduce, source, source), |step| step.target)
     }
 }

@@ -48,10 +48,11 @@ fn gradients_match<B: Backend>(backend: &B) {
         let model = Model::untrained(example.image(), FeatureKind::Filters, unary, 1);
         let (net, features) = (model.scorer(), Features::new(backend, model.bank(), example.image()).unwrap());
 
+        let (windows, shape) = whole(&features, &example);
         let mut table = backend.zeros(truth.len() * net.inputs()).unwrap();
         backend
             .gather(
-                &features,
+                windows[0],
                 &(0..truth.len() as u32).map(|pixel| Pick { pixel, row: pixel }).collect::<Vec<_>>(),
                 &mut table,
             )
@@ -73,7 +74,7 @@ fn gradients_match<B: Backend>(backend: &B) {
         // The hinge is a maximum, so it needs exact inference to be differenced, and scores that outweigh its margin.
         let (last, mut net) = (net.layers()[net.layers().len() - 1], net);
         net.parameters_mut()[last.weights()].iter_mut().for_each(|weight| *weight *= 20.0);
-        let (windows, shape) = whole(&features, &example);
+
         let margins: [(&dyn Margin<B>, f32); 2] = [(&Hamming { margin: 1.0 }, 0.2), (&Pascal { margin: 4.0 }, 0.0)];
         for (margin, weight) in margins {
             let at = |net: &Net, weights| {

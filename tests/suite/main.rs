@@ -10,4 +10,5 @@ mod masks;
 mod model_file;
 mod pascal;
 mod support;
+mod tiling;
 mod training;

@@ -38,9 +38,10 @@ fn read(rows: &[Row<'_>], class: Option<&str>, void: Option<&str>) -> Result<Vec
         class: class.map(|text| text.parse().unwrap()).unwrap_or_default(),
         void: void.map(|text| text.parse().unwrap()).unwrap_or_default(),
     };
-    let masks =
-        coding.read(&paths.iter().map(|path| path.as_path()).collect::<Vec<_>>()).map_err(|error| error.to_string())?;
-    Ok(masks.iter().flat_map(|mask| mask.labels().to_vec()).collect())
+    let legend = coding
+        .legend(&paths.iter().map(|path| path.as_path()).collect::<Vec<_>>())
+        .map_err(|error| error.to_string())?;
+    Ok(paths.iter().flat_map(|path| legend.read(path).unwrap().labels().to_vec()).collect())
 }
 
 #[test]

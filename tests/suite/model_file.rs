@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use holseg::data::{Coding, load_examples};
+use holseg::data::{Coding, ExampleFiles};
 use holseg::{Backend, Cpu, Model};
 use rand::RngExt;
 
@@ -57,7 +57,10 @@ fn a_version_1_model_gives_the_scores_that_it_gave_when_saved() {
         let folder = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1"));
         let model = Model::load(&folder.join("model.safetensors")).unwrap();
         assert!(model.bank().has_position());
-        let example = load_examples(&folder.join("image.png"), &folder.join("mask.png"), &Coding::default()).unwrap();
+        let example = ExampleFiles::open(&folder.join("image.png"), &folder.join("mask.png"), &Coding::default())
+            .unwrap()
+            .load_all()
+            .unwrap();
         let scores = holseg::predict(backend, &model, example[0].image()).unwrap().scores;
         let expected = holseg::data::npy::read_floats(&folder.join("scores.npy")).unwrap();
         assert!(

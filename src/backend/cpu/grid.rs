@@ -10,18 +10,18 @@ use crate::model::{NO_EDGE, Pairwise, edge_terms};
 const CHUNK: usize = 1 << 14;
 
 pub fn contrast(window: Window<'_, Cpu>, stride: usize, detach: Option<&[u8]>, contrasts: &mut [f32]) {
-    let (plan, rect) = (&window.features.plan, window.rect);
+    let (plan, image) = (&window.features.plan, window.features.plan.inputs[0]);
+    let rect = image.local(window.rect);
     let rows = contrasts[2 * window.top * stride..][..2 * rect.height * stride].par_chunks_mut(2 * stride);
     rows.enumerate().with_min_len(CHUNK.div_ceil(stride)).for_each(|(y, row)| {
         let row = row.as_chunks_mut::<2>().0;
         row.fill([NO_EDGE; 2]);
         let edges_down = if y + 1 < rect.height { rect.width } else { 0 };
-        for (axis, edges, in_image, in_canvas) in [(0, rect.width - 1, 1, 1), (1, edges_down, plan.image.width, stride)]
-        {
+        for (axis, edges, in_image, in_canvas) in [(0, rect.width - 1, 1, 1), (1, edges_down, image.width, stride)] {
             let row = &mut row[..edges];
             row.iter_mut().for_each(|edges| edges[axis] = 0.0);
-            for plane in window.features.arena[plan.image.range()].chunks(plan.image.pixels()) {
-                let values = &plane[(rect.y + y) * plan.image.width + rect.x..];
+            for plane in window.features.arena[image.range()].chunks(image.pixels()) {
+                let values = &plane[(rect.y + y) * image.width + rect.x..];
                 for ((edges, own), next) in row.iter_mut().zip(values).zip(values.iter().skip(in_image)) {
                     edges[axis] += (own - next) * (own - next) * plan.contrast_scale;
                 }

@@ -27,9 +27,9 @@ struct Peer {
 struct Layout {
     colours: Padded,
     peers: Vec<Peer>,
-    /// The frame coordinate of each column.
+    /// The frame coordinate of each column and row.
     columns: Vec<f32>,
-    height: usize,
+    rows: Vec<f32>,
 }
 
 /// The middle of one of `count` cells, in a frame from −1 to 1.
@@ -55,8 +55,10 @@ pub fn layout(step: &Step, arena: &[f32], target: &mut [f32]) {
     let layout = Layout {
         colours: Padded::new(arena, step.source, 3, 0),
         peers: (0..SIDE * SIDE).map(peer).collect(),
-        columns: (0..map.width + MOST_LANES).map(|column| coordinate(column, map.width)).collect(),
-        height: map.height,
+        columns: (0..map.width + MOST_LANES)
+            .map(|column| coordinate(map.corner[0] + column, step.frame.width))
+            .collect(),
+        rows: map.rect().rows().map(|row| coordinate(row, step.frame.height)).collect(),
     };
     layout.fill(target, map);
 }
@@ -67,7 +69,7 @@ impl Stencil for Layout {
         let own =
             [cells.at(&self.colours, 0, 0, 0), cells.at(&self.colours, 1, 0, 0), cells.at(&self.colours, 2, 0, 0)];
         let x = Lanes::load(cells.simd, &self.columns[cells.x as usize..]);
-        let y = cells.splat(coordinate(cells.y as usize, self.height));
+        let y = cells.splat(self.rows[cells.y as usize]);
         // Sums over the peers of like colour: all of them, and those nearby.
         let (mut all, mut near) = ([cells.splat(0.0); 7], [cells.splat(0.0); 5]);
         for peer in &self.peers {

@@ -52,8 +52,8 @@ pub struct Grid {
 
 impl Grid {
     /// `weights` holds each pixel's edge to the right and downward: 0 where it would leave the grid.
-    pub fn new(width: usize, weights: &[f32]) -> Self {
-        let heaviest = weights.iter().copied().fold(0.0, f32::max);
+    /// None exceeds `heaviest`, which sets the rounding, so that it is the same in every part of an image.
+    pub fn new(width: usize, weights: &[f32], heaviest: f32) -> Self {
         if heaviest == 0.0 {
             return Self { bands: Vec::new(), scale: 0.0 };
         }

@@ -13,7 +13,7 @@ mod window;
 
 use std::ops::Range;
 
-use super::{Backend, Cut, Features, Pick, Shape, Tally, Tilt, Truth, Window};
+use super::{Backend, Cut, Pick, Shape, Tally, Tilt, Truth, Window};
 use crate::Result;
 use crate::factor::pascal;
 use crate::model::plan::{Kernel, Plan};
@@ -31,6 +31,11 @@ impl Backend for Cpu {
     fn describe(&self) -> String {
         let threads = rayon::current_num_threads();
         format!("cpu ({threads} thread{})", if threads == 1 { "" } else { "s" })
+    }
+
+    fn arena_floats(&self) -> usize {
+        // Small enough to stay in the last cache.
+        8 << 20
     }
 
     fn zeros(&self, len: usize) -> Result<Vec<f32>> {
@@ -73,8 +78,8 @@ impl Backend for Cpu {
         Ok(arena)
     }
 
-    fn gather(&self, features: &Features<Self>, picks: &[Pick], table: &mut Vec<f32>) -> Result<()> {
-        sample::gather(features, picks, table);
+    fn gather(&self, window: Window<'_, Self>, picks: &[Pick], table: &mut Vec<f32>) -> Result<()> {
+        sample::gather(window, picks, table);
         Ok(())
     }
 
@@ -122,7 +127,7 @@ impl Backend for Cpu {
     }
 
     fn grid(&self, shape: Shape, contrasts: &Vec<f32>, pairwise: Pairwise) -> Result<mincut::Grid> {
-        Ok(mincut::Grid::new(shape.width, &grid::edge_weights(contrasts, pairwise)))
+        Ok(mincut::Grid::new(shape.width, &grid::edge_weights(contrasts, pairwise), pairwise.strength()))
     }
 
     fn cut(&self, grid: &mut mincut::Grid, scores: &Vec<f32>) -> Result<Cut<Vec<u8>>> {

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Cpu;
 use super::lanes::Lanes;
-use crate::backend::{Features, Pick};
+use crate::backend::{Features, Pick, Window};
 use crate::model::plan::DEPTH;
 
 /// The two cells around a pixel on one axis, and the weight of the second.
@@ -38,6 +38,7 @@ impl WithSimd for Sample<'_> {
         for (column, map) in maps.iter().enumerate() {
             let cells = self.features.arena[map.range()].as_chunks::<DEPTH>().0;
             for (row, &(x, y)) in table.chunks_exact_mut(maps.len()).zip(self.pixels) {
+                let (x, y) = (x - (map.corner[0] << map.level), y - (map.corner[1] << map.level));
                 if map.level == 0 {
                     row[column] = cells[y * map.width + x];
                     continue;
@@ -68,13 +69,16 @@ pub fn mix<S: Simd>(first: Lanes<S>, second: Lanes<S>, weight: f32) -> Lanes<S> 
     (second - first).mul_add(weight, first)
 }
 
-pub fn gather(features: &Features<Cpu>, picks: &[Pick], table: &mut [f32]) {
+pub fn gather(window: Window<'_, Cpu>, picks: &[Pick], table: &mut [f32]) {
     const CHUNK: usize = 64;
-    let (width, dimensions) = (features.plan.image.width, features.plan.dimensions());
+    let Window { features, rect, .. } = window;
+    let dimensions = features.plan.dimensions();
     let mut sampled = vec![0.0; picks.len() * dimensions];
     sampled.par_chunks_mut(CHUNK * dimensions).zip(picks.par_chunks(CHUNK)).for_each(|(rows, picks)| {
-        let pixels: Vec<_> =
-            picks.iter().map(|pick| (pick.pixel as usize % width, pick.pixel as usize / width)).collect();
+        let pixels: Vec<_> = picks
+            .iter()
+            .map(|pick| (rect.x + pick.pixel as usize % rect.width, rect.y + pick.pixel as usize / rect.width))
+            .collect();
         sample(features, &pixels, rows);
     });
     for (pick, row) in picks.iter().zip(sampled.chunks(dimensions)) {

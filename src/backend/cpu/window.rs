@@ -20,7 +20,7 @@ use crate::model::plan::{DEPTH, Region};
 const TILE_WIDTH: usize = 64;
 const TILE_HEIGHT: usize = 32;
 
-/// The maps of one level, and the rows of the first layer that read them, padded to whole vectors.
+/// Maps that share their cells, and the rows of the first layer that read them, padded to whole vectors.
 struct Level {
     maps: Vec<Region>,
     weights: Array2<f32>,
@@ -28,22 +28,27 @@ struct Level {
 
 fn levels(net: &Net, maps: &[Region]) -> Vec<Level> {
     let first = net.layers()[0];
-    let deepest = maps.iter().map(|map| map.level).max().unwrap_or(0);
-    let level = |level: u32| {
-        let (indices, maps): (Vec<usize>, Vec<Region>) =
-            maps.iter().enumerate().filter(|(_, map)| map.level == level).map(|(index, map)| (index, *map)).unzip();
+    let cells = |map: &Region| (map.level, map.rect());
+    let level = |like: &Region| {
+        let (indices, maps): (Vec<usize>, Vec<Region>) = maps
+            .iter()
+            .enumerate()
+            .filter(|(_, map)| cells(map) == cells(like))
+            .map(|(index, map)| (index, *map))
+            .unzip();
         let rows: Vec<usize> = indices.iter().flat_map(|index| index * DEPTH..(index + 1) * DEPTH).collect();
         let mut weights = Array2::zeros((rows.len(), first.outputs.next_multiple_of(DEPTH)));
         weights.slice_mut(s![.., ..first.outputs]).assign(&net.weights(&first).select(Axis(0), &rows));
         Level { maps, weights }
     };
-    (0..=deepest).map(level).filter(|level| !level.maps.is_empty()).collect()
+    let is_first = |(index, map): &(usize, &Region)| !maps[..*index].iter().any(|earlier| cells(earlier) == cells(map));
+    maps.iter().enumerate().filter(is_first).map(|(_, map)| level(map)).collect()
 }
 
 impl Level {
     /// Adds this level's share of the first layer to `sums`, which has a row for each pixel of the tile.
     fn add_to(&self, arena: &[f32], tile: Rect, sums: &mut [f32]) {
-        let map = self.maps[0];
+        let (map, tile) = (self.maps[0], self.maps[0].local(tile));
         let span = |start: usize, len: usize, cells: usize| {
             around(start, map.level, cells).0..around(start + len - 1, map.level, cells).1 + 1
         };
@@ -56,7 +61,7 @@ impl Level {
         let table = ArrayView2::from_shape((rows.len() * columns.len(), self.weights.nrows()), table.as_flattened())
             .expect("whole rows");
         let projected = table.dot(&self.weights);
-        let cells = Rect { x: columns.start, y: rows.start, width: columns.len(), height: rows.len() };
+        let cells = Rect::spanning(columns, rows);
         Arch::new().dispatch(Spread { projected: projected.as_slice().expect("a new array"), cells, map, tile, sums });
     }
 }

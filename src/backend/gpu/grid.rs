@@ -13,9 +13,9 @@ pub fn contrast(
     detach: Option<&Buffer<u32>>,
     contrasts: &Buffer<f32>,
 ) -> Result<()> {
-    let (plan, arena, rect) = (&window.features.plan, window.features.arena.bind(), window.rect);
-    let image =
-        [plan.image.width as u32, plan.image.pixels() as u32, plan.image.planes as u32, plan.contrast_scale.to_bits()];
+    let (plan, arena) = (&window.features.plan, window.features.arena.bind());
+    let (image, rect) = (plan.inputs[0], plan.inputs[0].local(window.rect));
+    let image = [image.width as u32, image.pixels() as u32, image.planes as u32, plan.contrast_scale.to_bits()];
     let place =
         [rect.x, rect.y, rect.width, rect.height, window.top, stride, detach.is_some().into()].map(|word| word as u32);
     gpu.run(

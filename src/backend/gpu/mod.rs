@@ -8,11 +8,14 @@ mod unary;
 
 use std::ops::Range;
 
-use super::{Backend, Cut, Features, Pick, Shape, Tally, Tilt, Truth, Window};
+use super::{Backend, Cut, Pick, Shape, Tally, Tilt, Truth, Window};
 use crate::Result;
 use crate::gpu::{Buffer, Gpu, Shader};
 use crate::model::plan::{Kernel, Plan, Region};
 use crate::model::{Net, Pairwise};
+
+/// Several arenas exist at once, and must fit a small card.
+const MOST_ARENA_FLOATS: usize = 1 << 25;
 
 /// Every shader in the crate.
 pub fn all_shaders() -> Vec<Shader> {
@@ -31,6 +34,10 @@ impl Backend for Gpu {
 
     fn describe(&self) -> String {
         format!("gpu ({})", self.adapter())
+    }
+
+    fn arena_floats(&self) -> usize {
+        (self.largest_buffer() as usize / size_of::<f32>()).min(MOST_ARENA_FLOATS)
     }
 
     fn zeros(&self, len: usize) -> Result<Buffer<f32>> {
@@ -67,20 +74,16 @@ impl Backend for Gpu {
                 Kernel::Rays => (shaders::RAYS, cells),
                 Kernel::Layout => (shaders::LAYOUT, cells),
             };
-            self.run(
-                shader,
-                [step.source, step.smooth, step.target].map(region_words).as_flattened(),
-                &[arena.bind()],
-                threads,
-            )?;
+            let regions = [step.source, step.smooth, step.target].map(region_words);
+            let place =
+                [step.target.corner, [step.frame.width, step.frame.height]].map(|pair| pair.map(|word| word as u32));
+            self.run(shader, &[regions.as_flattened(), place.as_flattened()].concat(), &[arena.bind()], threads)?;
         }
         Ok(arena)
     }
 
-    fn gather(&self, features: &Features<Self>, picks: &[Pick], table: &mut Buffer<f32>) -> Result<()> {
-        let image = features.plan.image;
-        let window = Window { features, rect: crate::data::Rect::whole(image.width, image.height), top: 0 };
-        unary::gather(self, window, image.width, &self.buffer_of(picks)?, picks.len(), table)
+    fn gather(&self, window: Window<'_, Self>, picks: &[Pick], table: &mut Buffer<f32>) -> Result<()> {
+        unary::gather(self, window, window.rect.width, &self.buffer_of(picks)?, picks.len(), table)
     }
 
     fn score_table(&self, net: &Net, table: &Buffer<f32>) -> Result<Buffer<f32>> {

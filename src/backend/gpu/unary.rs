@@ -8,6 +8,7 @@ use super::shaders::{
 };
 use crate::Result;
 use crate::backend::{Pick, Window};
+use crate::data::Rect;
 use crate::gpu::{Buffer, Gpu, Scan, WORKGROUP};
 use crate::model::plan::DEPTH;
 use crate::model::{Layer, Net};
@@ -167,14 +168,12 @@ pub fn gather(
     count: usize,
     table: &Buffer<f32>,
 ) -> Result<()> {
-    let maps = window
-        .features
-        .plan
-        .maps
-        .iter()
-        .map(|map| words([map.offset / DEPTH, map.width, map.height, map.level as usize]));
+    let maps = window.features.plan.maps.iter().map(|map| {
+        let Rect { x, y, .. } = map.local(window.rect);
+        words([x, y, map.width, map.height, map.offset / DEPTH, map.level as usize])
+    });
     let maps = gpu.buffer_of(&maps.collect::<Vec<_>>())?;
-    let parameters = words([count, maps.len(), window.rect.x, window.rect.y, window.top, window.rect.height, stride]);
+    let parameters = words([count, maps.len(), window.top, window.rect.height, stride]);
     gpu.run(
         GATHER,
         &parameters,

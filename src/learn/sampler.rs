@@ -1,0 +1,63 @@
+//! Dealing out random pieces of a set, from few enough images that they fit in memory.
+
+use rand::seq::{IndexedRandom, SliceRandom};
+
+use super::Random;
+use super::augment::{Augmentation, View};
+use super::store::{Piece, Store};
+use crate::Result;
+use crate::factor::pascal::Sides;
+
+/// A deal has about this many pixels, if the set does.
+const DEAL_PIXELS: usize = 5_000_000;
+
+pub struct Sampler<'a> {
+    store: &'a Store<'a>,
+    /// In the order of their examples.
+    pieces: &'a [Piece],
+    /// Parts of the examples that are made void.
+    hidden: &'a [Piece],
+}
+
+impl<'a> Sampler<'a> {
+    pub fn new(store: &'a Store<'a>, pieces: &'a [Piece], hidden: &'a [Piece]) -> Self {
+        Self { store, pieces, hidden }
+    }
+
+    /// The labels of the whole set.
+    pub fn sides(&self) -> Sides {
+        self.pieces.iter().map(|piece| piece.sides).sum()
+    }
+
+    /// The foreground's share of the known pixels, kept off 0 and 1.
+    pub fn foreground_share(&self) -> f64 {
+        (self.sides().foreground as f64 + 0.5) / (self.sides().known() as f64 + 1.0)
+    }
+
+    /// Some pieces in random order, with their images loaded. Both labels are among them, if the set has both.
+    pub fn deal(&self, rng: &mut Random) -> Result<Vec<Piece>> {
+        let mut images: Vec<&[Piece]> = self.pieces.chunk_by(|a, b| a.example == b.example).collect();
+        images.shuffle(rng);
+        let mut dealt = images[..self.store.room_for(images.iter().map(|pieces| pieces[0].example))].concat();
+        dealt.shuffle(rng);
+        let mut pixels = 0;
+        dealt.retain(|piece| {
+            pixels += piece.rect.area();
+            pixels <= DEAL_PIXELS
+        });
+        for count in [|piece: &Piece| piece.sides.foreground as f64, |piece: &Piece| piece.sides.background as f64] {
+            if dealt.iter().all(|piece| count(piece) == 0.0) {
+                dealt.extend(self.pieces.choose_weighted(rng, count));
+            }
+        }
+        self.store.prefetch(&dealt)?;
+        Ok(dealt)
+    }
+
+    /// A random variation of a piece.
+    pub fn view(&self, piece: Piece, augmentation: Augmentation, rng: &mut Random) -> Result<View> {
+        let hidden: Vec<_> =
+            self.hidden.iter().filter(|held| held.example == piece.example).map(|held| held.rect).collect();
+        Ok(augmentation.apply(self.store.get(piece.example)?, piece.rect, &hidden, rng))
+    }
+}

@@ -1,0 +1,26 @@
+//! Parallel loops whose results, errors included, do not depend on timing.
+
+use rayon::prelude::*;
+
+use crate::Result;
+
+/// Maps in parallel, and reports the first failure in order.
+pub fn try_map<I, U: Send>(items: I, map: impl Fn(I::Item) -> Result<U> + Send + Sync) -> Result<Vec<U>>
+where
+    I: IntoParallelIterator<Iter: IndexedParallelIterator>,
+{
+    items.into_par_iter().with_max_len(1).map(map).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// Makes something large of each item in parallel, a few at a time, and uses each in order.
+pub fn stream<T: Sync, U: Send>(
+    items: &[T],
+    make: impl Fn(&T) -> Result<U> + Send + Sync,
+    mut consume: impl FnMut(&T, U) -> Result<()>,
+) -> Result<()> {
+    const MOST_AT_ONCE: usize = 8;
+    for group in items.chunks(rayon::current_num_threads().min(MOST_AT_ONCE)) {
+        group.iter().zip(try_map(group, &make)?).try_for_each(|(item, made)| consume(item, made))?;
+    }
+    Ok(())
+}
