@@ -109,10 +109,7 @@ impl Image {
     pub(crate) fn append_row(&self, y: usize, columns: Range<usize>, values: &mut Vec<f32>) {
         let span = (y * self.width + columns.start) * self.channels..(y * self.width + columns.end) * self.channels;
         match &*self.samples {
-            Samples::Bytes(bytes) => pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || values.extend(bytes[span].iter().map(|&byte| f32::from(byte) / 255.0)),
-            ),
+            Samples::Bytes(bytes) => values.extend(bytes[span].iter().map(|&byte| f32::from(byte) / 255.0)),
             Samples::Floats(floats) => values.extend_from_slice(&floats[span]),
         }
     }

@@ -1,5 +1,7 @@
 //! Resampling an image under an affine map.
 
+use pulp::{Arch, Simd};
+
 use crate::data::{Rect, Source, VOID};
 
 /// Takes points of a view to points of its source. The middle of pixel `i` is at `i + 0.5`.
@@ -71,43 +73,54 @@ impl Warp {
     /// Bilinear samples of a level, which is reflected at its border.
     pub fn cells(&self, source: &dyn Source, level: u32, rect: Rect) -> Vec<f32> {
         let reach = self.reach(level, rect);
-        let values = source.cells(level, reach);
-        // A constant count unrolls the loop.
-        match source.channels() {
-            1 => self.interpolate(level, rect, reach, &values, 1),
-            3 => self.interpolate(level, rect, reach, &values, 3),
-            channels => self.interpolate(level, rect, reach, &values, channels),
+        let (mut values, channels) = (source.cells(level, reach), source.channels());
+        // A sample on the last row or column gives the next a weight of 0, and channels are taken four at a time.
+        values.resize(values.len() + (reach.width + 1) * channels + 4, 0.0);
+        let (whole, mut warped) = (self.source.at_level(level), vec![0.0; rect.area() * channels + 4]);
+        let [mut columns, mut rows] = [(); 2].map(|()| vec![0.0; rect.width]);
+        for (y, first) in rect.rows().zip((0..).step_by(rect.width * channels)) {
+            let start = self.place(level, rect.x, y);
+            along([start[0], self.axes[0][0]], whole.width, reach.x, &mut columns);
+            along([start[1], self.axes[0][1]], whole.height, reach.y, &mut rows);
+            interpolate(&values, [channels, reach.width * channels], [&columns, &rows], &mut warped[first..]);
         }
-    }
-
-    #[inline(always)]
-    fn interpolate(&self, level: u32, rect: Rect, reach: Rect, values: &[f32], channels: usize) -> Vec<f32> {
-        let (source, mut warped) = (self.source.at_level(level), vec![0.0; rect.area() * channels]);
-        let around = |at: f64, len: usize, start: usize| {
-            let at = reflect(at, len);
-            let first = at as i32;
-            (first as usize - start, (first as usize + 1).min(len - 1) - start, (at - f64::from(first)) as f32)
-        };
-        for (y, row) in rect.rows().zip(warped.chunks_exact_mut(rect.width * channels)) {
-            for (x, cell) in rect.columns().zip(row.chunks_exact_mut(channels)) {
-                let [x, y] = self.place(level, x, y);
-                let ((left, right, dx), (top, bottom, dy)) =
-                    (around(x, source.width, reach.x), around(y, source.height, reach.y));
-                let at = |x: usize, y: usize| &values[(y * reach.width + x) * channels..][..channels];
-                let (a, b, c, d) = (at(left, top), at(right, top), at(left, bottom), at(right, bottom));
-                for (k, value) in cell.iter_mut().enumerate() {
-                    *value = (a[k] * (1.0 - dx) + b[k] * dx) * (1.0 - dy) + (c[k] * (1.0 - dx) + d[k] * dx) * dy;
-                }
-            }
-        }
+        warped.truncate(rect.area() * channels);
         warped
     }
 }
 
-/// A coordinate reflected into `0..len`.
+/// Evenly spaced coordinates, reflected into `0..len` and counted from `origin`.
+#[pulp::with_simd(along = Arch::new())]
 #[inline(always)]
-fn reflect(at: f64, len: usize) -> f64 {
-    let last = (len - 1) as i64 as f64;
-    let inside = last - (last - at.abs()).abs();
-    if inside > 0.0 { inside } else { 0.0 }
+fn along_with<'a, S: Simd>(_simd: S, line: [f64; 2], len: usize, origin: usize, places: &'a mut [f32]) {
+    let (last, origin) = ((len - 1) as f64, origin as f64);
+    for (index, place) in places.iter_mut().enumerate() {
+        let at = line[0] + line[1] * f64::from(index as i32);
+        *place = ((last - (last - at.abs()).abs()).max(0.0) - origin) as f32;
+    }
+}
+
+#[pulp::with_simd(interpolate = Arch::new())]
+#[inline(always)]
+fn interpolate_with<'a, S: Simd>(
+    _simd: S,
+    values: &'a [f32],
+    steps: [usize; 2],
+    places: [&'a [f32]; 2],
+    out: &'a mut [f32],
+) {
+    let [channels, stride] = steps;
+    for first in (0..channels).step_by(4).rev() {
+        for (index, (&x, &y)) in places[0].iter().zip(places[1]).enumerate() {
+            let (left, top) = (x as i32, y as i32);
+            let (dx, dy) = (x - left as f32, y - top as f32);
+            let corner = top as usize * stride + left as usize * channels + first;
+            let at = |offset: usize| *values[corner + offset..].first_chunk::<4>().expect("the padding");
+            let mix =
+                |a: [f32; 4], b: [f32; 4], weight: f32| std::array::from_fn(|k| a[k] * (1.0 - weight) + b[k] * weight);
+            let mixed = mix(mix(at(0), at(channels), dx), mix(at(stride), at(stride + channels), dx), dy);
+            // What spills into the next cell is overwritten in its turn.
+            out[index * channels + first..][..4].copy_from_slice(&mixed);
+        }
+    }
 }

@@ -113,13 +113,19 @@ impl Input {
             "the image has {found} channels but the model takes {wanted}"
         );
         for (channel, plane) in planes.chunks_mut(cells.len() / found).enumerate() {
-            let (mean, scale, pairs) =
-                (self.mean[channel], self.scale[channel], plane.iter_mut().zip(cells.chunks_exact(found)));
+            let (mean, scale) = (self.mean[channel], self.scale[channel]);
             let scaled = |value: f32| ((value - mean) * scale).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS);
             if found > wanted {
-                pairs.for_each(|(slot, cell)| *slot = scaled(0.299 * cell[0] + 0.587 * cell[1] + 0.114 * cell[2]));
+                plane
+                    .iter_mut()
+                    .zip(cells.chunks_exact(found))
+                    .for_each(|(slot, cell)| *slot = scaled(0.299 * cell[0] + 0.587 * cell[1] + 0.114 * cell[2]));
             } else {
-                pairs.for_each(|(slot, cell)| *slot = scaled(cell[channel.min(found - 1)]));
+                plane
+                    .iter_mut()
+                    .zip(cells.chunks_exact(found))
+                    .for_each(|(slot, cell)| *slot = cell[channel.min(found - 1)]);
+                plane.iter_mut().for_each(|slot| *slot = scaled(*slot));
             }
         }
         Ok(())

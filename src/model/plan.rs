@@ -71,7 +71,7 @@ pub enum Kernel {
     Opponent,
     /// A binomial blur with σ = 1.
     Smooth,
-    /// Half the width and height.
+    /// A map at half the width and height.
     Reduce,
     /// Colour, gradient and curvature.
     Responses,

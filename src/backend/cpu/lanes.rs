@@ -66,6 +66,12 @@ impl<S: Simd> Lanes<S> {
         Self(self.0, self.0.max_f32s(self.1, other.vector(self.0)))
     }
 
+    /// The sum of its floats.
+    #[inline(always)]
+    pub fn sum(self) -> f32 {
+        self.0.reduce_sum_f32s(self.1)
+    }
+
     #[inline(always)]
     pub fn abs(self) -> Self {
         Self(self.0, self.0.abs_f32s(self.1))

@@ -4,6 +4,7 @@ mod filters;
 mod grid;
 mod lanes;
 mod layout;
+mod matrix;
 mod mincut;
 mod planes;
 mod sample;

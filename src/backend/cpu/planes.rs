@@ -1,7 +1,9 @@
 //! The linear feature kernels. Beyond the border, the edge repeats.
 
+use pulp::{Arch, Simd};
 use rayon::prelude::*;
 
+use super::lanes::Lanes;
 use crate::model::plan::{DEPTH, Region, Step};
 
 /// The fewest cells worth a task of their own.
@@ -38,52 +40,56 @@ pub fn opponent(step: &Step, arena: &[f32], target: &mut [f32]) {
 }
 
 pub fn smooth(step: &Step, arena: &[f32], target: &mut [f32]) {
-    convolve::<5, 1, 1>(step, arena, target, [1.0, 4.0, 6.0, 4.0, 1.0].map(|tap| tap / 16.0));
+    let scratch = || vec![0.0; step.source.width + 4];
+    rows_of(target, step.target).for_each_init(scratch, |line, (index, out)| {
+        let (plane, y) = (index / step.source.height, (index % step.source.height) as isize);
+        smooth_row([-2, -1, 0, 1, 2].map(|dy| row(arena, step.source, plane, y + dy)), line, out);
+    });
 }
 
+#[pulp::with_simd(smooth_row = Arch::new())]
+#[inline(always)]
+fn smooth_row_with<'a, S: Simd>(_simd: S, rows: [&'a [f32]; 5], line: &'a mut [f32], out: &'a mut [f32]) {
+    const TAPS: [f32; 5] = [0.0625, 0.25, 0.375, 0.25, 0.0625];
+    let width = out.len();
+    weighted_sum(rows, TAPS, &mut line[2..][..width]);
+    (line[0], line[1], line[width + 2], line[width + 3]) = (line[2], line[2], line[width + 1], line[width + 1]);
+    weighted_sum([&line[..], &line[1..], &line[2..], &line[3..], &line[4..]], TAPS, out);
+}
+
+/// Halves a map.
 pub fn reduce(step: &Step, arena: &[f32], target: &mut [f32]) {
-    let taps = [1.0, 3.0, 3.0, 1.0].map(|tap| tap / 8.0);
-    if step.source.depth == 1 {
-        convolve::<4, 2, 1>(step, arena, target, taps)
-    } else {
-        convolve::<4, 2, DEPTH>(step, arena, target, taps)
+    let scratch = || vec![0.0; step.source.width * DEPTH];
+    rows_of(target, step.target).for_each_init(scratch, |line, (y, out)| {
+        reduce_row([-1, 0, 1, 2].map(|dy| row(arena, step.source, 0, 2 * y as isize + dy)), line, out);
+    });
+}
+
+#[pulp::with_simd(reduce_row = Arch::new())]
+#[inline(always)]
+fn reduce_row_with<'a, S: Simd>(simd: S, rows: [&'a [f32]; 4], line: &'a mut [f32], out: &'a mut [f32]) {
+    weighted_sum(rows, [0.125, 0.375, 0.375, 0.125], line);
+    let cells = line.as_chunks::<DEPTH>().0;
+    for (x, cell) in out.as_chunks_mut::<DEPTH>().0.iter_mut().enumerate() {
+        let at = |offset: usize| &cells[(2 * x + offset).saturating_sub(1).min(cells.len() - 1)];
+        for first in (0..DEPTH).step_by(S::F32_LANES) {
+            let near = Lanes::load(simd, &at(1)[first..]) + Lanes::load(simd, &at(2)[first..]);
+            let far = Lanes::load(simd, &at(0)[first..]) + Lanes::load(simd, &at(3)[first..]);
+            near.mul_add(0.375, far * 0.125).store(&mut cell[first..]);
+        }
     }
 }
 
-/// A separable filter, down and then across, that keeps every `STRIDE`-th cell of `CELL` floats.
-fn convolve<const TAPS: usize, const STRIDE: usize, const CELL: usize>(
-    step: &Step,
-    arena: &[f32],
-    target: &mut [f32],
-    taps: [f32; TAPS],
-) {
-    let (source, height, before) = (step.source, step.target.height, (TAPS - 1) / 2);
-    let scratch = || vec![[0.0; CELL]; source.width + TAPS];
-    rows_of(target, step.target).for_each_init(scratch, |line, (index, out)| {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                let inner = line[before..][..source.width].as_flattened_mut();
-                inner.fill(0.0);
-                for (dy, tap) in taps.iter().enumerate() {
-                    let y = (index % height * STRIDE + dy) as isize - before as isize;
-                    for (sum, value) in inner.iter_mut().zip(row(arena, source, index / height, y)) {
-                        *sum += tap * value;
-                    }
-                }
-                let (first, last) = (line[before], line[before + source.width - 1]);
-                line[..before].fill(first);
-                line[before + source.width..].fill(last);
-                for (x, cell) in out.as_chunks_mut::<CELL>().0.iter_mut().enumerate() {
-                    let mut sums = [0.0; CELL];
-                    for (tap, values) in taps.iter().zip(&line[x * STRIDE..][..TAPS]) {
-                        for (sum, value) in sums.iter_mut().zip(values) {
-                            *sum += tap * value;
-                        }
-                    }
-                    *cell = sums;
-                }
-            },
-        );
-    });
+#[inline(always)]
+fn weighted_sum<const TAPS: usize>(mut rows: [&[f32]; TAPS], taps: [f32; TAPS], out: &mut [f32]) {
+    for row in &mut rows {
+        *row = &row[..out.len()];
+    }
+    for (index, slot) in out.iter_mut().enumerate() {
+        let mut sum = 0.0;
+        for tap in 0..TAPS {
+            sum += taps[tap] * rows[tap][index];
+        }
+        *slot = sum;
+    }
 }

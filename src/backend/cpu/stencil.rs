@@ -80,18 +80,31 @@ impl<K: Stencil> WithSimd for Row<'_, K> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let mut by_feature = [[0.0; MOST_LANES]; DEPTH];
+        let (mut values, mut spare) = ([0.0; DEPTH * MOST_LANES], [0.0; DEPTH * MOST_LANES]);
+        let (values, spare) = (&mut values[..DEPTH * S::F32_LANES], &mut spare[..DEPTH * S::F32_LANES]);
         for (block, cells) in self.cells.as_chunks_mut::<DEPTH>().0.chunks_mut(S::F32_LANES).enumerate() {
             let features =
                 self.stencil.features(Cells { simd, x: (block * S::F32_LANES) as isize, y: self.y as isize });
-            for (feature, values) in features.iter().zip(&mut by_feature) {
+            for (feature, values) in features.iter().zip(values.chunks_exact_mut(S::F32_LANES)) {
                 feature.store(values);
             }
-            for (lane, cell) in cells.iter_mut().enumerate() {
-                for (slot, values) in cell.iter_mut().zip(&by_feature) {
-                    *slot = values[lane % MOST_LANES];
-                }
+            // Four perfect shuffles turn 16 features of each cell into cells of 16 features.
+            for _ in 0..2 {
+                shuffle(values, spare);
+                shuffle(spare, values);
+            }
+            for (cell, values) in cells.iter_mut().zip(values.as_chunks().0) {
+                *cell = *values;
             }
         }
+    }
+}
+
+/// Interleaves the two halves of `from`.
+#[inline(always)]
+fn shuffle(from: &[f32], to: &mut [f32]) {
+    let (first, second) = from.split_at(from.len() / 2);
+    for ((pair, &first), &second) in to.as_chunks_mut().0.iter_mut().zip(first).zip(second) {
+        *pair = [first, second];
     }
 }

@@ -1,10 +1,10 @@
 //! The net's scores and gradients, on chunks of pixels that stay in cache.
 
-use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
 use super::Cpu;
+use super::matrix::add_product;
 use super::sample::sample;
 use crate::backend::Window;
 use crate::data::VOID;
@@ -17,13 +17,11 @@ fn as_rows<'a>(net: &Net, table: &'a [f32]) -> ArrayView2<'a, f32> {
     ArrayView2::from_shape((table.len() / net.inputs(), net.inputs()), table).expect("whole rows")
 }
 
-pub fn dense_layer(net: &Net, layer: &Layer, input: ArrayView2<'_, f32>) -> Array2<f32> {
+fn dense_layer(net: &Net, layer: &Layer, input: ArrayView2<'_, f32>) -> Array2<f32> {
     let biases = net.parameters()[layer.biases()].repeat(input.nrows());
     let mut output = Array2::from_shape_vec((input.nrows(), layer.outputs), biases).expect("whole rows");
-    if layer.outputs == 1 {
-        output.column_mut(0).scaled_add(1.0, &input.dot(&net.weights(layer).column(0)));
-    } else {
-        general_mat_mul(1.0, &input, &net.weights(layer), 1.0, &mut output);
+    add_product(output.view_mut(), input, net.weights(layer));
+    if layer.outputs > 1 {
         output.mapv_inplace(|value| value.max(0.0));
     }
     output
@@ -44,9 +42,9 @@ fn scores(net: &Net, table: &[f32]) -> Vec<f32> {
 }
 
 fn weight_gradient(layer: &Layer, input: ArrayView2<'_, f32>, deltas: &Array2<f32>, gradient: &mut [f32]) {
-    let mut weights = ArrayViewMut2::from_shape((layer.inputs, layer.outputs), &mut gradient[layer.weights()])
+    let weights = ArrayViewMut2::from_shape((layer.inputs, layer.outputs), &mut gradient[layer.weights()])
         .expect("the layer's own range");
-    general_mat_mul(1.0, &input.t(), deltas, 0.0, &mut weights);
+    add_product(weights, input.t(), deltas.view());
     ArrayViewMut1::from(&mut gradient[layer.biases()]).assign(&deltas.sum_axis(Axis(0)));
 }
 
@@ -61,7 +59,8 @@ fn backward(net: &Net, table: &[f32], delta: impl Fn(usize, f32) -> f32) -> Vec<
         let input = outputs.pop();
         weight_gradient(layer, input.as_ref().map_or(rows.view(), |output| output.view()), &deltas, &mut gradient);
         if let Some(input) = input {
-            deltas = deltas.dot(&net.weights(layer).t());
+            let later = std::mem::replace(&mut deltas, Array2::zeros(input.dim()));
+            add_product(deltas.view_mut(), later.view(), net.weights(layer).t());
             deltas.zip_mut_with(&input, |delta, &active| *delta = if active > 0.0 { *delta } else { 0.0 });
         }
     }

@@ -3,129 +3,176 @@
 //! Interpolation and the first layer are both linear, so they commute. Applying the layer to each level's cells and
 //! interpolating its few outputs gives the same scores for a fraction of the work, as most features are coarse.
 
-use ndarray::{Array2, ArrayView2, Axis, s};
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Arch, Simd};
 use rayon::prelude::*;
 
 use super::Cpu;
 use super::lanes::Lanes;
+use super::matrix::{Cell, add_cell_products};
 use super::sample::{around, mix};
-use super::unary::dense_layer;
 use crate::backend::Window;
 use crate::data::Rect;
 use crate::model::Net;
 use crate::model::plan::{DEPTH, Region};
 
-/// Pixels are scored in tiles whose work stays in cache.
-const TILE_WIDTH: usize = 64;
-const TILE_HEIGHT: usize = 32;
+/// Pixels are scored in patches whose work stays in cache.
+const PATCH: usize = 64;
 
 /// Maps that share their cells, and the rows of the first layer that read them, padded to whole vectors.
 struct Level {
     maps: Vec<Region>,
-    weights: Array2<f32>,
+    weights: Vec<f32>,
 }
 
+/// The finest comes first.
 fn levels(net: &Net, maps: &[Region]) -> Vec<Level> {
-    let first = net.layers()[0];
-    let cells = |map: &Region| (map.level, map.rect());
-    let level = |like: &Region| {
-        let (indices, maps): (Vec<usize>, Vec<Region>) = maps
-            .iter()
-            .enumerate()
-            .filter(|(_, map)| cells(map) == cells(like))
-            .map(|(index, map)| (index, *map))
-            .unzip();
-        let rows: Vec<usize> = indices.iter().flat_map(|index| index * DEPTH..(index + 1) * DEPTH).collect();
-        let mut weights = Array2::zeros((rows.len(), first.outputs.next_multiple_of(DEPTH)));
-        weights.slice_mut(s![.., ..first.outputs]).assign(&net.weights(&first).select(Axis(0), &rows));
-        Level { maps, weights }
-    };
-    let is_first = |(index, map): &(usize, &Region)| !maps[..*index].iter().any(|earlier| cells(earlier) == cells(map));
-    maps.iter().enumerate().filter(is_first).map(|(_, map)| level(map)).collect()
+    let (first, mut levels) = (net.layers()[0], Vec::<Level>::new());
+    for (&map, weights) in maps.iter().zip(net.parameters().chunks(DEPTH * first.outputs)) {
+        let is_alike = |level: &Level| (level.maps[0].level, level.maps[0].rect()) == (map.level, map.rect());
+        let index = levels.iter().position(is_alike).unwrap_or_else(|| {
+            levels.push(Level { maps: Vec::new(), weights: Vec::new() });
+            levels.len() - 1
+        });
+        let level = &mut levels[index];
+        level.maps.push(map);
+        for row in weights.chunks(first.outputs) {
+            level.weights.extend(row);
+            level.weights.resize(level.weights.len().next_multiple_of(DEPTH), 0.0);
+        }
+    }
+    levels
 }
 
 impl Level {
-    /// Adds this level's share of the first layer to `sums`, which has a row for each pixel of the tile.
-    fn add_to(&self, arena: &[f32], tile: Rect, sums: &mut [f32]) {
-        let (map, tile) = (self.maps[0], self.maps[0].local(tile));
-        let span = |start: usize, len: usize, cells: usize| {
-            around(start, map.level, cells).0..around(start + len - 1, map.level, cells).1 + 1
-        };
-        let (columns, rows) = (span(tile.x, tile.width, map.width), span(tile.y, tile.height, map.height));
-        let mut table: Vec<[f32; DEPTH]> = Vec::with_capacity(rows.len() * columns.len() * self.maps.len());
-        let cells = arena.as_chunks::<DEPTH>().0;
-        for cell in rows.clone().flat_map(|row| columns.clone().map(move |column| row * map.width + column)) {
-            table.extend(self.maps.iter().map(|map| cells[map.offset / DEPTH + cell]));
-        }
-        let table = ArrayView2::from_shape((rows.len() * columns.len(), self.weights.nrows()), table.as_flattened())
-            .expect("whole rows");
-        let projected = table.dot(&self.weights);
-        let cells = Rect::spanning(columns, rows);
-        Arch::new().dispatch(Spread { projected: projected.as_slice().expect("a new array"), cells, map, tile, sums });
+    /// Adds this level's share of the first layer at consecutive cells of a row.
+    #[inline(always)]
+    fn project<S: Simd>(&self, simd: S, arena: &[Cell], [x, y]: [usize; 2], sums: &mut [f32]) {
+        let inputs = self.maps.iter().map(|map| &arena[map.offset / DEPTH + y * map.width + x..]);
+        add_cell_products(simd, inputs, 1, &self.weights, sums);
     }
 }
 
-/// Interpolates the values of some cells to the pixels of a tile, and adds them.
-struct Spread<'a> {
-    projected: &'a [f32],
-    cells: Rect,
-    map: Region,
-    tile: Rect,
-    sums: &'a mut [f32],
+/// A coarse level's share of the first layer, as a patch is worked through from the top.
+struct Sweep<'a> {
+    level: &'a Level,
+    /// The patch, as counted from the level's corner.
+    patch: Rect,
+    /// The shares at the two rows of cells around the current row of pixels, interpolated to each column.
+    lines: [Vec<f32>; 2],
+    rows: [usize; 2],
+    /// The weight of the second line.
+    down: f32,
 }
 
-impl WithSimd for Spread<'_> {
-    type Output = ();
-
+impl Sweep<'_> {
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self { projected, cells, map, tile, sums } = self;
-        let depth = sums.len() / tile.area();
-        let columns: Vec<_> = (tile.x..tile.x + tile.width).map(|x| around(x, map.level, map.width)).collect();
-        let mut line = vec![0.0; cells.width * depth];
-        for (y, sums) in (tile.y..).zip(sums.chunks_exact_mut(tile.width * depth)) {
-            let (top, bottom, down) = around(y, map.level, map.height);
-            let [upper, lower] =
-                [top, bottom].map(|row| projected[(row - cells.y) * line.len()..].chunks_exact(S::F32_LANES));
-            for ((line, upper), lower) in line.chunks_exact_mut(S::F32_LANES).zip(upper).zip(lower) {
-                mix(Lanes::load(simd, upper), Lanes::load(simd, lower), down).store(line);
+    fn advance<S: Simd>(&mut self, simd: S, arena: &[Cell], y: usize, cells: &mut Vec<f32>) {
+        let (map, patch) = (self.level.maps[0], self.patch);
+        let (top, bottom, down) = around(patch.y + y, map.level, map.height);
+        self.down = down;
+        if self.rows[0] != top {
+            self.lines.reverse();
+            self.rows.reverse();
+        }
+        for (index, row) in [top, bottom].into_iter().enumerate() {
+            if std::mem::replace(&mut self.rows[index], row) == row {
+                continue;
             }
-            for (sums, &(left, right, across)) in sums.chunks_exact_mut(depth).zip(&columns) {
-                let [left, right] =
-                    [left, right].map(|column| line[(column - cells.x) * depth..].chunks_exact(S::F32_LANES));
-                for ((sums, left), right) in sums.chunks_exact_mut(S::F32_LANES).zip(left).zip(right) {
-                    (Lanes::load(simd, sums) + mix(Lanes::load(simd, left), Lanes::load(simd, right), across))
-                        .store(sums);
+            let depth = self.lines[index].len() / patch.width;
+            let first = around(patch.x, map.level, map.width).0;
+            cells.clear();
+            cells.resize((around(patch.x + patch.width - 1, map.level, map.width).1 + 1 - first) * depth, 0.0);
+            self.level.project(simd, arena, [first, row], cells);
+            for (x, line) in patch.columns().zip(self.lines[index].chunks_exact_mut(depth)) {
+                let (left, right, across) = around(x, map.level, map.width);
+                let left = cells[(left - first) * depth..].chunks_exact(S::F32_LANES);
+                let right = cells[(right - first) * depth..].chunks_exact(S::F32_LANES);
+                for ((line, left), right) in line.chunks_exact_mut(S::F32_LANES).zip(left).zip(right) {
+                    mix(Lanes::load(simd, left), Lanes::load(simd, right), across).store(line);
                 }
             }
         }
     }
 }
 
-fn score_tile(net: &Net, levels: &[Level], arena: &[f32], tile: Rect) -> Array2<f32> {
-    let (first, depth) = (net.layers()[0], levels[0].weights.ncols());
+/// The scores of a patch, row by row.
+#[pulp::with_simd(score_patch = Arch::new())]
+#[inline(always)]
+fn score_patch_with<'a, S: Simd>(
+    simd: S,
+    net: &'a Net,
+    levels: &'a [Level],
+    arena: &'a [Cell],
+    patch: Rect,
+) -> Vec<f32> {
+    let (first, (fine, coarse)) = (net.layers()[0], levels.split_first().expect("a map at full resolution"));
+    let depth = first.outputs.next_multiple_of(DEPTH);
     let mut biases = net.parameters()[first.biases()].to_vec();
     biases.resize(depth, 0.0);
-    let mut sums = biases.repeat(tile.area());
-    levels.iter().for_each(|level| level.add_to(arena, tile, &mut sums));
-    let mut output = Array2::from_shape_vec((tile.area(), depth), sums).expect("whole rows");
-    if first.outputs > 1 {
-        output.mapv_inplace(|value| value.max(0.0));
+    let biases = biases.repeat(patch.width);
+    let sweep = |level: &'a Level| Sweep {
+        level,
+        patch: level.maps[0].local(patch),
+        lines: [biases.clone(), biases.clone()],
+        rows: [usize::MAX; 2],
+        down: 0.0,
+    };
+    let mut sweeps: Vec<_> = coarse.iter().map(sweep).collect();
+    let (mut sums, mut spare, mut scores) = (Vec::new(), Vec::new(), Vec::with_capacity(patch.area()));
+    for y in 0..patch.height {
+        sums.clone_from(&biases);
+        for sweep in &mut sweeps {
+            sweep.advance(simd, arena, y, &mut spare);
+            let lines = sweep.lines[0].chunks_exact(S::F32_LANES).zip(sweep.lines[1].chunks_exact(S::F32_LANES));
+            for (sums, (upper, lower)) in sums.chunks_exact_mut(S::F32_LANES).zip(lines) {
+                (Lanes::load(simd, sums) + mix(Lanes::load(simd, upper), Lanes::load(simd, lower), sweep.down))
+                    .store(sums);
+            }
+        }
+        let local = fine.maps[0].local(patch);
+        fine.project(simd, arena, [local.x, local.y + y], &mut sums);
+        finish(simd, net, [&mut sums, &mut spare], &mut scores);
     }
-    net.layers()[1..].iter().fold(output, |input, layer| dense_layer(net, layer, input.view()))
+    scores
+}
+
+/// Takes the first layer's sums through the rest of the net, and appends the scores.
+#[inline(always)]
+fn finish<S: Simd>(simd: S, net: &Net, [sums, spare]: [&mut Vec<f32>; 2], scores: &mut Vec<f32>) {
+    if net.layers().len() == 1 {
+        scores.extend(sums.iter().step_by(DEPTH));
+    }
+    for layer in &net.layers()[1..] {
+        let (weights, biases) = (&net.parameters()[layer.weights()], &net.parameters()[layer.biases()]);
+        for sum in sums.iter_mut() {
+            *sum = sum.max(0.0);
+        }
+        if layer.outputs == 1 {
+            for row in sums.chunks_exact(layer.inputs) {
+                let mut score = Lanes::splat(simd, 0.0);
+                for (inputs, weights) in row.chunks_exact(S::F32_LANES).zip(weights.chunks_exact(S::F32_LANES)) {
+                    score = Lanes::load(simd, inputs).mul_add(Lanes::load(simd, weights), score);
+                }
+                scores.push(score.sum() + biases[0]);
+            }
+            return;
+        }
+        spare.clear();
+        (0..sums.len() / layer.inputs)
+            .for_each(|_| biases.as_chunks::<DEPTH>().0.iter().for_each(|cell| spare.extend_from_slice(cell)));
+        let (cells, stride) = (sums.as_chunks().0, layer.inputs / DEPTH);
+        add_cell_products(simd, (0..stride).map(|first| &cells[first..]), stride, weights, spare);
+        std::mem::swap(sums, spare);
+    }
 }
 
 pub fn score_window(net: &Net, window: Window<'_, Cpu>, stride: usize, canvas: &mut [f32]) {
     let (rect, levels) = (window.rect, levels(net, &window.features.plan.maps));
-    let bands = canvas[window.top * stride..][..rect.height * stride].par_chunks_mut(TILE_HEIGHT * stride);
-    bands.enumerate().for_each(|(band, canvas)| {
-        for left in (0..rect.width).step_by(TILE_WIDTH) {
-            let width = TILE_WIDTH.min(rect.width - left);
-            let tile = Rect { x: rect.x + left, y: rect.y + band * TILE_HEIGHT, width, height: canvas.len() / stride };
-            let scores = score_tile(net, &levels, &window.features.arena, tile);
-            let slots = canvas.chunks_mut(stride).flat_map(|row| &mut row[left..left + width]);
-            slots.zip(scores.column(0)).for_each(|(slot, score)| *slot = *score);
-        }
-    });
+    let patches: Vec<Rect> = rect.tiles(PATCH).collect();
+    let arena = window.features.arena.as_chunks().0;
+    let scores: Vec<_> = patches.par_iter().map(|&patch| score_patch(net, &levels, arena, patch)).collect();
+    for (patch, scores) in patches.into_iter().zip(scores) {
+        let rows = patch.relative_to(rect).of_mut(&mut canvas[window.top * stride..], stride);
+        rows.zip(scores.chunks(patch.width)).for_each(|(row, scores)| row.copy_from_slice(scores));
+    }
 }
