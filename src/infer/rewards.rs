@@ -64,7 +64,7 @@ impl Search {
         let is_promising = |room: f64| room - best > TOLERANCE * room;
         let aim = match self.probes.len() {
             0 => self.start,
-            MOST_CUTS.. => return None,
+            cuts if cuts >= MOST_CUTS => return None,
             _ => Some(self.most_room()).filter(|(room, _)| is_promising(*room))?.1,
         };
         let rewards = self.sides.slopes(aim[0], aim[1]).map(|slope| self.scale * slope);

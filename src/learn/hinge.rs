@@ -7,7 +7,7 @@ use crate::backend::{Backend, Shape, Window};
 use crate::infer::{Field, Margin};
 use crate::model::{EDGE_TERMS, Model, Net, Pairwise};
 
-const NET_RATE: f32 = 1e-3;
+const NET_RATE: f32 = 5e-4;
 /// As a share of the smoothing at the start.
 const PAIRWISE_RATE: f32 = 0.01;
 const AVERAGED_STEPS: i32 = 60;
@@ -118,7 +118,7 @@ mod tests {
         let crops = Crops::new(&sampler, Augmentation::default(), SIDE * SIDE, Random::seed_from_u64(0));
         let mut hinge = Hinge::new(model.clone(), Box::new(pascal), crops, true);
         for _ in 0..100 {
-            hinge.step(&gpu, 10.0).unwrap();
+            hinge.step(&gpu, 20.0).unwrap();
             assert!(hinge.model.pairwise.weights().iter().all(|&weight| weight >= 0.0));
         }
         // Scoring everything 0 already gives the whole margin, so only a hinge below that shows learning.

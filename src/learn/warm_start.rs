@@ -18,8 +18,8 @@ const TRIALS: usize = 4;
 const TRIAL_ROUNDS: usize = 2;
 /// The rounds of the winner after its trial.
 const ROUNDS: usize = 14;
-/// Augmentation pays off late, so it is kept unless a trial's held-out error is this many times the best.
-const AUGMENTATION_ALLOWANCE: f64 = 1.08;
+/// Jitter pays off late, so it is kept unless a trial's held-out error is this many times the best.
+const JITTER_ALLOWANCE: f64 = 1.08;
 /// Position features are kept only if they multiply the error by less than this.
 const POSITION_DEMAND: f64 = 0.95;
 
@@ -68,21 +68,15 @@ impl<B: Backend> Trials<'_, B> {
         if bank.kind == FeatureKind::Raw {
             return Ok(best);
         }
-        best =
-            challenge(best, false, Augmentation { jitter: true, ..Augmentation::default() }, AUGMENTATION_ALLOWANCE)?;
+        best = challenge(best, false, Augmentation { jitter: true, ..Augmentation::default() }, JITTER_ALLOWANCE)?;
         let augmentation = best.learner.augmentation;
         // Blocks of a training image cannot tell whether position carries over to other images.
         if self.settings.position && holds == Holds::Images {
             best = challenge(best, true, augmentation, POSITION_DEMAND)?;
         }
-        // Where position matters, so do up and down, and mirroring has to earn its place.
+        // Where position matters, so do up and down. Flips must earn their place: they hide any offset of the masks.
         let position = best.learner.model.bank.position;
-        challenge(
-            best,
-            position,
-            Augmentation { mirror: true, turn: !position, ..augmentation },
-            if position { 1.0 } else { AUGMENTATION_ALLOWANCE },
-        )
+        challenge(best, position, Augmentation { mirror: true, turn: !position, ..augmentation }, 1.0)
     }
 }
 

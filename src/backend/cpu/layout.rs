@@ -76,9 +76,11 @@ impl Stencil for Layout {
             let difference = (own[0] - peer.colour[0]).squared()
                 + (own[1] - peer.colour[1]).squared()
                 + (own[2] - peer.colour[2]).squared();
-            let alike = difference.min(1e3).mul_add(COLOUR_FADE, 1.0).recip().squared().squared();
-            let close =
-                alike * ((x - peer.x).squared() + (y - peer.y).squared()).mul_add(DISTANCE_FADE, 1.0).recip().squared();
+            let unlike = difference.min(1e3).mul_add(COLOUR_FADE, 1.0);
+            let far = ((x - peer.x).squared() + (y - peer.y).squared()).mul_add(DISTANCE_FADE, 1.0);
+            // One division serves both: they are `unlike⁻⁴`, and that over `far²`.
+            let root = (unlike.squared() * far).recip();
+            let (alike, close) = ((root * far).squared(), root.squared());
             let terms = [1.0, peer.border, peer.middle, peer.x, peer.y, peer.x * peer.x, peer.y * peer.y];
             for term in 0..7 {
                 all[term] = alike.mul_add(terms[term], all[term]);
