@@ -1,29 +1,21 @@
-// The outgoing m(1) − m(0) of each pixel, from the scanned terms. Void pixels keep their zero.
+// Answers every pixel by the rule of its slot. A thread takes four.
 
-@group(0) @binding(1) var<storage, read> costs: array<Fixed>;
-@group(0) @binding(2) var<storage, read> order: array<u32>;
-@group(0) @binding(3) var<storage, read> flip_within: array<Fixed>;
-@group(0) @binding(4) var<storage, read> flip_instead: array<Fixed>;
-@group(0) @binding(5) var<storage, read> keep_beyond: array<Fixed>;
-@group(0) @binding(6) var<storage, read> keep_instead: array<Fixed>;
-@group(0) @binding(7) var<storage, read_write> messages: array<f32>;
+@group(0) @binding(1) var<storage, read> incoming: array<vec4<u32>>;
+@group(0) @binding(2) var<storage, read> truth: array<vec4<u32>>;
+@group(0) @binding(3) var<storage, read> rules: array<vec4<f32>>;
+@group(0) @binding(4) var<storage, read_write> answers: array<vec4<u32>>;
+
+fn by_slot(difference: u32, label: u32) -> u32 {
+    let key = key_of(difference, label);
+    return answer(rules[min(slot_of(key, cost_of(key)), 2u * SLOTS - 1u)], key);
+}
 
 @compute @workgroup_size(WORKGROUP)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
-    let rank = thread_index(id);
-    if rank >= parameters.known {
-        return;
+    let four = thread_index(id);
+    if 4u * four < parameters.pixels {
+        let bits = incoming[four];
+        let labels = truth[four];
+        answers[four] = vec4(by_slot(bits.x, labels.x), by_slot(bits.y, labels.y), by_slot(bits.z, labels.z), by_slot(bits.w, labels.w));
     }
-    var advantage = ONE;
-    if parameters.foreground > 0u {
-        let cost = costs[rank];
-        let flip = larger(flip_instead[rank], plus(flip_within[rank], cost));
-        let keep = larger(keep_beyond[rank], plus(keep_instead[rank], cost));
-        advantage = minus(larger(flip, keep), keep);
-    } else if parameters.known > 1u {
-        // Only the first false positive changes the loss, and the cheapest other pixel can supply it.
-        advantage = costs[u32(rank == 0u)];
-    }
-    let size = to_float(advantage) * parameters.scale / f32(max(parameters.foreground, 1u));
-    messages[order[rank]] = select(size, 0.0 - size, rank < parameters.foreground);
 }

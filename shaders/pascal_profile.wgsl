@@ -1,63 +1,33 @@
-// The best objective for each count of flips on one side: H(0..=P), then G(0..=B).
+// The best objective with the flips before each item: H on the foreground and G on the background.
 
-@group(0) @binding(1) var<storage, read> costs: array<Fixed>;
-@group(0) @binding(2) var<storage, read> sums: array<Fixed>;
-@group(0) @binding(3) var<storage, read_write> profile: array<Fixed>;
-
-fn sum_of(count: u32) -> Fixed {
-    return select(sums[max(count, 1u) - 1u], ZERO, count == 0u);
-}
-
-// Floats are enough here: the objective is strictly concave in this count, so a near miss costs only its square.
-fn best_spurious(missed: u32) -> u32 {
-    let p = parameters.foreground;
-    let earns = f32(p) * f32(p - missed);
-    var low = p;
-    var high = parameters.known;
-    while low < high {
-        let middle = (low + high) / 2u;
-        if to_float(costs[middle]) * f32(middle) * f32(middle + 1u) < earns {
-            low = middle + 1u;
-        } else {
-            high = middle;
-        }
-    }
-    return low - p;
-}
-
-fn best_missed(spurious: u32) -> u32 {
-    let earns = overlap(parameters.foreground - 1u, spurious);
-    var low = 0u;
-    var high = parameters.foreground;
-    while low < high {
-        let middle = (low + high) / 2u;
-        if less(costs[middle], earns) {
-            low = middle + 1u;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
+@group(0) @binding(1) var<storage, read> flips: array<u32>;
+@group(0) @binding(3) var<storage, read> paid: array<Fixed>;
+@group(0) @binding(4) var<storage, read> costs: array<Fixed>;
+@group(0) @binding(5) var<storage, read_write> profile: array<Fixed>;
 
 @compute @workgroup_size(WORKGROUP)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
-    let entry = thread_index(id);
-    if entry >= parameters.known + 2u {
+    let item = thread_index(id);
+    let ends = vec2(place_of(SLOTS).y, place_of(2u * SLOTS).y);
+    if item >= ends.y {
         return;
     }
-    let p = parameters.foreground;
-    if p == 0u {
-        profile[entry] = ONE;
-        return;
+    // The first item of the other side whose flip does not pay, or that side's end mark.
+    var low = ends.x;
+    var high = ends.y - 1u;
+    var earns = ZERO;
+    if item >= ends.x {
+        low = 0u;
+        high = ends.x - 1u;
+        earns = miss_earns(flips[item]);
     }
-    var missed = entry;
-    var spurious = entry - p - 1u;
-    if entry <= p {
-        spurious = best_spurious(missed);
-    } else {
-        missed = best_missed(spurious);
+    while low < high {
+        let middle = (low + high) / 2u;
+        if select(less(costs[middle], earns), addition_pays(vec2(flips[item], flips[middle]), costs[middle]), item < ends.x) {
+            low = middle + 1u;
+        } else {
+            high = middle;
+        }
     }
-    let paid = plus(sum_of(missed), minus(sum_of(p + spurious), sum_of(p)));
-    profile[entry] = minus(Fixed(0u, (parameters.known + 1u) * ONE.y), plus(overlap(missed, spurious), paid));
+    profile[item] = objective(vec2(flips[min(item, low)], flips[max(item, low)]), plus(paid[item], paid[low]));
 }

@@ -1,17 +1,27 @@
-// Counts each digit in each tile. With `radix_scatter`, one pass of the twin of `radix_sort`.
+// Counts the keys of each digit in each part.
 
-@group(0) @binding(2) var<storage, read_write> counts: array<vec2<u32>>;
+@group(0) @binding(2) var<storage, read> keys: array<u32>;
+@group(0) @binding(3) var<storage, read_write> counts: array<u32>;
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let tile = workgroup_index(id);
-    count_run(run_of(tile, lane), lane);
+// Neighbouring threads count in different copies, so that equal keys do not queue for one word.
+const COPIES: u32 = TILE / DIGITS;
+
+@compute @workgroup_size(GROUP)
+fn main(@builtin(workgroup_id) part: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    let range = part_range(part.x);
+    for (var word = lane; word < TILE; word += GROUP) {
+        atomicStore(&table[word], 0u);
+    }
     workgroupBarrier();
-    if lane < DIGITS && tile < parameters.tiles {
-        var total = 0u;
-        for (var column = 0u; column < WORKGROUP; column++) {
-            total += table[lane * WORKGROUP + column];
+    for (var item = range.x + lane; item < range.y; item += GROUP) {
+        atomicAdd(&table[digit_of(keys[item]) * COPIES + lane % COPIES], 1u);
+    }
+    workgroupBarrier();
+    for (var digit = lane; digit < DIGITS; digit += GROUP) {
+        var count = 0u;
+        for (var copy = 0u; copy < COPIES; copy++) {
+            count += atomicLoad(&table[digit * COPIES + copy]);
         }
-        counts[lane * parameters.tiles + tile] = vec2(total, 0u);
+        counts[digit * MOST_PARTS + part.x] = count;
     }
 }

@@ -1,17 +1,18 @@
-// Combines each thread's run of values. With `scan_apply`, the twin of `prefix_sum` and `running_maximum`.
+// Combines the values of each part. With `scan_apply`, the twin of `primitives::scan`.
 
-@group(0) @binding(1) var<storage, read> values: array<Fixed>;
-@group(0) @binding(2) var<storage, read_write> totals: array<Fixed>;
+@group(0) @binding(2) var<storage, read> values: array<Fixed>;
+@group(0) @binding(3) var<storage, read_write> totals: array<Fixed>;
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(global_invocation_id) id: vec3<u32>) {
-    let thread = thread_index(id);
-    if thread * ITEMS >= parameters.len {
-        return;
+@compute @workgroup_size(GROUP)
+fn main(@builtin(workgroup_id) part: vec3<u32>, thread: Thread) {
+    let seat = seat_of(thread);
+    let range = part_range(part.x);
+    var own = ZERO;
+    for (var item = range.x + seat.w; item < range.y; item += GROUP) {
+        own = combine(own, values[select(item, total_len() - 1u - item, parameters.mode == 2u)], parameters.mode != 0u);
     }
-    var total = ZERO;
-    for (var item = thread * ITEMS; item < min((thread + 1u) * ITEMS, parameters.len); item++) {
-        total = combine(total, values[position(item)]);
+    let total = group_scan(seat, own, parameters.mode != 0u).total;
+    if seat.w == 0u {
+        totals[part.x] = total;
     }
-    totals[thread] = total;
 }

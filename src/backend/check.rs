@@ -9,8 +9,9 @@ use super::gpu::pascal::Factor;
 use super::{Backend, Cpu, Features, Pick, Shape, Tilt, Truth, Window};
 use crate::Result;
 use crate::data::{Image, Pyramid, Rect, VOID};
-use crate::factor::pascal::{self, Sides};
-use crate::gpu::{Gpu, Scan};
+use crate::factor::pascal::{ONE, Sides, Solution};
+use crate::factor::primitives::{scan, sort_pairs};
+use crate::gpu::{Gpu, Length, Scan};
 use crate::model::{FeatureKind, Model, Pairwise, UnaryKind};
 
 /// What reordered `f32` sums may differ by, relative to the largest value.
@@ -35,11 +36,17 @@ struct Checker<'a> {
     checks: Vec<Check>,
 }
 
-/// Runs every kernel on the device and on the CPU, and compares them.
-pub fn check_kernels(gpu: &Gpu) -> Result<Vec<Check>> {
+/// Compares the kernels that differ on a device with subgroups: scans, the sort, and the factor that uses them.
+pub fn check_scans(gpu: &Gpu) -> Result<Vec<Check>> {
     let mut checker = Checker { gpu, rng: Xoshiro256PlusPlus::seed_from_u64(0), checks: Vec::new() };
     checker.scans()?;
     checker.factor()?;
+    Ok(checker.checks)
+}
+
+/// Runs every kernel on the device and on the CPU, and compares them.
+pub fn check_kernels(gpu: &Gpu) -> Result<Vec<Check>> {
+    let mut checker = Checker { gpu, rng: Xoshiro256PlusPlus::seed_from_u64(1), checks: check_scans(gpu)? };
     for (channels, features, unary) in
         [(3, FeatureKind::Filters, UnaryKind::Mlp), (18, FeatureKind::Raw, UnaryKind::Linear)]
     {
@@ -78,67 +85,67 @@ impl Checker<'_> {
     }
 
     fn scans(&mut self) -> Result<()> {
-        for len in [1, 17, 70_001] {
-            let values: Vec<u64> = (0..len + 5).map(|_| self.rng.random_range(0..1 << 44)).collect();
-            for scan in [Scan::Sum, Scan::Maximum, Scan::MaximumBackward] {
-                let (buffer, mut expected) = (self.gpu.buffer_of(&values)?, values.clone());
-                self.gpu.scan(&buffer, 3..3 + len, scan)?;
-                let part = &mut expected[3..3 + len];
-                match scan {
-                    Scan::Sum => pascal::prefix_sum(part),
-                    Scan::Maximum => pascal::running_maximum(part.iter_mut()),
-                    Scan::MaximumBackward => pascal::running_maximum(part.iter_mut().rev()),
-                }
+        let gpu = self.gpu;
+        for len in [1, 17, 2049, 300_001] {
+            let (values, length): (Vec<u64>, _) =
+                ((0..len + 5).map(|_| self.rng.random_range(0..1 << 44)).collect(), Length::exactly(len));
+            for order in [Scan::Sum, Scan::Maximum, Scan::MaximumBackward] {
+                let (buffer, mut expected) = (gpu.copy(&gpu.buffer_of(&values)?)?, values.clone());
+                gpu.scan(&buffer, &length, order)?;
+                scan(&mut expected[..len], order);
                 self.equal(
-                    if scan == Scan::Sum { "prefix_sum" } else { "running_maximum" },
-                    &self.gpu.read(&buffer)?,
+                    if order == Scan::Sum { "prefix_sum" } else { "running_maximum" },
+                    &gpu.read(&buffer)?,
                     &expected,
                 );
             }
-            let keys: Vec<u32> = (0..len).map(|index| self.rng.random::<u32>() >> (index % 2 * 28)).collect();
-            let ((sorted, order), expected) =
-                (self.gpu.radix_sort(self.gpu.buffer_of(&keys)?)?, pascal::radix_sort(&keys));
-            self.equal("radix_sort", &self.gpu.read(&sorted)?, &expected.0);
-            self.equal("radix_sort", &self.gpu.read(&order)?, &expected.1);
+            let mut pairs: Vec<_> = (0..len as u32)
+                .map(|index| ([self.rng.random(), index % 7, u32::MAX][index as usize % 3], index))
+                .collect();
+            let (keys, values): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+            let (keys, values) = (gpu.buffer_of(&keys)?, gpu.buffer_of(&values)?);
+            gpu.radix_sort(&keys, &values, &length)?;
+            sort_pairs(&mut pairs);
+            self.equal("radix_sort", &gpu.read(&keys)?.into_iter().zip(gpu.read(&values)?).collect::<Vec<_>>(), &pairs);
         }
         Ok(())
     }
 
-    /// Each stage gets the CPU's input, so that a fault shows in the stage that has it.
+    /// The stages are compared in their order, so the first that fails has the fault.
     fn factor(&mut self) -> Result<()> {
         const SCALE: f32 = 4096.0;
-        let (gpu, labels) = (self.gpu, random_truth(&mut self.rng, 20_003));
+        let (gpu, labels) = (self.gpu, random_truth(&mut self.rng, 200_003));
         let (truth, sides) = (Truth::new(gpu, &labels)?, Sides::of(&labels));
         let unit = SCALE / sides.foreground as f32;
-        let mut incoming: Vec<f32> = labels
-            .iter()
-            .map(|&label| self.rng.random_range(-0.1..1.1) * if label == 1 { unit } else { -unit })
-            .collect();
+        let draw = |&label: &u8| self.rng.random_range(-0.1..1.1) * if label == 1 { unit } else { -unit };
+        let mut incoming: Vec<f32> = labels.iter().map(draw).collect();
         incoming[..4].copy_from_slice(&[f32::INFINITY, f32::NEG_INFINITY, 0.0, -0.0]);
-        let factor = Factor::new(gpu, &truth, SCALE);
+        let on_device = gpu.upload(&incoming)?;
+        let found = Factor::new(gpu, &on_device, &truth, SCALE).solve()?;
+        let expected = Solution::new(&incoming, &labels, sides, SCALE);
 
-        let keys = pascal::pascal_keys(&incoming, &labels, SCALE);
-        self.equal("pascal_keys", &gpu.read(&factor.keys(&gpu.buffer_of(&incoming)?)?)?, &keys);
-        let keys = pascal::radix_sort(&keys).0;
-        let costs = pascal::pascal_costs(&keys, sides);
-        self.equal("pascal_costs", &gpu.read(&factor.costs(&gpu.buffer_of(&keys)?)?.0)?, &costs);
-        let mut sums = costs.clone();
-        pascal::prefix_sum(&mut sums);
-        let profile = pascal::pascal_profile(&costs, &sums, sides);
-        let found = gpu.read(&factor.profile(&gpu.buffer_of(&costs)?, &gpu.buffer_of(&sums)?)?)?;
-        let worst = found.iter().zip(&profile).map(|(found, expected)| found.abs_diff(*expected)).max().unwrap_or(0);
-        self.record("pascal_profile", worst as f64 / pascal::ONE as f64, 1e-6);
-        let mut terms = pascal::pascal_terms(&costs, &profile, sides);
-        terms.scan(sides);
-        let expected = [terms.flip_within, terms.flip_instead, terms.keep_beyond, terms.keep_instead];
-        for (found, expected) in factor.terms(&gpu.buffer_of(&costs)?, &gpu.buffer_of(&profile)?)?.iter().zip(expected)
-        {
-            self.equal("pascal_terms", &gpu.read(found)?, &expected);
+        self.equal("pascal_histogram", &gpu.read(&found.totals)?, &expected.layout.histogram.totals);
+        self.equal("pascal_window", &gpu.read(&found.places)?, &expected.layout.places);
+        let keys: Vec<u32> = expected.window.iter().map(|pair| pair.0).collect();
+        self.equal("pascal_compact", &gpu.read_range(&found.keys, 0..keys.len())?, &keys);
+        let items = 0..expected.items.paid.len();
+        self.equal("pascal_items", &gpu.read_range(&found.paid, items.clone())?, &expected.items.paid);
+        let profile = [("pascal_profile", &found.profile, &expected.items.pascal_profile(sides))];
+        let terms =
+            found.terms.iter().zip(&expected.terms.0).map(|(found, expected)| ("pascal_terms", found, expected));
+        for (name, found, expected) in profile.into_iter().chain(terms) {
+            let errors = gpu
+                .read_range(found, items.clone())?
+                .into_iter()
+                .zip(expected)
+                .map(|(found, expected)| found.abs_diff(*expected));
+            self.record(name, errors.max().unwrap_or(0) as f64 / ONE as f64, 1e-6);
         }
-        let (found, expected) =
-            (factor.solve(&gpu.buffer_of(&incoming)?)?, pascal::solve(&incoming, &labels, sides, SCALE));
-        self.close("message_differences", &gpu.read(&found.0)?, &expected.0, 1e-5);
-        self.equal("pascal_labels", &gpu.download_labels(&found.1)?, &expected.1);
+        let on_cpu = Truth::new(&Cpu, &labels)?;
+        let messages = gpu.read(&gpu.pascal(&on_device, &truth, SCALE)?)?;
+        self.close("message_differences", &messages, &Cpu.pascal(&incoming, &on_cpu, SCALE)?, 1e-5);
+        let labels = gpu.download_labels(&gpu.pascal_labels(&on_device, &truth, SCALE)?)?;
+        self.equal("pascal_labels", &labels, &Cpu.pascal_labels(&incoming, &on_cpu, SCALE)?);
         Ok(())
     }
 

@@ -13,8 +13,10 @@ use std::ops::Range;
 pub use canvas::{Features, Shape, Truth, Window};
 pub use cpu::Cpu;
 pub use gpu::all_shaders;
+pub(crate) use gpu::pascal::Resident;
 
 use crate::Result;
+use crate::factor::pascal::Sides;
 use crate::model::plan::Plan;
 use crate::model::{EDGE_TERMS, Net, Pairwise};
 
@@ -177,8 +179,12 @@ pub trait Backend: Sized + Sync {
     fn tilt(&self, scores: &Self::Floats, truth: &Truth<Self>, tilt: Tilt) -> Result<Self::Floats>;
     /// Scores plus messages.
     fn add(&self, scores: &Self::Floats, messages: &Self::Floats) -> Result<Self::Floats>;
-    /// The messages of the factor `scale · (1 − IoU)`, and the labelling that maximises it plus the incoming messages.
-    fn pascal(&self, incoming: &Self::Floats, truth: &Truth<Self>, scale: f32) -> Result<(Self::Floats, Self::Labels)>;
+    /// The messages of the factor `scale · (1 − IoU)`.
+    fn pascal(&self, incoming: &Self::Floats, truth: &Truth<Self>, scale: f32) -> Result<Self::Floats>;
+    /// The labelling that maximises that factor plus the incoming messages.
+    fn pascal_labels(&self, incoming: &Self::Floats, truth: &Truth<Self>, scale: f32) -> Result<Self::Labels>;
+    /// The messages of `1 − IoU`, for arrays of any size on the host. NaN is refused.
+    fn pascal_from_host(&self, incoming: &[f32], truth: &[u8], sides: Sides, outgoing: &mut [f32]) -> Result<()>;
 }
 
 /// The rounds of [`Backend::mean_field`].

@@ -1,6 +1,6 @@
 //! `holseg devices`.
 
-use holseg::backend::check::check_kernels;
+use holseg::backend::check::{Check, check_kernels, check_scans};
 use holseg::gpu::{Adapter, adapters};
 use holseg::{Backend, Cpu, Error, Gpu, Result};
 use serde_json::json;
@@ -29,14 +29,19 @@ impl Devices {
             return global.report(&json, &lines.join("\n"));
         }
 
-        let gpu = Gpu::open_at_default_limits(&Gpu::first_adapter()?)?;
+        let adapter = Gpu::first_adapter()?;
+        let gpu = Gpu::open_at_default_limits(&adapter)?;
         super::note(format_args!("backend: {}", gpu.describe()));
-        let checks = check_kernels(&gpu)?;
+        let mut checks = check_kernels(&gpu)?;
+        if adapter.subgroup_lanes().is_some() {
+            let again = check_scans(&Gpu::open(&adapter)?)?.into_iter();
+            checks.extend(again.map(|check| Check { name: format!("{}, subgroups", check.name), ..check }));
+        }
         let failed = checks.iter().filter(|check| !check.passed).count();
-        lines.push(format!("\n{:<22}{:>9}{:>11}", "kernel", "error", "tolerance"));
+        lines.push(format!("\n{:<32}{:>9}{:>11}", "kernel", "error", "tolerance"));
         for check in &checks {
             let verdict = if check.passed { "ok" } else { "FAILED" };
-            lines.push(format!("{:<22}{:>9.1e}{:>11.0e}  {verdict}", check.name, check.error, check.tolerance));
+            lines.push(format!("{:<32}{:>9.1e}{:>11.0e}  {verdict}", check.name, check.error, check.tolerance));
         }
         lines.push(format!("{} of {} checks agree with the CPU", checks.len() - failed, checks.len()));
         json["checks"] = json!(checks);

@@ -46,10 +46,10 @@ impl Factor {
 
         let device = global.backend.open()?;
         let started = Instant::now();
-        let answer = on!(device, |backend| pascal_messages(backend, &differences, &labels))
+        let outgoing = on!(device, |backend| pascal_messages(backend, &differences, &labels))
             .map_err(|cause| Error::file(&incoming, cause))?;
         let seconds = started.elapsed().as_secs_f64();
-        npy::write_floats(&out, ArrayViewD::from_shape(shape, &answer.outgoing).expect("a message a pixel"))?;
+        npy::write(&out, ArrayViewD::from_shape(shape, &outgoing).expect("a message a pixel"))?;
         let text = format!("wrote {} messages to {}, computed in {seconds:.3} s", labels.len(), out.display());
         global.report(&json!({"pixels": labels.len(), "backend": device.name(), "seconds": seconds}), &text)
     }

@@ -1,5 +1,6 @@
 //! Flags, progress, tables and JSON. Nothing else in the crate prints.
 
+mod bench;
 mod demo;
 mod device;
 mod devices;
@@ -53,6 +54,9 @@ enum Command {
     /// Compute a factor's max-product messages
     #[command(subcommand)]
     Messages(messages::Factor),
+    /// Time the kernels, and check what they compute
+    #[command(after_help = "Example: holseg bench messages --pixels 10000000 --input two-mode")]
+    Bench(bench::Bench),
     /// Generate a small set, train with two losses, and draw the results
     Demo(demo::Demo),
 }
@@ -65,6 +69,7 @@ impl Arguments {
             Command::Eval(command) => command.run(self.global),
             Command::Devices(command) => command.run(self.global),
             Command::Messages(command) => command.run(self.global),
+            Command::Bench(command) => command.run(self.global),
             Command::Demo(command) => command.run(self.global),
         }
     }

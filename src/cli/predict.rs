@@ -149,7 +149,7 @@ impl Predict {
             save_png(&overlay(&image, &prediction.mask).into(), &entry.output(folder, "png"))?;
         }
         if let Some(folder) = &self.scores {
-            npy::write_floats(&entry.output(folder, "npy"), prediction.scores.view())?;
+            npy::write(&entry.output(folder, "npy"), prediction.scores.view())?;
         }
         Ok(Done {
             image: entry.path.display().to_string(),

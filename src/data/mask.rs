@@ -26,8 +26,8 @@ impl Mask {
     /// Wraps an array of height × width labels.
     pub fn new(labels: Array2<u8>) -> Result<Self> {
         check_size(labels.ncols(), labels.nrows())?;
-        check_labels(&labels)?;
-        Ok(Self(labels.as_standard_layout().into_owned()))
+        let mask = Self(labels.as_standard_layout().into_owned());
+        check_labels(mask.labels()).map(|()| mask)
     }
 
     /// Wraps labels, row by row, that are known to be valid.
@@ -79,8 +79,9 @@ impl Mask {
 }
 
 /// Refuses anything but the three labels.
-pub fn check_labels<'a>(labels: impl IntoIterator<Item = &'a u8>) -> Result<()> {
-    let stray = labels.into_iter().find(|&&label| label > FOREGROUND && label != VOID);
-    ensure!(stray.is_none(), "found the label {}; labels are 0, 1 and 255 (void)", stray.unwrap_or(&0));
+pub fn check_labels(labels: &[u8]) -> Result<()> {
+    // Void wraps around to 0, so the three labels come before all others.
+    let last = labels.iter().fold(0, |last, label| label.wrapping_add(1).max(last));
+    ensure!(last <= FOREGROUND + 1, "found the label {}; labels are 0, 1 and 255 (void)", last - 1);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ndarray::{ArrayD, ArrayView, ArrayViewD, Dimension};
-use ndarray_npy::{ViewElement, ViewNpyError, ViewNpyExt, WriteNpyExt};
+use ndarray_npy::{ViewElement, ViewNpyError, ViewNpyExt, WritableElement, WriteNpyExt};
 
 use super::write_atomically;
 use crate::error::At;
@@ -19,8 +19,8 @@ pub fn read_bytes(path: &Path) -> Result<ArrayD<u8>> {
     read_either(path, "uint8 or bool", |value: bool| value.into())
 }
 
-/// Writes float32.
-pub fn write_floats<D: Dimension>(path: &Path, values: ArrayView<'_, f32, D>) -> Result<()> {
+/// Writes an array.
+pub fn write<T: WritableElement, D: Dimension>(path: &Path, values: ArrayView<'_, T, D>) -> Result<()> {
     write_atomically(path, |file| values.write_npy(file))
 }
 

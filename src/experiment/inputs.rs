@@ -2,43 +2,57 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
+use serde::Serialize;
+
+use crate::factor::pascal::{Sides, Solution};
 
 /// A kind of incoming messages.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
 pub enum Input {
-    /// 30% foreground, uniform in (0, 1) there and in (−1, 0) elsewhere, so that no gain is clamped.
+    /// 30% foreground, uniform in (0, 1) there and in (−1, 0) elsewhere, so that no gain is clamped
     Dense,
-    /// 30% foreground, and `d` itself standard normal, so that nearly all gains are clamped.
+    /// 30% foreground, and `d` itself standard normal, so that nearly all gains are clamped
     Gaussian,
-    /// A third foreground, uniform in `start..start + width` there and in (−0.15, −0.05) elsewhere.
-    /// For one `start` near 0.5, two distant labellings tie for the optimum.
-    TwoMode {
-        /// The least value on foreground.
-        start: f64,
-        /// The range of values on foreground.
-        width: f64,
-    },
+    /// A third foreground, and two distant labellings that tie for the optimum
+    TwoMode,
+    /// The same with all foreground inputs equal, so that they must all be sorted
+    TwoModeEqual,
 }
 
 impl Input {
     /// Incoming messages and true labels.
     pub fn generate(self, pixels: usize, seed: u64) -> (Vec<f32>, Vec<u8>) {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let share = if matches!(self, Self::TwoMode { .. }) { 1.0 / 3.0 } else { 0.3 };
+        let share = if matches!(self, Self::Dense | Self::Gaussian) { 0.3 } else { 1.0 / 3.0 };
         let truth: Vec<u8> = (0..pixels).map(|_| rng.random_bool(share).into()).collect();
-        let foreground = truth.iter().filter(|&&label| label == 1).count().max(1) as f64;
-        let draw = |&label: &u8| {
-            let uniform: f64 = rng.random();
-            match (self, label) {
-                (Self::Dense, 1) => uniform / foreground,
-                (Self::Dense, _) => -uniform / foreground,
-                (Self::Gaussian, _) => {
-                    (-2.0 * (1.0 - uniform).ln()).sqrt() * (std::f64::consts::TAU * rng.random::<f64>()).cos()
-                }
-                (Self::TwoMode { start, width }, 1) => (start + width * uniform) / foreground,
-                (Self::TwoMode { .. }, _) => (-0.05 - 0.1 * uniform) / foreground,
+        let sides = Sides::of(&truth);
+        let unit = 1.0 / sides.foreground.max(1) as f64;
+        // Background is uniform from the first start over the first width, and foreground likewise.
+        let uniform = |starts: [f64; 2], widths: [f64; 2]| -> Vec<f32> {
+            let mut rng = rng.clone();
+            let draw = |side: usize| ((starts[side] + widths[side] * rng.random::<f64>()) * unit) as f32;
+            truth.iter().map(|&label| usize::from(label)).map(draw).collect()
+        };
+        let two_mode = |width: f64| {
+            let (mut low, mut high, mut labels) = (0.4, 0.7, vec![0; pixels]);
+            // Bisects the foreground's start to where the optimum jumps from missing it all.
+            while high - low > 0.01 * unit {
+                let start = f64::midpoint(low, high);
+                Solution::new(&uniform([-0.15, start], [0.1, width]), &truth, sides, 1.0).labels(&mut labels);
+                *(if labels.contains(&1) { &mut high } else { &mut low }) = start;
+            }
+            uniform([-0.15, high], [0.1, width])
+        };
+        let incoming = match self {
+            Self::Dense => uniform([-1.0, 0.0], [1.0; 2]),
+            Self::TwoMode => two_mode(0.05),
+            Self::TwoModeEqual => two_mode(0.0),
+            Self::Gaussian => {
+                let normal = |[a, b]: [f64; 2]| (-2.0 * (1.0 - a).ln()).sqrt() * (std::f64::consts::TAU * b).cos();
+                truth.iter().map(|_| normal(rng.random()) as f32).collect()
             }
         };
-        (truth.iter().map(draw).map(|value| value as f32).collect(), truth)
+        (incoming, truth)
     }
 }

@@ -1,4 +1,6 @@
-//! Generated data: the demo's scenes, and inputs for tests and benchmarks.
+//! Generated data and measurements: the demo's scenes, inputs for the factor, and the benchmarks.
 
+pub mod bench;
+pub mod float64;
 pub mod inputs;
 pub mod scenes;

@@ -23,6 +23,14 @@ impl Adapter {
     pub fn is_hardware(&self) -> bool {
         self.kind != "software"
     }
+
+    /// The fewest lanes in a subgroup, if scans and sorts can use its subgroups.
+    pub fn subgroup_lanes(&self) -> Option<u32> {
+        let wgpu::AdapterInfo { subgroup_min_size: least, subgroup_max_size: most, .. } = self.inner.get_info();
+        // The kernels size their workgroups by the narrowest subgroup, which is wasteful if that may be far off.
+        let suits = least >= 4 && most <= 64 && (least == most || least >= 32);
+        (suits && self.inner.features().contains(wgpu::Features::SUBGROUP)).then_some(least)
+    }
 }
 
 impl std::fmt::Display for Adapter {

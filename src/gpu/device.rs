@@ -5,15 +5,16 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use wgpu::{BufferUsages, Limits};
 
+use super::pool::Pool;
 use super::shader::MARKER;
 use super::{Adapter, Shader, WORKGROUP, adapters};
 use crate::{Error, Result};
 
 /// The bytes of one call's parameters: the alignment of a uniform binding at the default limits.
 const SLOT: usize = 256;
-/// A submission ends after this many calls or threads. Windows resets a GPU that is busy for two seconds.
+/// A submission ends after this many calls or values. Windows resets a GPU that is busy for two seconds.
 const MOST_CALLS: usize = 256;
-const MOST_THREADS: usize = 1 << 24;
+const MOST_VALUES: usize = 1 << 25;
 /// Dropped buffers live until the work on them is done, so wait for it after allocating this much.
 const MOST_PENDING_BYTES: u64 = 512 << 20;
 /// Workgroups in one row of a dispatch. `ROW` in `shaders/include/threads.wgsl`.
@@ -30,6 +31,10 @@ pub struct Gpu {
     parameters: wgpu::Buffer,
     /// Each submission ends by adding 1 to this, since some drivers drop work without a word.
     marker: wgpu::Buffer,
+    /// Stands for the device's length when the host knows it.
+    pub(super) unbounded: wgpu::Buffer,
+    pub(super) pool: Arc<Pool>,
+    subgroup_lanes: Option<u32>,
     state: Mutex<State>,
 }
 
@@ -38,7 +43,7 @@ struct State {
     pipelines: BTreeMap<&'static str, wgpu::ComputePipeline>,
     calls: Vec<Call>,
     parameters: Vec<u8>,
-    threads: usize,
+    values: usize,
     pending_bytes: u64,
     submissions: u32,
 }
@@ -46,7 +51,28 @@ struct State {
 struct Call {
     pipeline: wgpu::ComputePipeline,
     bindings: wgpu::BindGroup,
-    workgroups: usize,
+    launch: Launch,
+}
+
+/// How many workgroups run a kernel. `values` is about how many it works on.
+pub(crate) enum Launch {
+    Workgroups {
+        count: usize,
+        values: usize,
+    },
+    /// As many as three words of a buffer say.
+    Indirect {
+        arguments: wgpu::Buffer,
+        offset: u64,
+        values: usize,
+    },
+}
+
+impl Launch {
+    /// At least this many threads.
+    pub fn threads(values: usize) -> Self {
+        Self::Workgroups { count: values.div_ceil(WORKGROUP), values }
+    }
 }
 
 fn failed(cause: impl std::fmt::Display) -> Error {
@@ -67,7 +93,8 @@ impl Gpu {
         adapters().into_iter().next().ok_or_else(missing)
     }
 
-    /// Opens an adapter at wgpu's default limits, but with buffers as large as it allows, up to 2 GiB.
+    /// Opens an adapter at wgpu's default limits, but with buffers as large as it allows, up to 2 GiB, and with
+    /// subgroups if it has them.
     pub fn open(adapter: &Adapter) -> Result<Self> {
         let most = adapter.inner.limits();
         let largest = most.max_storage_buffer_binding_size.min(most.max_buffer_size).min((1 << 31) - 256);
@@ -75,18 +102,34 @@ impl Gpu {
         Self::with_limits(
             adapter,
             Limits { max_storage_buffer_binding_size: largest, max_buffer_size, ..Limits::default() },
+            adapter.subgroup_lanes(),
         )
     }
 
-    /// Opens an adapter at wgpu's default limits exactly.
+    /// Opens an adapter at wgpu's default limits exactly, with no optional feature.
     pub fn open_at_default_limits(adapter: &Adapter) -> Result<Self> {
-        Self::with_limits(adapter, Limits::default())
+        Self::with_limits(adapter, Limits::default(), None)
     }
 
-    fn with_limits(adapter: &Adapter, required_limits: Limits) -> Result<Self> {
+    /// The same with buffers of at most this many bytes, at least 2 MiB, so that small inputs are split as large ones are.
+    pub fn open_with_small_buffers(adapter: &Adapter, bytes: u64) -> Result<Self> {
+        Self::with_limits(
+            adapter,
+            Limits { max_storage_buffer_binding_size: bytes.max(2 << 20), ..Limits::default() },
+            None,
+        )
+    }
+
+    fn with_limits(adapter: &Adapter, required_limits: Limits, subgroup_lanes: Option<u32>) -> Result<Self> {
         // A read-back buffer holds the marker too.
         let largest_buffer = required_limits.max_storage_buffer_binding_size.min(required_limits.max_buffer_size - 16);
-        let request = adapter.inner.request_device(&wgpu::DeviceDescriptor { required_limits, ..Default::default() });
+        let required_features =
+            if subgroup_lanes.is_some() { wgpu::Features::SUBGROUP } else { wgpu::Features::empty() };
+        let request = adapter.inner.request_device(&wgpu::DeviceDescriptor {
+            required_features,
+            required_limits,
+            ..Default::default()
+        });
         let (device, queue) = pollster::block_on(request)
             .map_err(|cause| Error::Gpu(format!("cannot open {}: {cause}", adapter.name)))?;
         let failure = Arc::new(OnceLock::new());
@@ -96,6 +139,8 @@ impl Gpu {
         let parameters =
             create(&device, (SLOT * (MOST_CALLS + 1)) as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
         let marker = create(&device, 4, BufferUsages::STORAGE | BufferUsages::COPY_SRC);
+        let unbounded = create(&device, 32, BufferUsages::STORAGE | BufferUsages::COPY_DST);
+        queue.write_buffer(&unbounded, 0, &[u8::MAX; 32]);
         Ok(Self {
             adapter: adapter.clone(),
             device,
@@ -104,6 +149,9 @@ impl Gpu {
             failure,
             parameters,
             marker,
+            unbounded,
+            pool: Arc::default(),
+            subgroup_lanes,
             state: Mutex::default(),
         })
     }
@@ -150,9 +198,20 @@ impl Gpu {
         buffers: &[&wgpu::Buffer],
         threads: usize,
     ) -> Result<()> {
+        self.launch(shader, parameters, buffers, Launch::threads(threads))
+    }
+
+    /// Queues a kernel.
+    pub(crate) fn launch(
+        &self,
+        shader: Shader,
+        parameters: &[u32],
+        buffers: &[&wgpu::Buffer],
+        launch: Launch,
+    ) -> Result<()> {
         let mut state = self.state();
-        self.record(&mut state, shader, parameters, buffers, threads)?;
-        if state.calls.len() >= MOST_CALLS || state.threads >= MOST_THREADS {
+        self.record(&mut state, shader, parameters, buffers, launch)?;
+        if state.calls.len() >= MOST_CALLS || state.values >= MOST_VALUES {
             self.submit(&mut state, |_| {})?;
         }
         Ok(())
@@ -164,7 +223,7 @@ impl Gpu {
         shader: Shader,
         parameters: &[u32],
         buffers: &[&wgpu::Buffer],
-        threads: usize,
+        launch: Launch,
     ) -> Result<()> {
         let pipeline = state.pipelines.entry(shader.name).or_insert_with(|| self.compile(shader)).clone();
         self.healthy()?;
@@ -187,8 +246,10 @@ impl Gpu {
             layout: &layout,
             entries: &entries,
         });
-        state.calls.push(Call { pipeline, bindings, workgroups: threads.div_ceil(WORKGROUP).max(1) });
-        state.threads += threads;
+        let (Launch::Workgroups { values, .. } | Launch::Indirect { values, .. }) = launch;
+        state.values += values;
+        state.calls.push(Call { pipeline, bindings, launch });
+
         self.healthy()
     }
 
@@ -196,7 +257,7 @@ impl Gpu {
         let label = Some(shader.name);
         let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label,
-            source: wgpu::ShaderSource::Wgsl(shader.source.into()),
+            source: wgpu::ShaderSource::Wgsl(shader.source(self.subgroup_lanes).into()),
         });
         self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
@@ -210,19 +271,24 @@ impl Gpu {
 
     /// Submits the queued calls, the marker, and whatever `finish` adds.
     fn submit(&self, state: &mut State, finish: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
-        self.record(state, MARKER, &[1], &[&self.marker], 1)?;
+        self.record(state, MARKER, &[1], &[&self.marker], Launch::threads(1))?;
         self.queue.write_buffer(&self.parameters, 0, &std::mem::take(&mut state.parameters));
         let mut encoder = self.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
         for call in state.calls.drain(..) {
             pass.set_pipeline(&call.pipeline);
             pass.set_bind_group(0, &call.bindings, &[]);
-            pass.dispatch_workgroups(call.workgroups.min(ROW) as u32, call.workgroups.div_ceil(ROW) as u32, 1);
+            match call.launch {
+                Launch::Workgroups { count, .. } => {
+                    pass.dispatch_workgroups(count.min(ROW) as u32, count.div_ceil(ROW) as u32, 1)
+                }
+                Launch::Indirect { arguments, offset, .. } => pass.dispatch_workgroups_indirect(&arguments, offset),
+            }
         }
         drop(pass);
         finish(&mut encoder);
         self.queue.submit([encoder.finish()]);
-        (state.threads, state.submissions) = (0, state.submissions.wrapping_add(1));
+        (state.values, state.submissions) = (0, state.submissions.wrapping_add(1));
         self.healthy()
     }
 
@@ -230,6 +296,11 @@ impl Gpu {
         state.pending_bytes = 0;
         let waited = self.device.poll(wgpu::PollType::wait_indefinitely());
         self.healthy().and(waited.map(drop).map_err(failed))
+    }
+
+    /// Waits for all work so far, and checks that all of it ran.
+    pub(crate) fn finish(&self) -> Result<()> {
+        self.read_bytes(&self.marker, 0, &mut [0; 4])
     }
 
     /// Waits for all work so far, checks that all of it ran, and copies bytes of a buffer.

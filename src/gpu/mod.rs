@@ -3,6 +3,8 @@
 mod adapter;
 mod buffer;
 mod device;
+mod length;
+mod pool;
 mod scan;
 mod shader;
 mod sort;
@@ -10,6 +12,8 @@ mod sort;
 pub use adapter::{Adapter, adapters};
 pub use buffer::Buffer;
 pub use device::Gpu;
+pub(crate) use device::Launch;
+pub(crate) use length::Length;
 pub(crate) use scan::Scan;
 pub use shader::Shader;
 pub(crate) use shader::{SHADERS, WORKGROUP, shaders};

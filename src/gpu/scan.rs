@@ -1,15 +1,11 @@
-//! Prefix sums and running maxima of 64-bit integers, by reduce-then-scan: no workgroup ever waits for another.
+//! Prefix sums and running maxima of 64-bit integers, by reduce-then-scan.
 
-use std::ops::Range;
-
+use super::length::MOST_PARTS;
 use super::shader::{SCAN_APPLY, SCAN_REDUCE};
-use super::{Buffer, Gpu};
+use super::{Buffer, Gpu, Length};
 use crate::Result;
 
-/// Values that one thread scans. `ITEMS` in `shaders/include/scan.wgsl`.
-const ITEMS: usize = 16;
-
-/// What each value is replaced by.
+/// What each value is replaced by. The order is that of `mode` in `shaders/include/parts.wgsl`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scan {
     /// The sum of it and all before it.
@@ -21,20 +17,19 @@ pub(crate) enum Scan {
 }
 
 impl Gpu {
-    /// Scans part of an array in place.
-    pub(crate) fn scan(&self, values: &Buffer<u64>, range: Range<usize>, scan: Scan) -> Result<()> {
-        let parameters = [
-            range.start as u32,
-            range.len() as u32,
-            u32::from(scan != Scan::Sum),
-            u32::from(scan == Scan::MaximumBackward),
-        ];
-        let threads = range.len().div_ceil(ITEMS);
-        let totals = self.buffer::<u64>(threads)?;
-        if threads > 1 {
-            self.run(SCAN_REDUCE, &parameters, &[values.bind(), totals.bind()], threads)?;
-            self.scan(&totals, 0..threads, if scan == Scan::Sum { Scan::Sum } else { Scan::Maximum })?;
+    /// Scans the first values of an array in place.
+    pub(crate) fn scan(&self, values: &Buffer<u64>, length: &Length, scan: Scan) -> Result<()> {
+        let totals = self.scratch::<u64>(MOST_PARTS)?;
+        let run =
+            |shader| self.run_on_parts(shader, scan as u32, length, &[values.bind(), totals.bind()], length.parts());
+        if !length.is_one_part() {
+            run(SCAN_REDUCE)?;
         }
-        self.run(SCAN_APPLY, &parameters, &[values.bind(), totals.bind()], threads)
+        run(SCAN_APPLY)
+    }
+
+    /// Scans a whole array in place.
+    pub(crate) fn scan_all(&self, values: &Buffer<u64>, scan: Scan) -> Result<()> {
+        self.scan(values, &Length::exactly(values.len()), scan)
     }
 }

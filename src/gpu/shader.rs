@@ -8,8 +8,22 @@ pub(crate) const WORKGROUP: usize = 64;
 pub struct Shader {
     /// The name of its file in `shaders/`.
     pub name: &'static str,
-    /// Its whole source, with what it includes.
-    pub source: &'static str,
+    pub(crate) template: &'static str,
+}
+
+impl Shader {
+    /// Its whole source, with what it includes: for subgroups of at least this many lanes, or for a device without.
+    pub fn source(&self, subgroup_lanes: Option<u32>) -> String {
+        let cooperation = match subgroup_lanes {
+            None => include_str!("../../shaders/include/teams.wgsl").to_owned(),
+            Some(lanes) => format!(
+                "const GROUP: u32 = {}u;\n{}",
+                8 * lanes.min(32),
+                include_str!("../../shaders/include/subgroups.wgsl")
+            ),
+        };
+        self.template.replace("#cooperation", &cooperation)
+    }
 }
 
 /// Defines a constant for each `NAME = "file" + "include"…;`, and `SHADERS`, the list of them.
@@ -17,7 +31,7 @@ macro_rules! shaders {
     ($($constant:ident = $name:literal $(+ $include:literal)*;)*) => {
         $(pub(super) const $constant: $crate::gpu::Shader = $crate::gpu::Shader {
             name: $name,
-            source: concat!(
+            template: concat!(
                 include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/include/threads.wgsl")),
                 $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/include/", $include, ".wgsl")),)*
                 include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl")),
@@ -30,8 +44,10 @@ pub(crate) use shaders;
 
 shaders! {
     MARKER = "marker";
-    SCAN_REDUCE = "scan_reduce" + "fixed" + "scan";
-    SCAN_APPLY = "scan_apply" + "fixed" + "scan";
-    RADIX_COUNT = "radix_count" + "radix";
-    RADIX_SCATTER = "radix_scatter" + "radix";
+    COPY = "copy";
+    SCAN_REDUCE = "scan_reduce" + "fixed" + "length" + "parts";
+    SCAN_APPLY = "scan_apply" + "fixed" + "length" + "parts";
+    RADIX_COUNT = "radix_count" + "fixed" + "length" + "parts" + "radix";
+    RADIX_OFFSETS = "radix_offsets" + "fixed" + "length" + "parts" + "radix";
+    RADIX_SCATTER = "radix_scatter" + "fixed" + "length" + "parts" + "radix";
 }

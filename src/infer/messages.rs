@@ -4,28 +4,48 @@ use crate::Result;
 use crate::backend::{Backend, Truth};
 use crate::data::check_labels;
 use crate::error::ensure;
-use crate::factor::pascal::MAX_VARIABLES;
-
-/// A factor's answer to its incoming messages.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Messages {
-    /// `m(1) − m(0)` for each variable.
-    pub outgoing: Vec<f32>,
-    /// A labelling that maximises the factor plus the incoming messages. Void variables are 0.
-    pub labels: Vec<u8>,
-}
+use crate::factor::pascal::{MAX_VARIABLES, Sides, refuse_nan};
 
 /// All max-product messages of the factor `1 − IoU`, within `0.001/P` for `P` true foreground pixels.
 ///
 /// `incoming` holds `m(1) − m(0)` for each pixel and may be infinite. `truth` holds 0, 1, and 255 for void.
 ///
 /// ```
-/// let answer = holseg::pascal_messages(&holseg::Cpu, &[9.0, 9.0, -9.0], &[1, 1, 0])?;
+/// let outgoing = holseg::pascal_messages(&holseg::Cpu, &[9.0, 9.0, -9.0], &[1, 1, 0])?;
 /// // With the others held right, missing a pixel loses 1/2 of the IoU and adding one loses 1/3.
-/// assert_eq!(answer.outgoing, [-0.5, -0.5, 1.0 / 3.0]);
+/// assert!(outgoing.iter().zip([-0.5, -0.5, 1.0 / 3.0]).all(|(found, exact)| (found - exact).abs() < 1e-6));
 /// # Ok::<(), holseg::Error>(())
 /// ```
-pub fn pascal_messages<B: Backend>(backend: &B, incoming: &[f32], truth: &[u8]) -> Result<Messages> {
+pub fn pascal_messages<B: Backend>(backend: &B, incoming: &[f32], truth: &[u8]) -> Result<Vec<f32>> {
+    let mut outgoing = vec![0.0; incoming.len()];
+    pascal_messages_into(backend, incoming, truth, &mut outgoing).map(|()| outgoing)
+}
+
+/// [`pascal_messages`] into an array of the caller's, which saves allocating one for each call.
+pub fn pascal_messages_into<B: Backend>(
+    backend: &B,
+    incoming: &[f32],
+    truth: &[u8],
+    outgoing: &mut [f32],
+) -> Result<()> {
+    ensure!(
+        incoming.len() == outgoing.len(),
+        "there are {} incoming messages but room for {}",
+        incoming.len(),
+        outgoing.len()
+    );
+    let sides = checked_sides(incoming, truth)?;
+    if incoming.is_empty() { Ok(()) } else { backend.pascal_from_host(incoming, truth, sides, outgoing) }
+}
+
+/// A labelling that maximises `1 − IoU` plus the incoming messages. Void pixels are 0.
+pub fn pascal_labels<B: Backend>(backend: &B, incoming: &[f32], truth: &[u8]) -> Result<Vec<u8>> {
+    checked_sides(incoming, truth)?;
+    refuse_nan(incoming)?;
+    backend.download_labels(&backend.pascal_labels(&backend.upload(incoming)?, &Truth::new(backend, truth)?, 1.0)?)
+}
+
+fn checked_sides(incoming: &[f32], truth: &[u8]) -> Result<Sides> {
     ensure!(
         incoming.len() == truth.len(),
         "there are {} incoming messages but {} true labels",
@@ -37,12 +57,9 @@ pub fn pascal_messages<B: Backend>(backend: &B, incoming: &[f32], truth: &[u8]) 
         "there are {} variables; at most {MAX_VARIABLES} are supported",
         incoming.len()
     );
-    let nan = incoming.iter().position(|message| message.is_nan());
-    ensure!(nan.is_none(), "incoming message {} is NaN", nan.unwrap_or(0));
-    check_labels(truth)?;
-    if incoming.is_empty() {
-        return Ok(Messages::default());
+    let sides = Sides::of(truth);
+    if sides.known() < truth.len() {
+        check_labels(truth)?;
     }
-    let (outgoing, labels) = backend.pascal(&backend.upload(incoming)?, &Truth::new(backend, truth)?, 1.0)?;
-    Ok(Messages { outgoing: backend.download(&outgoing, incoming.len())?, labels: backend.download_labels(&labels)? })
+    Ok(sides)
 }

@@ -40,10 +40,11 @@ impl<B: Backend> Margin<B> for Pascal {
                 tally.preference(field.pairwise) + scale * sides.loss(tally.missed as f64, tally.spurious as f64);
             Ok(Violation { labels, tally, hinge })
         };
-        let (messages, unsmoothed) = backend.pascal(&field.scores, &field.truth, scale as f32)?;
+
         if field.pairwise.strength() == 0.0 {
-            return judge(unsmoothed);
+            return judge(backend.pascal_labels(&field.scores, &field.truth, scale as f32)?);
         }
+        let messages = backend.pascal(&field.scores, &field.truth, scale as f32)?;
         let mut grid = field.grid(backend)?;
         let mut best = judge(backend.cut(&mut grid, &backend.add(&field.scores, &messages)?)?.labels)?;
 

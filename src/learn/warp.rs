@@ -90,6 +90,7 @@ impl Warp {
 }
 
 /// Evenly spaced coordinates, reflected into `0..len` and counted from `origin`.
+#[allow(clippy::needless_lifetimes, reason = "the macro makes a struct of the arguments")]
 #[pulp::with_simd(along = Arch::new())]
 #[inline(always)]
 fn along_with<'a, S: Simd>(_simd: S, line: [f64; 2], len: usize, origin: usize, places: &'a mut [f32]) {

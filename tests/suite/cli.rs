@@ -126,6 +126,30 @@ fn devices_checks_the_kernels() {
 }
 
 #[test]
+fn every_benchmark_checks_itself_and_reports_its_fields() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments: &str| holseg(folder.path(), &format!("bench {arguments} --json")).json();
+    let report = run("messages --factor pascal --pixels 10000 --input two-mode --save-inputs inputs --backend cpu");
+    let row = &report["rows"][0];
+    assert!(report["backend"] == "cpu" && report["adapter"].is_string() && row["with_transfer_s"].is_null());
+    assert!(row["pixels"] == 10000 && row["input"] == "two-mode" && row["paper_s"] == 0.03 && row["median_s"].is_f64());
+    assert!(row["max_error"].as_f64().unwrap() < 0.001);
+    assert_eq!(npy::read_bytes(&folder.path().join("inputs/two-mode-10000-truth.npy")).unwrap().len(), 10000);
+    for work in ["messages", "sort", "scan", "inference", "train"] {
+        let row = &run(&format!("{work} --pixels 3000 --backend gpu"))["rows"][0];
+        assert!(
+            ["median_s", "with_transfer_s", "bandwidth_share"].iter().all(|field| row[field].is_f64()),
+            "{work}: {row}"
+        );
+    }
+    assert!(
+        ["sort", "scan"]
+            .iter()
+            .all(|work| run(&format!("{work} --pixels 3000 --backend cpu"))["rows"][0]["pixels"] == 3000)
+    );
+}
+
+#[test]
 fn the_demo_needs_nothing_and_draws_its_results() {
     let folder = tempfile::tempdir().unwrap();
     let report = holseg(folder.path(), "demo --backend cpu --json").json();

@@ -11,20 +11,26 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 use crate::support::{gpu, new_gpu};
 
 #[test]
-fn every_shader_translates_to_spirv_msl_and_hlsl_without_optional_capabilities() {
-    for shader in all_shaders() {
+fn every_shader_translates_to_spirv_msl_and_hlsl_with_and_without_subgroups() {
+    let variants = [
+        (None, Capabilities::empty(), hlsl::ShaderModel::V5_1),
+        (Some(32), Capabilities::SUBGROUP, hlsl::ShaderModel::V6_0),
+    ];
+    for (shader, (lanes, capabilities, shader_model)) in
+        all_shaders().into_iter().flat_map(|shader| variants.map(|variant| (shader, variant)))
+    {
         let name = shader.name;
-        let module = naga::front::wgsl::parse_str(shader.source).unwrap_or_else(|error| panic!("{name}: {error}"));
-        let info = Validator::new(ValidationFlags::all(), Capabilities::empty())
+        let module =
+            naga::front::wgsl::parse_str(&shader.source(lanes)).unwrap_or_else(|error| panic!("{name}: {error}"));
+        let info = Validator::new(ValidationFlags::all(), capabilities)
             .validate(&module)
             .unwrap_or_else(|error| panic!("{name}: {error:?}"));
 
         assert!(!spv::write_vec(&module, &info, &spv::Options::default(), None).unwrap().is_empty(), "{name}");
-        let options = msl::Options { lang_version: (2, 1), ..Default::default() };
+        let options = msl::Options { lang_version: (2, 2), ..Default::default() };
         let (_, translated) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
         assert!(matches!(translated.entry_point_names[..], [Ok(_)]), "{name}");
-        let (options, pipeline) =
-            (hlsl::Options { shader_model: hlsl::ShaderModel::V5_1, ..Default::default() }, Default::default());
+        let (options, pipeline) = (hlsl::Options { shader_model, ..Default::default() }, Default::default());
         let translated = hlsl::Writer::new(String::new(), &options, &pipeline).write(&module, &info, None).unwrap();
         assert!(matches!(translated.entry_point_names[..], [Ok(_)]), "{name}");
     }

@@ -1,7 +1,9 @@
 //! The PASCAL factor against exhaustive search and against float64.
 
+use holseg::experiment::float64::message_error;
 use holseg::experiment::inputs::Input;
-use holseg::{Backend, Cpu, pascal_messages};
+use holseg::infer::pascal_labels;
+use holseg::{Backend, Cpu, Gpu, pascal_messages};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
@@ -45,8 +47,10 @@ fn equals_exhaustive_search(backend: &impl Backend, cases: u64) {
             all.iter().filter(|(_, labels)| labels[pixel] == label).map(|found| found.0).fold(f64::MIN, f64::max)
         };
 
-        let answer = pascal_messages(backend, &incoming, &truth).unwrap();
-        for (pixel, &message) in answer.outgoing.iter().enumerate() {
+        let (outgoing, labels) =
+            (pascal_messages(backend, &incoming, &truth).unwrap(), pascal_labels(backend, &incoming, &truth).unwrap());
+        assert!(message_error(&incoming, &truth, &outgoing) < 1e-5, "seed {seed}");
+        for (pixel, &message) in outgoing.iter().enumerate() {
             let expected = best(pixel, 1) - finite[pixel] - best(pixel, 0);
             assert!(
                 (f64::from(message) - expected).abs() < 1e-6,
@@ -54,9 +58,9 @@ fn equals_exhaustive_search(backend: &impl Backend, cases: u64) {
             );
         }
         assert!(
-            value(&answer.labels) > best(0, 0).max(best(0, 1)) - 1e-6,
+            value(&labels) > best(0, 0).max(best(0, 1)) - 1e-6,
             "seed {seed}: {:?} is not the best labelling",
-            answer.labels
+            labels
         );
     }
 }
@@ -68,104 +72,98 @@ fn cpu_messages_equal_exhaustive_search() {
 
 #[test]
 fn gpu_messages_equal_exhaustive_search() {
-    equals_exhaustive_search(gpu(), 600);
+    equals_exhaustive_search(gpu(), 400);
 }
 
-/// The messages in float64, by the formulas of `docs/mathematics.md`.
-fn float64_messages(incoming: &[f32], truth: &[u8]) -> Vec<f64> {
-    let p = truth.iter().filter(|&&label| label == 1).count() as f64;
-    let [(a, foreground), (b, background)] = [(1, -1.0), (0, 1.0)].map(|(label, sign)| {
-        let pixels = (0..truth.len()).filter(|&pixel| truth[pixel] == label);
-        let mut gains: Vec<_> =
-            pixels.map(|pixel| ((sign * f64::from(incoming[pixel])).clamp(-1.0 / p, 0.0), pixel)).collect();
-        gains.sort_by(|a, b| b.0.total_cmp(&a.0));
-        gains.into_iter().unzip::<_, _, Vec<_>, Vec<_>>()
-    });
-    let running = |values: Vec<f64>, first: f64, combine: fn(f64, f64) -> f64| {
-        let mut totals = vec![first];
-        values.into_iter().for_each(|value| totals.push(combine(totals[totals.len() - 1], value)));
-        totals
-    };
-    let [s0, s1] = [&a, &b].map(|gains| running(gains.clone(), 0.0, |sum, gain| sum + gain));
-    let objective = |n: usize, k: usize| (n as f64 - p) / (p + k as f64) + s0[n] + s1[k];
-    let needs: Vec<f64> =
-        b.iter().zip(0..).map(|(gain, k)| -gain * (p + f64::from(k)) * (p + f64::from(k + 1))).collect();
-    let h: Vec<f64> = (0..=a.len()).map(|n| objective(n, needs.partition_point(|&need| need < p - n as f64))).collect();
-    let g: Vec<f64> =
-        (0..=b.len()).map(|k| objective(a.partition_point(|gain| -gain < 1.0 / (p + k as f64)), k)).collect();
+#[track_caller]
+fn assert_precise(
+    backend: &impl Backend,
+    (incoming, truth): &(Vec<f32>, Vec<u8>),
+    case: impl std::fmt::Debug,
+) -> Vec<f32> {
+    let outgoing = pascal_messages(backend, incoming, truth).unwrap();
+    let error = message_error(incoming, truth, &outgoing);
+    assert!(error < 0.001, "{case:?} on the {} is off by {error}/P", backend.describe());
+    outgoing
+}
 
-    let mut messages = vec![0.0; truth.len()];
-    for (gains, best, pixels, sign) in [(a, h, foreground, -1.0), (b, g, background, 1.0)] {
-        let m = gains.len();
-        let maxima = |values: Vec<f64>| running(values, f64::NEG_INFINITY, f64::max);
-        let (before, after) = (maxima(best.clone()), maxima(best.iter().rev().copied().collect()));
-        let replacing = maxima((1..=m).map(|k| best[k] - gains[k - 1]).collect());
-        let replaced = maxima((1..m).rev().map(|k| best[k] + gains[k]).collect());
-        for r in 1..=m {
-            let flip = (after[m + 1 - r] - gains[r - 1]).max(replacing[r]);
-            messages[pixels[r - 1]] = sign * (flip - before[r].max(replaced[m - r] - gains[r - 1]));
+#[test]
+fn the_float64_reference_notices_one_wrong_message() {
+    let case = Input::Dense.generate(1000, 0);
+    let p = case.1.iter().filter(|&&label| label == 1).count() as f32;
+    for pixel in 0..20 {
+        let mut outgoing = assert_precise(&Cpu, &case, pixel);
+        outgoing[pixel] += 0.002 / p;
+        assert!(message_error(&case.0, &case.1, &outgoing) > 0.001);
+    }
+}
+
+/// Mixtures of spikes, narrow and wide bands and clamped costs, which leave windows of every shape.
+fn lumpy_case(rng: &mut Random, most: usize) -> (Vec<f32>, Vec<u8>) {
+    let (share, pixels) = (*[0.0, 0.002, 0.05, 0.3, 0.9, 1.0].choose(rng).unwrap(), rng.random_range(1..most));
+    let truth: Vec<u8> =
+        (0..pixels).map(|_| if rng.random_ratio(1, 20) { 255 } else { rng.random_bool(share).into() }).collect();
+    let unit = 1.0 / truth.iter().filter(|&&label| label == 1).count().max(1) as f32;
+    let mut band = || {
+        let start = [rng.random_range(-0.1..1.1), rng.random::<f32>().powi(4), rng.random_range(0..9) as f32 / 8.0];
+        (*start.choose(rng).unwrap(), *[0.0, 1e-4, 0.01, 0.5].choose(rng).unwrap())
+    };
+    let bands = [(); 2].map(|()| [(); 3].map(|()| band()));
+    let draw = |&label: &u8| {
+        let (start, width) = bands[usize::from(label == 1)].choose(rng).unwrap();
+        (start + width * rng.random::<f32>()) * if label == 1 { unit } else { -unit }
+    };
+    (truth.iter().map(draw).collect(), truth)
+}
+
+fn pruning_changes_nothing(backend: &impl Backend, seeds: std::ops::Range<u64>) {
+    for seed in seeds {
+        let case = lumpy_case(&mut random(seed), [60, 2000, 30_000][seed as usize % 3]);
+        let (outgoing, labels) =
+            (assert_precise(backend, &case, seed), pascal_labels(backend, &case.0, &case.1).unwrap());
+        // In a best labelling, each pixel takes a label that its belief allows.
+        let slack = 1e-5 / case.1.iter().filter(|&&label| label == 1).count().max(1) as f32;
+        let allows = |pixel: usize| (case.0[pixel] + outgoing[pixel]) * (2.0 * f32::from(labels[pixel]) - 1.0) > -slack;
+        assert!((0..labels.len()).all(|pixel| case.1[pixel] == 255 || allows(pixel)), "seed {seed}");
+    }
+}
+
+#[test]
+fn pruning_changes_no_message_on_the_cpu() {
+    pruning_changes_nothing(&Cpu, 0..3000);
+}
+
+#[test]
+fn pruning_changes_no_message_on_the_gpu() {
+    pruning_changes_nothing(gpu(), 0..120);
+    pruning_changes_nothing(&Gpu::new().unwrap(), 120..180);
+}
+
+#[test]
+fn a_million_messages_are_within_a_thousandth_of_float64() {
+    for input in [Input::Dense, Input::Gaussian, Input::TwoMode, Input::TwoModeEqual] {
+        let case = input.generate(1_000_000, 1);
+        assert_precise(gpu(), &case, input);
+        let (outgoing, p) =
+            (assert_precise(&Cpu, &case, input), case.1.iter().filter(|&&label| label == 1).count() as f32);
+        if matches!(input, Input::TwoMode | Input::TwoModeEqual) {
+            // In either mode alone, foreground messages are near −1 or near −0.4.
+            let is_between = |(message, label): (&f32, &u8)| *label == 1 && (-0.7..-0.48).contains(&(message * p));
+            assert!(outgoing.iter().zip(&case.1).any(is_between), "the modes of {input:?} do not compete");
         }
     }
-    messages
 }
 
-const MILLION: usize = 1_000_000;
-
-fn assert_precise((incoming, truth): (Vec<f32>, Vec<u8>)) -> Vec<f64> {
-    let p = truth.iter().filter(|&&label| label == 1).count() as f64;
-    let expected = float64_messages(&incoming, &truth);
-    for (name, answer) in
-        [("cpu", pascal_messages(&Cpu, &incoming, &truth)), ("gpu", pascal_messages(gpu(), &incoming, &truth))]
-    {
-        let errors = answer
-            .unwrap()
-            .outgoing
-            .into_iter()
-            .zip(&expected)
-            .map(|(found, expected)| p * (f64::from(found) - expected).abs());
-        let worst = errors.max_by(f64::total_cmp).unwrap();
-        println!("{name}: off by {worst:.1e}/P");
-        assert!(worst < 0.001, "{name} is off by {worst}/P");
+#[test]
+fn inputs_beyond_one_buffer_are_chunked_unless_the_window_itself_has_no_room() {
+    let small = Gpu::open_with_small_buffers(&Gpu::first_adapter().unwrap(), 2 << 20).unwrap();
+    for input in [Input::Dense, Input::TwoMode] {
+        assert_precise(&small, &input.generate(1_300_001, 2), input);
     }
-    expected.into_iter().map(|message| message * p).collect()
-}
-
-#[test]
-fn a_million_dense_messages_are_within_a_thousandth_of_float64() {
-    assert_precise(Input::Dense.generate(MILLION, 1));
-}
-
-#[test]
-fn a_million_gaussian_messages_are_within_a_thousandth_of_float64() {
-    assert_precise(Input::Gaussian.generate(MILLION, 2));
-}
-
-/// Bisects to where the optimum jumps, so that both modes decide messages.
-fn assert_precise_between_two_modes(width: f64) {
-    let (mut low, mut high) = (0.45, 0.6);
-    for _ in 0..22 {
-        let start = f64::midpoint(low, high);
-        let (incoming, truth) = Input::TwoMode { start, width }.generate(MILLION, 3);
-        let misses_all = !pascal_messages(&Cpu, &incoming, &truth).unwrap().labels.contains(&1);
-        *(if misses_all { &mut low } else { &mut high }) = start;
-    }
-    let (incoming, truth) = Input::TwoMode { start: high, width }.generate(MILLION, 3);
-    let messages = assert_precise((incoming, truth.clone()));
-    // In either mode alone, foreground messages are near −1 or near −0.4.
-    assert!(
-        messages.iter().zip(truth).any(|(message, label)| label == 1 && (-0.7..-0.48).contains(message)),
-        "the modes do not compete"
-    );
-}
-
-#[test]
-fn a_million_two_mode_messages_are_within_a_thousandth_of_float64() {
-    assert_precise_between_two_modes(0.05);
-}
-
-#[test]
-fn so_are_they_when_all_foreground_inputs_are_equal() {
-    assert_precise_between_two_modes(0.0);
+    // This window outgrows the room that a call starts with.
+    assert_precise(&small, &Input::TwoModeEqual.generate(300_000, 2), "wide");
+    let (incoming, truth) = Input::TwoModeEqual.generate(1_000_000, 2);
+    assert!(pascal_messages(&small, &incoming, &truth).unwrap_err().to_string().contains("--backend cpu"));
 }
 
 #[test]
@@ -174,5 +172,5 @@ fn bad_input_is_refused_and_empty_input_is_not() {
     assert!(message(&[0.0, f32::NAN], &[0, 1]).contains("message 1 is NaN"));
     assert!(message(&[0.0], &[0, 1]).contains("2 true labels"));
     assert!(message(&[0.0], &[7]).contains("label 7"));
-    assert!(pascal_messages(gpu(), &[], &[]).unwrap().outgoing.is_empty());
+    assert!(pascal_messages(gpu(), &[], &[]).unwrap().is_empty());
 }

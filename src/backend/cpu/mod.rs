@@ -16,7 +16,7 @@ use std::ops::Range;
 
 use super::{Backend, Cut, Pick, Shape, Tally, Tilt, Truth, Window};
 use crate::Result;
-use crate::factor::pascal;
+use crate::factor::pascal::{Sides, Solution, refuse_nan};
 use crate::model::plan::{Kernel, Plan};
 use crate::model::{Net, Pairwise};
 
@@ -168,7 +168,24 @@ impl Backend for Cpu {
         Ok(scores.iter().zip(messages).map(|(score, message)| score + message).collect())
     }
 
-    fn pascal(&self, incoming: &Vec<f32>, truth: &Truth<Self>, scale: f32) -> Result<(Vec<f32>, Vec<u8>)> {
-        Ok(pascal::solve(incoming, &truth.labels, truth.sides(), scale))
+    fn pascal(&self, incoming: &Vec<f32>, truth: &Truth<Self>, scale: f32) -> Result<Vec<f32>> {
+        let mut outgoing = vec![0.0; incoming.len()];
+        Solution::new(incoming, &truth.labels, truth.sides(), scale).messages(&mut outgoing);
+        Ok(outgoing)
+    }
+
+    fn pascal_labels(&self, incoming: &Vec<f32>, truth: &Truth<Self>, scale: f32) -> Result<Vec<u8>> {
+        let mut labels = vec![0; incoming.len()];
+        Solution::new(incoming, &truth.labels, truth.sides(), scale).labels(&mut labels);
+        Ok(labels)
+    }
+
+    fn pascal_from_host(&self, incoming: &[f32], truth: &[u8], sides: Sides, outgoing: &mut [f32]) -> Result<()> {
+        let solution = Solution::new(incoming, truth, sides, 1.0);
+        if solution.saw_nan() {
+            refuse_nan(incoming)?;
+        }
+        solution.messages(outgoing);
+        Ok(())
     }
 }

@@ -34,7 +34,7 @@ pub fn edge_weights(gpu: &Gpu, contrasts: &Buffer<f32>, pairwise: Pairwise) -> R
 }
 
 pub fn tilt(gpu: &Gpu, scores: &Buffer<f32>, labels: &Buffer<u32>, tilt: Tilt) -> Result<Buffer<f32>> {
-    let tilted = gpu.buffer(scores.len())?;
+    let tilted = gpu.scratch(scores.len())?;
     let parameters = [scores.len() as u32, tilt.background.to_bits(), tilt.foreground.to_bits(), tilt.void.to_bits()];
     gpu.run(TILT, &parameters, &[scores.bind(), labels.bind(), tilted.bind()], scores.len())?;
     Ok(tilted)

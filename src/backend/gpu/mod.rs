@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use super::{Backend, Cut, Pick, Shape, Tally, Tilt, Truth, Window};
 use crate::Result;
+use crate::factor::pascal::{Sides, refuse_nan};
 use crate::gpu::{Buffer, Gpu, Shader};
 use crate::model::plan::{Kernel, Plan, Region};
 use crate::model::{Net, Pairwise};
@@ -53,7 +54,8 @@ impl Backend for Gpu {
     }
 
     fn upload_labels(&self, labels: &[u8]) -> Result<Buffer<u32>> {
-        self.buffer_of(&labels.iter().map(|&label| label.into()).collect::<Vec<_>>())
+        let (bytes, words, count) = (self.buffer_of(labels)?, self.scratch(labels.len())?, labels.len().div_ceil(4));
+        self.run(shaders::UNPACK_LABELS, &[count as u32], &[bytes.bind(), words.bind()], count).map(|()| words)
     }
 
     fn download_labels(&self, labels: &Buffer<u32>) -> Result<Vec<u8>> {
@@ -164,12 +166,21 @@ impl Backend for Gpu {
     }
 
     fn add(&self, scores: &Buffer<f32>, messages: &Buffer<f32>) -> Result<Buffer<f32>> {
-        let sums = self.buffer(scores.len())?;
+        let sums = self.scratch(scores.len())?;
         self.run(shaders::ADD, &[scores.len() as u32], &[scores.bind(), messages.bind(), sums.bind()], scores.len())?;
         Ok(sums)
     }
 
-    fn pascal(&self, incoming: &Buffer<f32>, truth: &Truth<Self>, scale: f32) -> Result<(Buffer<f32>, Buffer<u32>)> {
-        pascal::Factor::new(self, truth, scale).solve(incoming)
+    fn pascal(&self, incoming: &Buffer<f32>, truth: &Truth<Self>, scale: f32) -> Result<Buffer<f32>> {
+        pascal::Factor::new(self, incoming, truth, scale).messages()
+    }
+
+    fn pascal_labels(&self, incoming: &Buffer<f32>, truth: &Truth<Self>, scale: f32) -> Result<Buffer<u32>> {
+        pascal::Factor::new(self, incoming, truth, scale).labels()
+    }
+
+    fn pascal_from_host(&self, incoming: &[f32], truth: &[u8], sides: Sides, outgoing: &mut [f32]) -> Result<()> {
+        refuse_nan(incoming)?;
+        pascal::Resident::new(self, incoming, truth, sides)?.messages_into(outgoing)
     }
 }

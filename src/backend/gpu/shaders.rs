@@ -21,6 +21,7 @@ crate::gpu::shaders! {
     WEIGHT_GRADIENT = "weight_gradient" + "layer";
     SUM_ROWS = "sum_rows";
 
+    UNPACK_LABELS = "unpack_labels";
     CONTRAST = "contrast" + "labels" + "edges";
     EDGE_WEIGHTS = "edge_weights" + "edges";
     TILT = "tilt" + "labels";
@@ -32,10 +33,17 @@ crate::gpu::shaders! {
     CUT_LABELS = "cut_labels" + "grid" + "flow";
     CUT_GAP = "cut_gap" + "grid" + "flow";
 
-    PASCAL_KEYS = "pascal_keys" + "labels" + "fixed" + "pascal";
-    PASCAL_COSTS = "pascal_costs" + "fixed" + "pascal";
-    PASCAL_PROFILE = "pascal_profile" + "fixed" + "pascal";
-    PASCAL_TERMS = "pascal_terms" + "fixed" + "pascal";
-    MESSAGE_DIFFERENCES = "message_differences" + "fixed" + "pascal";
-    PASCAL_LABELS = "pascal_labels" + "fixed" + "pascal";
+    PASCAL_HISTOGRAM = "pascal_histogram" + "labels" + "fixed" + "pascal";
+    PASCAL_BOUNDS = "pascal_bounds" + "labels" + "fixed" + "pascal" + "histogram";
+    PASCAL_WINDOW = "pascal_window" + "labels" + "fixed" + "pascal" + "histogram";
+    PASCAL_LENGTHS = "pascal_lengths" + "labels" + "fixed" + "pascal" + "places" + "length";
+    PASCAL_MARKS = "pascal_marks" + "labels" + "fixed" + "pascal" + "places" + "marks";
+    PASCAL_COMPACT = "pascal_compact" + "labels" + "fixed" + "pascal" + "marks";
+    PASCAL_COSTS = "pascal_costs" + "labels" + "fixed" + "pascal" + "places";
+    PASCAL_ITEMS = "pascal_items" + "labels" + "fixed" + "pascal" + "histogram" + "places";
+    PASCAL_PROFILE = "pascal_profile" + "labels" + "fixed" + "pascal" + "places";
+    PASCAL_TERMS = "pascal_terms" + "labels" + "fixed" + "pascal" + "places";
+    PASCAL_RULES = "pascal_rules" + "labels" + "fixed" + "pascal" + "places" + "terms";
+    MESSAGE_DIFFERENCES = "message_differences" + "labels" + "fixed" + "pascal" + "rule";
+    WINDOW_DIFFERENCES = "window_differences" + "labels" + "fixed" + "pascal" + "places" + "terms" + "rule";
 }

@@ -65,7 +65,7 @@ impl<'a> Resident<'a> {
             transposes.push(start);
         }
         let outputs =
-            net.layers().iter().map(|layer| gpu.buffer(most_rows * padded_outputs(layer))).collect::<Result<_>>()?;
+            net.layers().iter().map(|layer| gpu.scratch(most_rows * padded_outputs(layer))).collect::<Result<_>>()?;
         Ok(Self { gpu, net, weights: gpu.buffer_of(&values)?, starts, transposes, outputs })
     }
 
@@ -183,10 +183,10 @@ pub fn gather(
 }
 
 /// Room for as many of `total` rows as are gathered at one time.
-fn scratch<'a>(gpu: &'a Gpu, net: &'a Net, total: usize) -> Result<(Resident<'a>, Buffer<Pick>, Buffer<f32>)> {
+fn workspace<'a>(gpu: &'a Gpu, net: &'a Net, total: usize) -> Result<(Resident<'a>, Buffer<Pick>, Buffer<f32>)> {
     let widest = net.layers().iter().map(|layer| layer.inputs).max().unwrap_or(1);
     let rows = total.clamp(1, CHUNK_FLOATS / widest);
-    Ok((Resident::new(gpu, net, rows)?, gpu.buffer(rows)?, gpu.buffer(rows * net.inputs())?))
+    Ok((Resident::new(gpu, net, rows)?, gpu.scratch(rows)?, gpu.scratch(rows * net.inputs())?))
 }
 
 pub fn score_table(gpu: &Gpu, net: &Net, table: &Buffer<f32>) -> Result<Buffer<f32>> {
@@ -199,7 +199,7 @@ pub fn score_table(gpu: &Gpu, net: &Net, table: &Buffer<f32>) -> Result<Buffer<f
 
 pub fn score_window(gpu: &Gpu, net: &Net, window: Window<'_, Gpu>, stride: usize, scores: &Buffer<f32>) -> Result<()> {
     let total = window.rect.area();
-    let (resident, picks, table) = scratch(gpu, net, total)?;
+    let (resident, picks, table) = workspace(gpu, net, total)?;
     for first in (0..total).step_by(picks.len()) {
         let count = picks.len().min(total - first);
         gpu.run(WINDOW_PICKS, &words([count, first, window.rect.width, window.top, stride]), &[picks.bind()], count)?;
@@ -241,11 +241,11 @@ pub fn hinge_gradient(
     labels: &Buffer<u32>,
 ) -> Result<Vec<f32>> {
     let pixels = labels.len();
-    let flags = gpu.buffer::<u64>(pixels)?;
+    let flags = gpu.scratch::<u64>(pixels)?;
     gpu.run(ERROR_FLAGS, &words([pixels]), &[truth.bind(), labels.bind(), flags.bind()], pixels)?;
-    gpu.scan(&flags, 0..pixels, Scan::Sum)?;
+    gpu.scan_all(&flags, Scan::Sum)?;
     let total = gpu.read_range(&flags, pixels - 1..pixels)?[0] as usize;
-    let (resident, picks, table) = scratch(gpu, net, total)?;
+    let (resident, picks, table) = workspace(gpu, net, total)?;
     let gradient = resident.new_gradient()?;
     for first in (0..total).step_by(picks.len()) {
         let count = picks.len().min(total - first);

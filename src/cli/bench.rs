@@ -1,0 +1,149 @@
+//! `holseg bench`.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use clap::builder::RangedU64ValueParser;
+use holseg::data::npy;
+use holseg::experiment::bench::{self, Metered, Row, Scenery};
+use holseg::experiment::inputs::Input;
+use holseg::factor::pascal::MAX_VARIABLES;
+use holseg::{Backend, Result};
+use ndarray::aview1;
+use serde_json::json;
+
+use super::device::{Device, on};
+use super::progress::Bar;
+use super::{Global, note};
+
+#[derive(clap::Args)]
+pub struct Bench {
+    #[command(subcommand)]
+    work: Work,
+    /// The sizes to measure [default: 10000,100000,1000000,10000000; for inference and train, 1000000]
+    #[arg(long, global = true, value_name = "N,...", value_delimiter = ',')]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_VARIABLES as u64))]
+    pixels: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Factor {
+    /// The factor 1 − IoU
+    #[default]
+    Pascal,
+}
+
+#[derive(clap::Subcommand)]
+enum Work {
+    /// All messages of a factor, beside the times of Tarlow & Zemel (2012)
+    Messages {
+        /// The factor
+        #[arg(long, value_enum, default_value_t)]
+        factor: Factor,
+        /// The kinds of incoming messages
+        #[arg(long, value_enum, value_delimiter = ',', default_value = "dense")]
+        input: Vec<Input>,
+        /// Also write each input there, as <input>-<N>-incoming.npy and -truth.npy, for a peer to run on
+        #[arg(long, value_name = "DIR")]
+        save_inputs: Option<PathBuf>,
+    },
+    /// A sort of 32-bit keys with their indices
+    Sort,
+    /// A prefix sum of 64-bit integers
+    Scan,
+    /// The minimum cut, and all of prediction
+    Inference,
+    /// One loss-augmented step of training
+    Train,
+}
+
+fn messages(gpu: Option<&Metered<'_>>, input: Input, pixels: usize, folder: Option<&Path>) -> Result<Row> {
+    let (name, (incoming, truth)) = (input.to_possible_value().expect("no kind is hidden"), input.generate(pixels, 0));
+    if let Some(folder) = folder {
+        let path = |part: &str| folder.join(format!("{}-{pixels}-{part}.npy", name.get_name()));
+        npy::write(&path("incoming"), aview1(&incoming))?;
+        npy::write(&path("truth"), aview1(&truth))?;
+    }
+    bench::messages(gpu, name.get_name(), &incoming, &truth)
+}
+
+fn table(rows: &[Row]) -> String {
+    type Column = (&'static str, fn(&Row) -> Option<String>);
+    fn milliseconds(seconds: f64) -> String {
+        format!("{:.3}", 1e3 * seconds)
+    }
+    let columns: [Column; 7] = [
+        ("pixels", |row| Some(row.pixels.to_string())),
+        ("input", |row| Some(row.input.clone())),
+        ("median ms", |row| Some(milliseconds(row.median_s))),
+        ("with transfer", |row| row.with_transfer_s.map(milliseconds)),
+        ("of bandwidth", |row| row.bandwidth_share.map(|share| format!("{:.1}%", 100.0 * share))),
+        ("paper ms", |row| row.paper_s.map(|seconds| format!("{:.0}", 1e3 * seconds))),
+        ("error × P", |row| row.max_error.map(|error| format!("{error:.1e}"))),
+    ];
+    let mut lines = vec![String::new(); rows.len() + 1];
+    for (title, cell) in columns.into_iter().filter(|(_, cell)| rows.iter().any(|row| cell(row).is_some())) {
+        let cells: Vec<_> =
+            [title.to_owned()].into_iter().chain(rows.iter().map(|row| cell(row).unwrap_or_default())).collect();
+        let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0) + 2;
+        lines.iter_mut().zip(cells).for_each(|(line, cell)| line.push_str(&format!("{cell:>width$}")));
+    }
+    lines.join("\n")
+}
+
+impl Bench {
+    pub(super) fn run(self, global: Global) -> Result<()> {
+        if cfg!(debug_assertions) {
+            note("warning: this is a debug build, whose times say little");
+        }
+        let device = global.backend.open()?;
+        let (adapter, metered) = match &device {
+            Device::Gpu(gpu) => (Some(gpu.adapter()), Some(Metered::new(gpu)?)),
+            Device::Cpu(_) => (None, None),
+        };
+        let is_software = adapter.is_some_and(|adapter| !adapter.is_hardware());
+        let (gpu, bar) = (metered.as_ref(), Bar::start());
+        let scenery = matches!(self.work, Work::Inference | Work::Train).then(Scenery::new).transpose()?;
+        let sizes = match (&self.pixels[..], &scenery) {
+            ([], None) => &[10_000, 100_000, 1_000_000, 10_000_000],
+            ([], Some(_)) => &[1_000_000][..],
+            (sizes, _) => sizes,
+        };
+        let scenery = || scenery.as_ref().expect("made for this work");
+
+        let mut rows = Vec::new();
+        for (index, &pixels) in sizes.iter().enumerate() {
+            bar.set("measuring", sizes[..index].iter().sum::<usize>() as f64 / sizes.iter().sum::<usize>() as f64);
+            match &self.work {
+                Work::Messages { factor: Factor::Pascal, input, save_inputs } => {
+                    for &input in input {
+                        rows.push(messages(gpu, input, pixels, save_inputs.as_deref())?);
+                    }
+                }
+                Work::Sort => rows.push(bench::sort(gpu, pixels)?),
+                Work::Scan => rows.push(bench::scan(gpu, pixels)?),
+                Work::Inference => {
+                    rows.extend(on!(device, |backend| bench::inference(backend, gpu, scenery(), pixels))?)
+                }
+                Work::Train => rows.push(on!(device, |backend| bench::train(backend, gpu, scenery(), pixels))?),
+            }
+        }
+        drop(bar);
+
+        let mut text = table(&rows);
+        if let Some(gpu) = gpu {
+            text += &format!("\ncopy bandwidth {:.1} GB/s", gpu.bytes_per_s / 1e9);
+        }
+        if is_software {
+            text += "\nThis adapter is an emulation on the CPU: these are not the times of a GPU.";
+        }
+        let json = json!({
+            "backend": device.name(),
+            "adapter": adapter.map_or(holseg::Cpu.describe(), ToString::to_string),
+            "software_adapter": is_software,
+            "copy_bytes_per_s": gpu.map(|gpu| gpu.bytes_per_s),
+            "rows": rows,
+        });
+        global.report(&json, &text)
+    }
+}

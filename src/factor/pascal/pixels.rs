@@ -1,0 +1,194 @@
+//! The three passes over all pixels. Each works out keys and slots afresh, which is quicker than storing them.
+
+use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
+
+use super::prune::{Histogram, Layout};
+use super::window::Rule;
+use super::{ONE, ONES, SIDE_SHIFT, SLOTS, Sides, WIDTH};
+use crate::data::{BACKGROUND, FOREGROUND};
+
+/// The pixels of one parallel task.
+const TASK: usize = 1 << 17;
+/// Pixels whose slots are found with vector instructions, and then looked up one by one.
+const BLOCK: usize = 128;
+/// A table that is indexed by slot modulo this needs no bounds checks.
+const TABLE: usize = (2 * SLOTS + 1).next_power_of_two();
+/// A task's histogram entry holds its count above the sum of its costs' offsets into the bucket.
+const COUNT_SHIFT: u32 = 44;
+
+/// Incoming messages and true labels.
+#[derive(Clone, Copy)]
+pub struct Pixels<'a> {
+    incoming: &'a [f32],
+    truth: &'a [u8],
+    pub sides: Sides,
+    pub scale: f32,
+}
+
+/// `P` times a key's float, at most 1. Exact, since a float's mantissa times `P` fits a double.
+#[inline(always)]
+pub fn cost(key: u32, sides: Sides) -> u64 {
+    const MANTISSA_UNIT: f64 = (1u64 << 52) as f64;
+    let scaled = f64::from(f32::from_bits(key % (1 << SIDE_SHIFT))) * (sides.foreground.max(1) as f64 * ONE as f64);
+    let clamped = if scaled < ONE as f64 { scaled } else { ONE as f64 };
+    // The bits of the sum are the integer. A cast would not be vectorised.
+    ((clamped + 0.5).floor() + MANTISSA_UNIT).to_bits() % (1 << 52)
+}
+
+/// Void pixels get the slot after both sides'.
+#[inline(always)]
+fn slot(key: u32, cost: u64) -> u32 {
+    (key >> SIDE_SHIFT) * SLOTS as u32 + (cost.div_ceil(WIDTH) + cost / ONE) as u32
+}
+
+impl<'a> Pixels<'a> {
+    pub fn new(incoming: &'a [f32], truth: &'a [u8], sides: Sides, scale: f32) -> Self {
+        Self { incoming, truth, sides, scale }
+    }
+
+    /// A pixel's side, and then what flipping it away from the truth costs, within 0 to 1.
+    #[inline(always)]
+    fn key(&self, difference: f32, label: u8) -> u32 {
+        let side = u32::from(label != FOREGROUND) + u32::from(label > FOREGROUND);
+        let bits = (difference * self.scale.recip()).to_bits() ^ (u32::from(label == BACKGROUND) << 31);
+        // As integers, floats keep their order and every negative one is below zero.
+        (side << SIDE_SHIFT) | ((bits as i32).clamp(0, 1f32.to_bits() as i32) as u32 * u32::from(side < 2))
+    }
+
+    /// [`cost`] as a float, which is enough where nothing is summed.
+    #[inline(always)]
+    pub fn rough_cost(&self, key: u32) -> f32 {
+        (f32::from_bits(key % (1 << SIDE_SHIFT)) * self.sides.foreground.max(1) as f32).min(1.0)
+    }
+
+    fn tasks(self) -> impl IndexedParallelIterator<Item = Self> {
+        let parts = self.incoming.par_chunks(TASK).zip(self.truth.par_chunks(TASK));
+        parts.map(move |(incoming, truth)| Self { incoming, truth, ..self })
+    }
+
+    #[inline(always)]
+    fn blocks(self) -> impl Iterator<Item = (&'a [f32], &'a [u8])> {
+        self.incoming.chunks(BLOCK).zip(self.truth.chunks(BLOCK))
+    }
+
+    #[inline(always)]
+    fn find_slots(&self, (incoming, truth): (&[f32], &[u8]), slots: &mut [u32; BLOCK]) {
+        for ((found, &difference), &label) in slots.iter_mut().zip(incoming).zip(truth) {
+            let key = self.key(difference, label);
+            *found = slot(key, cost(key, self.sides));
+        }
+    }
+
+    pub fn pascal_histogram(self) -> Histogram {
+        let merge = |mut total: Histogram, part: Histogram| {
+            total.totals.iter_mut().zip(part.totals).for_each(|(total, part)| *total += part);
+            Histogram { saw_nan: total.saw_nan || part.saw_nan, ..total }
+        };
+        self.tasks().map(count).reduce_with(merge).unwrap_or_else(|| count(self))
+    }
+
+    /// The key and index of each pixel in the window.
+    pub fn pascal_compact(self, layout: &Layout) -> Vec<(u32, u32)> {
+        if layout.kept(2 * SLOTS - 1).end == 0 {
+            return Vec::new();
+        }
+        let is_kept = std::array::from_fn(|slot| slot < 2 * SLOTS && !layout.kept(slot).is_empty());
+        self.tasks()
+            .enumerate()
+            .map(|(task, pixels)| compact(pixels, task * TASK, &is_kept))
+            .collect::<Vec<_>>()
+            .concat()
+    }
+
+    /// Answers every pixel from the rule of its slot, its cost and its true label.
+    pub fn message_differences<T: Send>(
+        self,
+        rules: &[Rule],
+        answers: &mut [T],
+        answer: impl Fn(Rule, f32, u8) -> T + Copy + Sync,
+    ) {
+        let rules = &std::array::from_fn(|slot| rules.get(slot).copied().unwrap_or_default());
+        let tasks = self.tasks().zip(answers.par_chunks_mut(TASK));
+        tasks.for_each(|(pixels, answers)| Arch::new().dispatch(Answer { pixels, rules, answers, answer }));
+    }
+}
+
+#[pulp::with_simd(count = Arch::new())]
+#[inline(always)]
+fn count_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>) -> Histogram {
+    // Alternate pixels go to two tables, so that a run of equal slots waits half as long for its own stores.
+    let (mut tables, mut saw_nan) = ([[0u64; TABLE + 64]; 2], false);
+    let (mut slots, mut entries) = ([0; BLOCK], [0; BLOCK]);
+    for (incoming, truth) in pixels.blocks() {
+        for (((found, entry), &difference), &label) in slots.iter_mut().zip(&mut entries).zip(incoming).zip(truth) {
+            let key = pixels.key(difference, label);
+            let cost = cost(key, pixels.sides);
+            (*found, *entry) = (slot(key, cost), (1 << COUNT_SHIFT) | (cost.wrapping_sub(1) % WIDTH));
+            saw_nan |= difference.is_nan();
+        }
+        entries[incoming.len()..].fill(0);
+        for (slots, entries) in slots.as_chunks::<2>().0.iter().zip(entries.as_chunks::<2>().0) {
+            tables[0][slots[0] as usize % TABLE] += entries[0];
+            tables[1][slots[1] as usize % TABLE] += entries[1];
+        }
+    }
+    let mut totals = vec![0; 4 * SLOTS];
+    for slot in 0..2 * SLOTS {
+        let entry = tables[0][slot] + tables[1][slot];
+        let (count, offsets) = (entry >> COUNT_SHIFT, entry % (1 << COUNT_SHIFT));
+        totals[slot] = count;
+        totals[2 * SLOTS + slot] = match slot % SLOTS {
+            0 => 0,
+            ONES => count * ONE,
+            bucket => count * ((bucket as u64 - 1) * WIDTH + 1) + offsets,
+        };
+    }
+    Histogram { totals, saw_nan }
+}
+
+#[pulp::with_simd(compact = Arch::new())]
+#[inline(always)]
+fn compact_with<'a, S: Simd>(
+    _simd: S,
+    pixels: Pixels<'a>,
+    first: usize,
+    is_kept: &'a [bool; TABLE],
+) -> Vec<(u32, u32)> {
+    let (mut kept, mut slots) = (Vec::new(), [0; BLOCK]);
+    for (block, first) in pixels.blocks().zip((first..).step_by(BLOCK)) {
+        pixels.find_slots(block, &mut slots);
+        for (index, &slot) in slots[..block.0.len()].iter().enumerate() {
+            if is_kept[slot as usize % TABLE] {
+                kept.push((pixels.key(block.0[index], block.1[index]), (first + index) as u32));
+            }
+        }
+    }
+    kept
+}
+
+struct Answer<'a, T, F> {
+    pixels: Pixels<'a>,
+    rules: &'a [Rule; TABLE],
+    answers: &'a mut [T],
+    answer: F,
+}
+
+impl<T, F: Fn(Rule, f32, u8) -> T> WithSimd for Answer<'_, T, F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self { pixels, answers, answer, .. } = self;
+        let (mut slots, mut rules) = ([0; BLOCK], [Rule::default(); BLOCK]);
+        for (block, answers) in pixels.blocks().zip(answers.chunks_mut(BLOCK)) {
+            pixels.find_slots(block, &mut slots);
+            for (rule, &slot) in rules.iter_mut().zip(&slots) {
+                *rule = self.rules[slot as usize % TABLE];
+            }
+            for (((slot, &rule), &difference), &label) in answers.iter_mut().zip(&rules).zip(block.0).zip(block.1) {
+                *slot = answer(rule, pixels.rough_cost(pixels.key(difference, label)), label);
+            }
+        }
+    }
+}
