@@ -59,7 +59,10 @@ impl<'a> Solution<'a> {
     pub fn new(incoming: &'a [f32], truth: &'a [u8], sides: Sides, scale: f32) -> Self {
         let pixels = Pixels::new(incoming, truth, sides, scale);
         let layout = Layout::new(pixels.pascal_histogram(), sides);
-        let mut window = pixels.pascal_compact(&layout);
+        let kept = layout.runs().into_iter().filter(|run| !layout.kept(run.start).is_empty());
+        let mut window = pixels.pascal_compact(
+            &kept.map(|run| pixels.first_key(run.start)..pixels.first_key(run.end)).collect::<Vec<_>>(),
+        );
         sort_pairs(&mut window);
         let items = Items::new(&layout, &window, sides);
         let terms = items.pascal_terms(&items.pascal_profile(sides));
@@ -86,8 +89,14 @@ impl<'a> Solution<'a> {
         self.answer(labels, Rule::label);
     }
 
-    fn answer<T: Send>(&self, answers: &mut [T], answer: impl Fn(Rule, f32, u8) -> T + Copy + Sync) {
-        let rules: Vec<Rule> = (0..2 * SLOTS).map(|slot| self.terms.rule(self.layout.first_item(slot))).collect();
+    fn answer<T: Copy + Send>(&self, answers: &mut [T], answer: impl Fn(Rule, f32, u8) -> T + Copy + Sync) {
+        let dropped =
+            self.layout.runs().into_iter().map(|run| run.start).filter(|&slot| self.layout.kept(slot).is_empty());
+        let mut rules: Vec<_> =
+            dropped.map(|slot| (self.pixels.first_key(slot), self.terms.rule(self.layout.first_item(slot)))).collect();
+        // Any rule answers void pixels, but there must be one.
+        rules.resize(rules.len().max(1), Default::default());
+
         self.pixels.message_differences(&rules, answers, answer);
         for slot in 0..2 * SLOTS {
             for (item, &(key, pixel)) in (self.layout.first_item(slot)..).zip(&self.window[self.layout.kept(slot)]) {

@@ -1,17 +1,21 @@
-//! The three passes over all pixels. Each works out keys and slots afresh, which is quicker than storing them.
+//! The three passes over all pixels. Each works out their keys afresh, which is quicker than storing them.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::prune::{Histogram, Layout};
+use super::prune::Histogram;
 use super::window::Rule;
 use super::{ONE, ONES, SIDE_SHIFT, SLOTS, Sides, WIDTH};
 use crate::data::{BACKGROUND, FOREGROUND};
+use crate::factor::primitives::search;
 
 /// The pixels of one parallel task.
 const TASK: usize = 1 << 17;
-/// Pixels whose slots are found with vector instructions, and then looked up one by one.
-const BLOCK: usize = 128;
+/// Pixels that go through each vectorised loop together.
+const BLOCK: usize = 256;
 /// A table that is indexed by slot modulo this needs no bounds checks.
 const TABLE: usize = (2 * SLOTS + 1).next_power_of_two();
 /// A task's histogram entry holds its count above the sum of its costs' offsets into the bucket.
@@ -73,11 +77,18 @@ impl<'a> Pixels<'a> {
     }
 
     #[inline(always)]
-    fn find_slots(&self, (incoming, truth): (&[f32], &[u8]), slots: &mut [u32; BLOCK]) {
-        for ((found, &difference), &label) in slots.iter_mut().zip(incoming).zip(truth) {
-            let key = self.key(difference, label);
-            *found = slot(key, cost(key, self.sides));
+    fn find_keys<'k>(&self, (incoming, truth): (&[f32], &[u8]), keys: &'k mut [u32; BLOCK]) -> &'k [u32] {
+        for ((key, &difference), &label) in keys.iter_mut().zip(incoming).zip(truth) {
+            *key = self.key(difference, label);
         }
+        &keys[..incoming.len()]
+    }
+
+    /// The least key that falls in a slot or a later one.
+    pub fn first_key(&self, first: usize) -> u32 {
+        let side = (first / SLOTS) << SIDE_SHIFT;
+        let is_earlier = |key: usize| (slot(key as u32, cost(key as u32, self.sides)) as usize) < first;
+        search(side..side + 1f32.to_bits() as usize + 1, side, is_earlier) as u32
     }
 
     pub fn pascal_histogram(self) -> Histogram {
@@ -88,27 +99,21 @@ impl<'a> Pixels<'a> {
         self.tasks().map(count).reduce_with(merge).unwrap_or_else(|| count(self))
     }
 
-    /// The key and index of each pixel in the window.
-    pub fn pascal_compact(self, layout: &Layout) -> Vec<(u32, u32)> {
-        if layout.kept(2 * SLOTS - 1).end == 0 {
+    /// The key and index of each pixel whose key is in one of the ranges.
+    pub fn pascal_compact(self, ranges: &[Range<u32>]) -> Vec<(u32, u32)> {
+        if ranges.is_empty() {
             return Vec::new();
         }
-        let is_kept = std::array::from_fn(|slot| slot < 2 * SLOTS && !layout.kept(slot).is_empty());
-        self.tasks()
-            .enumerate()
-            .map(|(task, pixels)| compact(pixels, task * TASK, &is_kept))
-            .collect::<Vec<_>>()
-            .concat()
+        self.tasks().enumerate().map(|(task, pixels)| compact(pixels, task * TASK, ranges)).collect::<Vec<_>>().concat()
     }
 
-    /// Answers every pixel from the rule of its slot, its cost and its true label.
-    pub fn message_differences<T: Send>(
+    /// Answers every pixel from its cost, its true label, and the last rule whose key it reaches.
+    pub fn message_differences<T: Copy + Send>(
         self,
-        rules: &[Rule],
+        rules: &[(u32, Rule)],
         answers: &mut [T],
         answer: impl Fn(Rule, f32, u8) -> T + Copy + Sync,
     ) {
-        let rules = &std::array::from_fn(|slot| rules.get(slot).copied().unwrap_or_default());
         let tasks = self.tasks().zip(answers.par_chunks_mut(TASK));
         tasks.for_each(|(pixels, answers)| Arch::new().dispatch(Answer { pixels, rules, answers, answer }));
     }
@@ -149,18 +154,27 @@ fn count_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>) -> Histogram {
 
 #[pulp::with_simd(compact = Arch::new())]
 #[inline(always)]
-fn compact_with<'a, S: Simd>(
-    _simd: S,
-    pixels: Pixels<'a>,
-    first: usize,
-    is_kept: &'a [bool; TABLE],
-) -> Vec<(u32, u32)> {
-    let (mut kept, mut slots) = (Vec::new(), [0; BLOCK]);
+fn compact_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>, first: usize, ranges: &'a [Range<u32>]) -> Vec<(u32, u32)> {
+    let (mut kept, mut keys) = (Vec::new(), [0; BLOCK]);
     for (block, first) in pixels.blocks().zip((first..).step_by(BLOCK)) {
-        pixels.find_slots(block, &mut slots);
-        for (index, &slot) in slots[..block.0.len()].iter().enumerate() {
-            if is_kept[slot as usize % TABLE] {
-                kept.push((pixels.key(block.0[index], block.1[index]), (first + index) as u32));
+        let (keys, mut marks) = (pixels.find_keys(block, &mut keys), [0u8; BLOCK]);
+        for range in ranges {
+            for (mark, key) in marks.iter_mut().zip(keys) {
+                *mark |= u8::from(key.wrapping_sub(range.start) < range.end - range.start);
+            }
+        }
+        for (first_in_block, marks) in (0..).step_by(64).zip(marks.as_chunks::<64>().0) {
+            // The product gathers the lowest bit of eight bytes in its top byte.
+            let bytes = marks
+                .as_chunks()
+                .0
+                .iter()
+                .map(|eight| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56);
+            let mut bits = bytes.rev().fold(0, |bits, byte| (bits << 8) | byte);
+            while bits != 0 {
+                let index = first_in_block + bits.trailing_zeros() as usize;
+                kept.push((keys[index], (first + index) as u32));
+                bits &= bits - 1;
             }
         }
     }
@@ -169,25 +183,30 @@ fn compact_with<'a, S: Simd>(
 
 struct Answer<'a, T, F> {
     pixels: Pixels<'a>,
-    rules: &'a [Rule; TABLE],
+    rules: &'a [(u32, Rule)],
     answers: &'a mut [T],
     answer: F,
 }
 
-impl<T, F: Fn(Rule, f32, u8) -> T> WithSimd for Answer<'_, T, F> {
+impl<T: Copy, F: Fn(Rule, f32, u8) -> T> WithSimd for Answer<'_, T, F> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        let Self { pixels, answers, answer, .. } = self;
-        let (mut slots, mut rules) = ([0; BLOCK], [Rule::default(); BLOCK]);
-        for (block, answers) in pixels.blocks().zip(answers.chunks_mut(BLOCK)) {
-            pixels.find_slots(block, &mut slots);
-            for (rule, &slot) in rules.iter_mut().zip(&slots) {
-                *rule = self.rules[slot as usize % TABLE];
-            }
-            for (((slot, &rule), &difference), &label) in answers.iter_mut().zip(&rules).zip(block.0).zip(block.1) {
-                *slot = answer(rule, pixels.rough_cost(pixels.key(difference, label)), label);
+        const RULES_AT_ONCE: usize = 4;
+        let Self { pixels, rules, answers, answer } = self;
+        // There are few rules, and choosing among them in registers is quicker than looking each pixel's up.
+        let padded = |rules: &[(u32, Rule)]| std::array::from_fn(|index| rules[index.min(rules.len() - 1)]);
+        let groups: Vec<[(u32, Rule); RULES_AT_ONCE]> = rules.chunks(RULES_AT_ONCE).map(padded).collect();
+        for ((incoming, truth), answers) in pixels.blocks().zip(answers.chunks_mut(BLOCK)) {
+            for &group in &groups {
+                for ((slot, &difference), &label) in answers.iter_mut().zip(incoming).zip(truth) {
+                    let (key, mut rule) = (pixels.key(difference, label), group[0].1);
+                    for (first, next) in group {
+                        rule = rule.or_if(key >= first, next);
+                    }
+                    *slot = select_unpredictable(key >= group[0].0, answer(rule, pixels.rough_cost(key), label), *slot);
+                }
             }
         }
     }

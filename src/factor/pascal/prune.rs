@@ -93,6 +93,18 @@ impl Layout {
         Self { histogram, places }
     }
 
+    /// The slots that hold pixels, joined where they are all kept, or all dropped and so share a rule.
+    pub fn runs(&self) -> Vec<Range<usize>> {
+        let is_alike = |&a: &usize, &b: &usize| {
+            a / SLOTS == b / SLOTS
+                && a % SLOTS != 0
+                && b % SLOTS != ONES
+                && self.kept(a).is_empty() == self.kept(b).is_empty()
+        };
+        let slots: Vec<usize> = (0..2 * SLOTS).filter(|&slot| self.histogram.count(slot) > 0).collect();
+        slots.chunk_by(is_alike).map(|run| run[0]..run[run.len() - 1] + 1).collect()
+    }
+
     /// A slot's pixels among the sorted ones.
     pub fn kept(&self, slot: usize) -> Range<usize> {
         before(&self.places, slot) as u32 as usize..self.places[slot] as u32 as usize

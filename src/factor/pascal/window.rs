@@ -126,7 +126,6 @@ impl Terms {
 
 /// The four ways to complete a labelling around a pixel, each at its best, as counted from the optimum.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(align(16))]
 pub struct Rule {
     /// It flips with all cheaper pixels, and perhaps more.
     flip_within: f32,
@@ -139,6 +138,18 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// One of two rules, field by field so that it vectorises.
+    #[inline(always)]
+    pub fn or_if(self, condition: bool, other: Self) -> Self {
+        let choose = |own: f32, other: f32| std::hint::select_unpredictable(condition, other, own);
+        Self {
+            flip_within: choose(self.flip_within, other.flip_within),
+            flip_instead: choose(self.flip_instead, other.flip_instead),
+            keep_beyond: choose(self.keep_beyond, other.keep_beyond),
+            keep_instead: choose(self.keep_instead, other.keep_instead),
+        }
+    }
+
     /// The outgoing `m(1) − m(0)`, where `unit` is the factor's scale over `P`.
     #[inline(always)]
     pub fn message(self, cost: f32, label: u8, unit: f32) -> f32 {
