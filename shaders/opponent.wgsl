@@ -10,7 +10,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let sources = parameters.source.offset + cell + min(vec3(0u, 1u, 2u), vec3(parameters.source.planes - 1u)) * count;
     let rgb = vec3(arena[sources.x], arena[sources.y], arena[sources.z]);
     let first = parameters.result.offset + cell;
-    arena[first] = dot(rgb, vec3(0.25, 0.5, 0.25));
+    arena[first] = dot(rgb, parameters.brightness);
     arena[first + count] = 2.0 * (rgb.r - rgb.g);
     arena[first + 2u * count] = 2.0 * rgb.b - (rgb.r + rgb.g);
 }

@@ -17,6 +17,8 @@ struct Parameters {
     // The result's first cell in the whole image, and the image's size in such cells.
     corner: vec2<u32>,
     frame: vec2<u32>,
+    // The mix of `opponent`.
+    brightness: vec3<f32>,
 }
 
 const DEPTH: u32 = 16u;

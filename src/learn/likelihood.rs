@@ -15,8 +15,9 @@ use crate::model::{Bank, Model, Net, Pairwise, Scale, Standardiser, UnaryKind};
 const BATCH: usize = 512;
 /// Floats in a table: one storage binding at wgpu's default limits.
 const MOST_FLOATS: usize = 1 << 25;
-/// The fewest steps on one table.
-const LEAST_STEPS: usize = 64;
+/// The passes over one table, and the fewest steps on it.
+const PASSES: usize = 2;
+const LEAST_STEPS: usize = 128;
 const RATE: f32 = 3e-3;
 const AVERAGED_STEPS: i32 = 1000;
 
@@ -69,7 +70,7 @@ impl<B: Backend> Likelihood<B> {
         let labels = backend.upload_labels(&table.labels)?;
         // One layer has far fewer paths from input to score, so each weight must move further.
         let rate = pace * RATE * if self.model.net.layers().len() == 1 { 4.0 } else { 1.0 };
-        let steps = (rows / BATCH).max(LEAST_STEPS);
+        let steps = (PASSES * rows / BATCH).max(LEAST_STEPS);
         for first in (0..rows).step_by(BATCH).cycle().take(steps) {
             let gradient = backend.logistic_gradient(
                 &self.model.scorer(),

@@ -2,6 +2,7 @@
 
 mod adam;
 mod augment;
+mod brightness;
 mod crops;
 mod held_out;
 mod hinge;

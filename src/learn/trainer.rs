@@ -27,7 +27,7 @@ const BATCH_PIXELS: usize = 1 << 17;
 /// The tables of sampled pixels in an epoch of the log loss.
 const EPOCH_TABLES: usize = 2;
 /// The warm start takes about as long as this many epochs.
-const WARM_START_EPOCHS: f64 = 7.0;
+const WARM_START_EPOCHS: f64 = 14.0;
 
 /// How far training has come.
 #[derive(Clone, Copy, Debug)]

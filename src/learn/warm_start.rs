@@ -1,10 +1,11 @@
-//! Choosing augmentation and position features by short trials, and fitting the winner by likelihood.
+//! Choosing the brightness, augmentation and position features by short trials, and fitting the winner by likelihood.
 
 use std::cell::Cell;
 
 use rand::SeedableRng;
 
 use super::augment::Augmentation;
+use super::brightness::fit_brightness;
 use super::likelihood::{Likelihood, table_rows};
 use super::sampler::Sampler;
 use super::split::Holds;
@@ -14,7 +15,7 @@ use crate::Result;
 use crate::backend::Backend;
 use crate::model::{Bank, FeatureKind, Model};
 
-const TRIALS: usize = 4;
+const TRIALS: usize = 5;
 const TRIAL_ROUNDS: usize = 2;
 /// The rounds of the winner after its trial.
 const ROUNDS: usize = 14;
@@ -60,23 +61,27 @@ impl<B: Backend> Trials<'_, B> {
         if holds == Holds::Nothing {
             return Ok(best);
         }
-        let challenge = |best: Trial<B>, position: bool, augmentation: Augmentation, ratio: f64| -> Result<Trial<B>> {
-            let rival = self.run(Bank { position, ..bank.clone() }, augmentation)?;
-            Ok(if rival.error < ratio * best.error { rival } else { best })
-        };
         // Raw channels are taken as measurements, which a change of brightness would falsify.
         if bank.kind == FeatureKind::Raw {
             return Ok(best);
         }
-        best = challenge(best, false, Augmentation { jitter: true, ..Augmentation::default() }, JITTER_ALLOWANCE)?;
-        let augmentation = best.learner.augmentation;
+        let challenge =
+            |best: Trial<B>, ratio: f64, change: &dyn Fn(&mut Bank, &mut Augmentation)| -> Result<Trial<B>> {
+                let (mut bank, mut augmentation) = (best.learner.model.bank.clone(), best.learner.augmentation);
+                change(&mut bank, &mut augmentation);
+                let rival = self.run(bank, augmentation)?;
+                Ok(if rival.error < ratio * best.error { rival } else { best })
+            };
+        if let Some(mix) = fit_brightness(self.train, &bank.input, &Random::seed_from_u64(self.settings.seed))? {
+            best = challenge(best, 1.0, &|bank, _| bank.brightness = mix)?;
+        }
+        best = challenge(best, JITTER_ALLOWANCE, &|_, augmentation| augmentation.jitter = true)?;
         // Blocks of a training image cannot tell whether position carries over to other images.
         if self.settings.position && holds == Holds::Images {
-            best = challenge(best, true, augmentation, POSITION_DEMAND)?;
+            best = challenge(best, POSITION_DEMAND, &|bank, _| bank.position = true)?;
         }
         // Where position matters, so do up and down. Flips must earn their place: they hide any offset of the masks.
-        let position = best.learner.model.bank.position;
-        challenge(best, position, Augmentation { mirror: true, turn: !position, ..augmentation }, 1.0)
+        challenge(best, 1.0, &|bank, augmentation| (augmentation.mirror, augmentation.turn) = (true, !bank.position))
     }
 }
 

@@ -11,6 +11,9 @@ pub(super) const MAX_LEVELS: u32 = 8;
 /// Position features are computed on the first level with at most this many pixels.
 const LAYOUT_PIXELS: usize = 48_000;
 
+/// The brightness of a bank that has not learned its own.
+pub(crate) const LUMINANCE: [f32; 3] = [0.25, 0.5, 0.25];
+
 /// The family of per-pixel features.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -28,6 +31,7 @@ pub struct Bank {
     pub(crate) kind: FeatureKind,
     pub(crate) levels: u32,
     pub(crate) position: bool,
+    pub(crate) brightness: [f32; 3],
     pub(crate) input: Input,
 }
 
@@ -35,12 +39,17 @@ impl Bank {
     /// A bank without position features for images whose shorter side is about `side`.
     pub(crate) fn new(kind: FeatureKind, input: Input, side: usize) -> Self {
         let levels = (side / 5).max(1).ilog2().clamp(2, MAX_LEVELS);
-        Self { kind, levels, position: false, input }
+        Self { kind, levels, position: false, brightness: LUMINANCE, input }
     }
 
     /// The scaling of the image's channels.
     pub fn input(&self) -> &Input {
         &self.input
+    }
+
+    /// The mix of red, green and blue in which edges, lines and texture are looked for.
+    pub fn brightness(&self) -> [f32; 3] {
+        self.brightness
     }
 
     /// Whether the features tell where a pixel is in the frame.
@@ -67,7 +76,7 @@ impl Bank {
 
     /// The plan that holds a tile's scaled pixels and no features.
     pub(crate) fn pixels(&self, frame: Rect, tile: Rect) -> Plan {
-        let mut plan = Plan::new(frame, self.input.contrast_scale);
+        let mut plan = Plan::new(frame, self.input.contrast_scale, self.brightness);
         plan.input(0, tile, self.input.channels());
         plan
     }
@@ -81,7 +90,8 @@ impl Bank {
             }
             return plan;
         }
-        let (mut plan, channels) = (Plan::new(frame, self.input.contrast_scale), self.input.channels());
+        let (mut plan, channels) =
+            (Plan::new(frame, self.input.contrast_scale, self.brightness), self.input.channels());
         let levels: Vec<_> =
             (0..self.levels).map(|level| plan.input(level, surroundings(tile, level), channels)).collect();
         let layout = self.position.then(|| {

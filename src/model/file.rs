@@ -64,10 +64,11 @@ impl Model {
     fn tensors(&mut self, mut visit: impl FnMut(Tensor<'_>) -> Result<()>) -> Result<()> {
         let (mut scale, mut pairwise) = ([self.scale.factor()], self.pairwise.weights());
         let input = &mut self.bank.input;
-        let vectors: [(&str, &mut [f32]); 7] = [
+        let vectors: [(&str, &mut [f32]); 8] = [
             ("image.scale", &mut scale),
             ("input.mean", &mut input.mean),
             ("input.scale", &mut input.scale),
+            ("features.brightness", &mut self.bank.brightness),
             ("features.mean", &mut self.standardiser.mean),
             ("features.scale", &mut self.standardiser.scale),
             ("pairwise.contrast_scale", std::slice::from_mut(&mut input.contrast_scale)),
@@ -168,7 +169,8 @@ impl Header {
         let is_width = |width: &usize| (1..=MAX_WIDTH).contains(width) && width.is_multiple_of(DEPTH);
         ensure!(self.hidden.len() <= 8 && self.hidden.iter().all(is_width), "it claims the layers {:?}", self.hidden);
         let input = Input { mean: vec![0.0; self.channels], scale: vec![0.0; self.channels], contrast_scale: 0.0 };
-        let bank = Bank { kind: self.features, levels: self.levels, position: self.position, input };
+        let bank =
+            Bank { kind: self.features, levels: self.levels, position: self.position, brightness: [0.0; 3], input };
         let dimensions = bank.dimensions();
         Ok(Model {
             scale: Scale::default(),

@@ -13,6 +13,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::data::Image;
 
+pub(crate) use bank::LUMINANCE;
 pub use bank::{Bank, FeatureKind};
 pub use file::FORMAT_VERSION;
 pub use input::Input;
@@ -35,7 +36,7 @@ impl Model {
     /// A model with random weights and every feature that suits `image`, for checks and benchmarks.
     pub fn untrained(image: &Image, features: FeatureKind, unary: UnaryKind, seed: u64) -> Self {
         let bank = Bank::new(features, Input::fit(&[&Moments::of(image)]), image.width().min(image.height()));
-        let bank = Bank { position: features == FeatureKind::Filters, ..bank };
+        let bank = Bank { position: features == FeatureKind::Filters, brightness: [0.2, 0.7, 0.1], ..bank };
         let dimensions = bank.dimensions();
         Self {
             scale: Scale::default(),

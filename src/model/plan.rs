@@ -107,6 +107,8 @@ pub struct Plan {
     pub inputs: Vec<Region>,
     /// What a squared difference between neighbours is multiplied by to give an edge's contrast.
     pub contrast_scale: f32,
+    /// The mix of [`Kernel::Opponent`].
+    pub brightness: [f32; 3],
     /// The kernel calls, in order.
     pub steps: Vec<Step>,
     /// The maps that make up a feature vector, in order.
@@ -114,8 +116,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(frame: Rect, contrast_scale: f32) -> Self {
-        Self { frame, inputs: Vec::new(), contrast_scale, steps: Vec::new(), maps: Vec::new() }
+    pub(super) fn new(frame: Rect, contrast_scale: f32, brightness: [f32; 3]) -> Self {
+        Self { frame, inputs: Vec::new(), contrast_scale, brightness, steps: Vec::new(), maps: Vec::new() }
     }
 
     /// Asks for some cells of a level. All inputs come before the first step.

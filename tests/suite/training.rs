@@ -152,6 +152,26 @@ fn mirroring_is_dropped_where_it_would_change_the_answer() {
 }
 
 #[test]
+fn structure_is_looked_for_in_the_colour_that_shows_it() {
+    // Faint green lines under strong red blotches, which swamp them in any fixed brightness.
+    let veined = |seed: u64| {
+        let rng = &mut random(seed);
+        let blotches = Array2::from_shape_simple_fn((24, 24), || rng.random_range(0.0..1.0));
+        let is_line = |y: usize, x: usize| (x + y / 2 + seed as usize) % 13 < 3;
+        let image = Array3::from_shape_fn((48, 48, 3), |(y, x, channel)| match channel {
+            1 => 0.5 - 0.03 * f32::from(is_line(y, x)) + rng.random_range(-0.02..0.02),
+            _ => blotches[[y / 2, x / 2]],
+        });
+        let mask = Array2::from_shape_fn((48, 48), |(y, x)| is_line(y, x).into());
+        Example::new("veined", Image::new(image).unwrap(), Mask::new(mask).unwrap()).unwrap()
+    };
+    let model = train(&(0..6).map(veined).collect::<Vec<_>>(), &epochs(1)).model;
+    let [red, green, blue] = model.bank().brightness();
+    assert!(red == 0.0 && green > 1.0 && blue == 0.0);
+    assert!(pooled(&Cpu, &model, &[veined(9)]).iou() > 0.85);
+}
+
+#[test]
 fn the_range_of_the_values_does_not_matter() {
     let dimmed = |examples: Vec<Example>| -> Vec<_> {
         let dim = |example: &Example| {

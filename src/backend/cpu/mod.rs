@@ -63,18 +63,17 @@ impl Backend for Cpu {
         let mut arena = vec![0.0; plan.arena_len()];
         arena[..planes.len()].copy_from_slice(planes);
         for step in &plan.steps {
-            let kernel = match step.kernel {
-                Kernel::Interleave => planes::interleave,
-                Kernel::Opponent => planes::opponent,
-                Kernel::Smooth => planes::smooth,
-                Kernel::Reduce => planes::reduce,
-                Kernel::Responses => filters::responses,
-                Kernel::Lines => filters::lines,
-                Kernel::Rays => filters::rays,
-                Kernel::Layout => layout::layout,
-            };
             let (done, target) = arena[..step.target.range().end].split_at_mut(step.target.offset);
-            kernel(step, done, target);
+            match step.kernel {
+                Kernel::Interleave => planes::interleave(step, done, target),
+                Kernel::Opponent => planes::opponent(plan.brightness, step, done, target),
+                Kernel::Smooth => planes::smooth(step, done, target),
+                Kernel::Reduce => planes::reduce(step, done, target),
+                Kernel::Responses => filters::responses(step, done, target),
+                Kernel::Lines => filters::lines(step, done, target),
+                Kernel::Rays => filters::rays(step, done, target),
+                Kernel::Layout => layout::layout(step, done, target),
+            }
         }
         Ok(arena)
     }

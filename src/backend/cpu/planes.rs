@@ -26,13 +26,13 @@ pub fn interleave(step: &Step, arena: &[f32], target: &mut [f32]) {
     }
 }
 
-pub fn opponent(step: &Step, arena: &[f32], target: &mut [f32]) {
-    const MIXES: [[f32; 3]; 3] = [[0.25, 0.5, 0.25], [2.0, -2.0, 0.0], [-1.0, -1.0, 2.0]];
+pub fn opponent(brightness: [f32; 3], step: &Step, arena: &[f32], target: &mut [f32]) {
+    let mixes = [brightness, [2.0, -2.0, 0.0], [-1.0, -1.0, 2.0]];
     let source = step.source;
     rows_of(target, step.target).for_each(|(index, out)| {
         let [red, green, blue] =
             [0, 1, 2].map(|plane| row(arena, source, plane.min(source.planes - 1), (index % source.height) as isize));
-        let mix = MIXES[index / source.height];
+        let mix = mixes[index / source.height];
         for (((slot, red), green), blue) in out.iter_mut().zip(red).zip(green).zip(blue) {
             *slot = mix[0] * red + mix[1] * green + mix[2] * blue;
         }

@@ -79,7 +79,12 @@ impl Backend for Gpu {
             let regions = [step.source, step.smooth, step.target].map(region_words);
             let place =
                 [step.target.corner, [step.frame.width, step.frame.height]].map(|pair| pair.map(|word| word as u32));
-            self.run(shader, &[regions.as_flattened(), place.as_flattened()].concat(), &[arena.bind()], threads)?;
+            self.run(
+                shader,
+                &[regions.as_flattened(), place.as_flattened(), &plan.brightness.map(f32::to_bits)].concat(),
+                &[arena.bind()],
+                threads,
+            )?;
         }
         Ok(arena)
     }

@@ -1,0 +1,72 @@
+//! Finding the mix of colours in which the foreground stands out, such as green for vessels on a red ground.
+
+use ndarray::{Array1, Array2};
+
+use super::Random;
+use super::augment::{Augmentation, View};
+use super::sampler::Sampler;
+use super::store::Piece;
+use crate::Result;
+use crate::data::{Source, VOID};
+use crate::model::{Input, LUMINANCE};
+use crate::parallel::try_map;
+
+/// Cells of two pixels a side are compared with those this far to the right and below.
+const LAGS: [usize; 3] = [1, 3, 8];
+/// The root mean square of those differences after mixing: about that of photographs, which the filters are made for.
+const CONTRAST: f64 = 0.5;
+/// Mixes are tried in these steps of each colour's share. Negative shares would fit better, but magnify colour noise.
+const STEPS: u32 = 8;
+/// Another mix must explain this many times as much as the usual one, which averages more noise away.
+const DEMAND: f64 = 1.15;
+
+/// Sums of products of the differences in red, green, blue and label. The last entry, which is not needed, counts them.
+fn products(view: &View, input: &Input) -> Result<Array2<f64>> {
+    let cells = view.rect.at_level(1);
+    let mut planes = vec![0.0; input.channels() * cells.area()];
+    input.write_planes(&view.cells(1, cells), view.channels(), &mut planes)?;
+    let at = |x: usize, y: usize| {
+        let label =
+            view.mask.labels()[(2 * y).min(view.rect.height - 1) * view.rect.width + (2 * x).min(view.rect.width - 1)];
+        let colour = |channel: usize| planes[channel.min(input.channels() - 1) * cells.area() + y * cells.width + x];
+        (label != VOID && x < cells.width && y < cells.height)
+            .then(|| [colour(0), colour(1), colour(2), f32::from(label)])
+    };
+    let mut sums = [[0.0; 4]; 4];
+    for (x, y) in (0..cells.height).step_by(2).flat_map(|y| (0..cells.width).step_by(2).map(move |x| (x, y))) {
+        let Some(own) = at(x, y) else { continue };
+        for other in LAGS.into_iter().flat_map(|lag| [at(x + lag, y), at(x, y + lag)]).flatten() {
+            let step: [f64; 4] = std::array::from_fn(|index| f64::from(own[index] - other[index]));
+            (0..3).for_each(|row| (0..4).for_each(|column| sums[row][column] += step[row] * step[column]));
+            sums[3][3] += 1.0;
+        }
+    }
+    Ok(ndarray::arr2(&sums))
+}
+
+/// The mix whose local differences best predict those of the labels, by least squares. For grey or colour images.
+pub fn fit_brightness(sampler: &Sampler<'_>, input: &Input, rng: &Random) -> Result<Option<[f32; 3]>> {
+    if !matches!(input.channels(), 1 | 3) {
+        return Ok(None);
+    }
+    let of_piece = |piece: Piece| products(&sampler.view(piece, Augmentation::default(), &mut rng.clone())?, input);
+    let pieces = sampler.deal(&mut rng.clone())?;
+    let sums: Array2<f64> =
+        try_map(pieces, of_piece)?.into_iter().fold(Array2::zeros((4, 4)), |total, sums| total + sums);
+    let shares = (0..=STEPS).flat_map(|red| (0..=STEPS - red).map(move |green| [red, green, STEPS - red - green, 0]));
+    let fit = |mix: Array1<f64>| {
+        let projected = mix.dot(&sums);
+        let is_usual = (0..3).all(|channel| mix[channel] == f64::from(LUMINANCE[channel]));
+        (
+            projected[3].powi(2) / projected.dot(&mix) * if is_usual { DEMAND } else { 1.0 },
+            (projected.dot(&mix) / sums[[3, 3]]).sqrt(),
+            mix,
+        )
+    };
+    let fits = shares.map(|shares| fit(shares.into_iter().map(|share| f64::from(share) / f64::from(STEPS)).collect()));
+    // A blank set, or one whose labels never change nearby, leaves nothing to go by.
+    let best = fits
+        .filter(|(explained, contrast, _)| *explained > 0.0 && *contrast > 0.005)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(best.map(|(_, contrast, mix)| [0, 1, 2].map(|channel| (mix[channel] * CONTRAST / contrast) as f32)))
+}
