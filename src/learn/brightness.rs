@@ -19,8 +19,10 @@ const CONTRAST: f64 = 0.5;
 const STEPS: u32 = 8;
 /// Another mix must explain this many times as much as the usual one, which averages more noise away.
 const DEMAND: f64 = 1.15;
+/// A mix that explains less of the labels' variance is chance: the foreground is as often darker as lighter.
+const LEAST_EXPLAINED: f64 = 0.05;
 
-/// Sums of products of the differences in red, green, blue and label. The last entry, which is not needed, counts them.
+/// Sums of products of five numbers for each pair: the differences in red, green, blue and label, and 1.
 fn products(view: &View, input: &Input) -> Result<Array2<f64>> {
     let cells = view.rect.at_level(1);
     let mut planes = vec![0.0; input.channels() * cells.area()];
@@ -32,13 +34,13 @@ fn products(view: &View, input: &Input) -> Result<Array2<f64>> {
         (label != VOID && x < cells.width && y < cells.height)
             .then(|| [colour(0), colour(1), colour(2), f32::from(label)])
     };
-    let mut sums = [[0.0; 4]; 4];
+    let mut sums = [[0.0; 5]; 5];
     for (x, y) in (0..cells.height).step_by(2).flat_map(|y| (0..cells.width).step_by(2).map(move |x| (x, y))) {
         let Some(own) = at(x, y) else { continue };
         for other in LAGS.into_iter().flat_map(|lag| [at(x + lag, y), at(x, y + lag)]).flatten() {
-            let step: [f64; 4] = std::array::from_fn(|index| f64::from(own[index] - other[index]));
-            (0..3).for_each(|row| (0..4).for_each(|column| sums[row][column] += step[row] * step[column]));
-            sums[3][3] += 1.0;
+            let step: [f64; 5] =
+                std::array::from_fn(|index| if index < 4 { f64::from(own[index] - other[index]) } else { 1.0 });
+            (0..5).for_each(|row| (0..5).for_each(|column| sums[row][column] += step[row] * step[column]));
         }
     }
     Ok(ndarray::arr2(&sums))
@@ -52,21 +54,22 @@ pub fn fit_brightness(sampler: &Sampler<'_>, input: &Input, rng: &Random) -> Res
     let of_piece = |piece: Piece| products(&sampler.view(piece, Augmentation::default(), &mut rng.clone())?, input);
     let pieces = sampler.deal(&mut rng.clone())?;
     let sums: Array2<f64> =
-        try_map(pieces, of_piece)?.into_iter().fold(Array2::zeros((4, 4)), |total, sums| total + sums);
-    let shares = (0..=STEPS).flat_map(|red| (0..=STEPS - red).map(move |green| [red, green, STEPS - red - green, 0]));
+        try_map(pieces, of_piece)?.into_iter().fold(Array2::zeros((5, 5)), |total, sums| total + sums);
+    let shares =
+        (0..=STEPS).flat_map(|red| (0..=STEPS - red).map(move |green| [red, green, STEPS - red - green, 0, 0]));
     let fit = |mix: Array1<f64>| {
         let projected = mix.dot(&sums);
         let is_usual = (0..3).all(|channel| mix[channel] == f64::from(LUMINANCE[channel]));
         (
             projected[3].powi(2) / projected.dot(&mix) * if is_usual { DEMAND } else { 1.0 },
-            (projected.dot(&mix) / sums[[3, 3]]).sqrt(),
+            (projected.dot(&mix) / sums[[4, 4]]).sqrt(),
             mix,
         )
     };
     let fits = shares.map(|shares| fit(shares.into_iter().map(|share| f64::from(share) / f64::from(STEPS)).collect()));
-    // A blank set, or one whose labels never change nearby, leaves nothing to go by.
+
     let best = fits
-        .filter(|(explained, contrast, _)| *explained > 0.0 && *contrast > 0.005)
+        .filter(|(explained, contrast, _)| *explained > LEAST_EXPLAINED * sums[[3, 3]] && *contrast > 0.005)
         .max_by(|a, b| a.0.total_cmp(&b.0));
     Ok(best.map(|(_, contrast, mix)| [0, 1, 2].map(|channel| (mix[channel] * CONTRAST / contrast) as f32)))
 }

@@ -21,6 +21,10 @@ const TRIAL_ROUNDS: usize = 2;
 const ROUNDS: usize = 14;
 /// Jitter pays off late, so it is kept unless a trial's held-out error is this many times the best.
 const JITTER_ALLOWANCE: f64 = 1.08;
+/// Flips must do as well as none, since they hide any offset of the masks.
+const FLIP_ALLOWANCE: f64 = 1.001;
+/// Added to both errors, so that a tie at zero goes the way that any other tie does.
+const NEGLIGIBLE: f64 = 1e-4;
 /// Position features are kept only if they multiply the error by less than this.
 const POSITION_DEMAND: f64 = 0.95;
 
@@ -70,7 +74,7 @@ impl<B: Backend> Trials<'_, B> {
                 let (mut bank, mut augmentation) = (best.learner.model.bank.clone(), best.learner.augmentation);
                 change(&mut bank, &mut augmentation);
                 let rival = self.run(bank, augmentation)?;
-                Ok(if rival.error < ratio * best.error { rival } else { best })
+                Ok(if rival.error + NEGLIGIBLE < ratio * (best.error + NEGLIGIBLE) { rival } else { best })
             };
         if let Some(mix) = fit_brightness(self.train, &bank.input, &Random::seed_from_u64(self.settings.seed))? {
             best = challenge(best, 1.0, &|bank, _| bank.brightness = mix)?;
@@ -80,8 +84,10 @@ impl<B: Backend> Trials<'_, B> {
         if self.settings.position && holds == Holds::Images {
             best = challenge(best, POSITION_DEMAND, &|bank, _| bank.position = true)?;
         }
-        // Where position matters, so do up and down. Flips must earn their place: they hide any offset of the masks.
-        challenge(best, 1.0, &|bank, augmentation| (augmentation.mirror, augmentation.turn) = (true, !bank.position))
+        // Where position matters, so do up and down.
+        challenge(best, FLIP_ALLOWANCE, &|bank, augmentation| {
+            (augmentation.mirror, augmentation.turn) = (true, !bank.position)
+        })
     }
 }
 

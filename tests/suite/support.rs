@@ -40,7 +40,7 @@ pub fn scenes(side: usize, seeds: std::ops::Range<u64>) -> Vec<Example> {
 /// A model of the demo's scenes, trained once.
 pub fn scene_model() -> &'static Model {
     static MODEL: OnceLock<Model> = OnceLock::new();
-    MODEL.get_or_init(|| holseg::train(&Cpu, &scenes(64, 0..16), &epochs(2), &|_| {}).unwrap().model)
+    MODEL.get_or_init(|| holseg::train(&Cpu, &scenes(96, 0..40), &epochs(2), &|_| {}).unwrap().model)
 }
 
 pub fn pooled(backend: &impl Backend, model: &Model, examples: &[Example]) -> Confusion {

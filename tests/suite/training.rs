@@ -32,7 +32,7 @@ fn squares(seeds: std::ops::Range<u64>) -> Vec<Example> {
 
 #[test]
 fn the_default_model_finds_textured_objects_in_new_scenes() {
-    let iou = pooled(&Cpu, scene_model(), &scenes(64, 100..112)).iou();
+    let iou = pooled(&Cpu, scene_model(), &scenes(96, 100..124)).iou();
     assert!(iou > 0.6, "{iou}");
 }
 
