@@ -1,7 +1,7 @@
 """Runs a built holseg and its peers one after another, and prints each time beside their ratio.
 
-It needs Python with NumPy, and neither Rust nor a network. --torch needs PyTorch; --set needs scikit-image and
-scikit-learn.
+It needs Linux or macOS and Python with NumPy, and neither Rust nor a network.
+--torch needs PyTorch; --set needs scikit-image and scikit-learn.
 """
 
 import argparse
@@ -56,8 +56,6 @@ def compare_messages(holseg: list[str], args: argparse.Namespace, scratch: Path)
     for pixels in args.pixels:
         for kind in args.input:
             report = run(*holseg, "bench", "messages", "--pixels", pixels, "--input", kind, "--save-inputs", scratch)
-            if report.output["software_adapter"]:
-                sys.exit("the adapter is an emulation on the CPU, so its times compare with nothing")
             ours = report.output["rows"][0]["median_s"]
             incoming, truth = (scratch / f"{kind}-{pixels}-{part}.npy" for part in ("incoming", "truth"))
             run(*holseg, "messages", "pascal", "--incoming", incoming, "--truth", truth, "--out", scratch / "ours.npy")
@@ -107,6 +105,8 @@ def main() -> None:
     args = parser.parse_args()
 
     holseg = [args.holseg, "--backend", args.backend, "--json"]
+    if run(*holseg, "bench", "scan", "--pixels", 1).output["software_adapter"]:
+        sys.exit("the adapter is an emulation on the CPU, so its times compare with nothing")
     with tempfile.TemporaryDirectory() as scratch:
         # First, while this process is small: a child's peak memory starts at its parent's.
         rows = compare_segmenters(holseg, args.set, Path(scratch)) if args.set else []

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use holseg::data::{check_labels, check_writable, npy, refuse_inputs};
+use holseg::data::{FOREGROUND, VOID, check_labels, check_writable, npy, refuse_inputs};
 use holseg::{Error, Result, pascal_messages};
 use ndarray::ArrayViewD;
 use serde_json::json;
 
-use super::Global;
 use super::device::on;
+use super::{Global, note};
 
 #[derive(clap::Subcommand)]
 pub enum Factor {
@@ -43,6 +43,10 @@ impl Factor {
         }
         let (differences, labels) = (differences.into_raw_vec_and_offset().0, labels.into_raw_vec_and_offset().0);
         check_labels(&labels).map_err(|cause| Error::file(&truth, cause))?;
+
+        if labels.contains(&VOID) && !labels.contains(&FOREGROUND) {
+            note(format_args!("warning: {} has no foreground, which is 1; its 255 is void", truth.display()));
+        }
 
         let device = global.backend.open()?;
         let started = Instant::now();

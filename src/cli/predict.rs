@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use holseg::data::picture::{overlay, save_png};
 use holseg::data::{Entry, FOREGROUND, Image, check_writable, list_images, npy};
+use holseg::infer::predict_in_tiles;
 use holseg::{Backend, Error, Model, Result};
 use serde::Serialize;
 use serde_json::json;
@@ -74,8 +75,9 @@ impl Predict {
         let device = global.backend.open()?;
         let (bar, mut done) = (Bar::start(), Vec::new());
         for (index, entry) in entries.iter().enumerate() {
-            bar.set("predicting", index as f64 / entries.len() as f64);
-            match on!(device, |backend| self.segment(backend, &model, entry)) {
+            let progress = |done: f64| bar.set("predicting", (index as f64 + done) / entries.len() as f64);
+            progress(0.0);
+            match on!(device, |backend| self.segment(backend, &model, entry, &progress)) {
                 Ok(result) => done.push(result),
                 Err(error) => {
                     if total > 1 {
@@ -140,9 +142,10 @@ impl Predict {
         Ok(())
     }
 
-    fn segment(&self, backend: &impl Backend, model: &Model, entry: &Entry) -> Result<Done> {
+    fn segment(&self, backend: &impl Backend, model: &Model, entry: &Entry, progress: &dyn Fn(f64)) -> Result<Done> {
         let image = Image::open(&entry.path)?;
-        let prediction = holseg::predict(backend, model, &image).map_err(|cause| Error::file(&entry.path, cause))?;
+        let prediction = predict_in_tiles(backend, model, &image, None, progress)
+            .map_err(|cause| Error::file(&entry.path, cause))?;
         let mask = entry.output(&self.out, "png");
         prediction.mask.save(&mask)?;
         if let Some(folder) = &self.overlays {

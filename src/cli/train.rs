@@ -122,8 +122,13 @@ impl Train {
         let held_out = trained
             .held_out_iou
             .map_or("unknown, with too little data to hold any out".into(), |iou| format!("{iou:.4}"));
+        let scale = if self.scale == Scale::default() {
+            String::new()
+        } else {
+            format!(" at scale {}; at full size it will be lower", self.scale.factor())
+        };
         let text = format!(
-            "held-out IoU {held_out}\nwrote {} in {seconds:.0} s (smoothing {:.2}, {} position features)",
+            "held-out IoU {held_out}{scale}\nwrote {} in {seconds:.0} s (smoothing {:.2}, {} position features)",
             self.out.display(),
             trained.model.pairwise().strength(),
             if position { "with" } else { "without" },

@@ -18,6 +18,9 @@ pub fn evaluate_folders(predictions: &Path, masks: &Path, coding: &Coding) -> Re
         let confusion = Confusion::between(&read_prediction(&predicted.path)?, &legend.read(&truth.path)?);
         Ok(ImageScore::new(predicted.name.display().to_string(), confusion.at(&predicted.path)?))
     })?;
+    if scores.iter().all(|score| score.confusion == Confusion::default()) {
+        return Err(Error::file(masks, "every pixel is void, so there is nothing to score"));
+    }
     Ok(Evaluation::new(scores))
 }
 

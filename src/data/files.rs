@@ -31,6 +31,13 @@ impl Entry {
     }
 }
 
+/// Images that cannot be decoded count too, so that they are reported rather than passed over.
+fn is_image(path: &Path) -> bool {
+    const OTHERS: [&str; 12] = ["jpe", "jp2", "j2k", "jxl", "heic", "heif", "dcm", "dng", "cr2", "nef", "svs", "czi"];
+    ImageFormat::from_path(path).is_ok()
+        || path.extension().is_some_and(|found| OTHERS.iter().any(|other| found.eq_ignore_ascii_case(other)))
+}
+
 /// Lists one file, or the images in and below a folder in order of name. Hidden files are passed over.
 pub fn list_images(root: &Path) -> Result<Vec<Entry>> {
     if !root.try_exists().at(root)? {
@@ -45,7 +52,7 @@ pub fn list_images(root: &Path) -> Result<Vec<Entry>> {
     for found in walk.filter_entry(|found| found.depth() == 0 || !is_hidden(found.file_name())) {
         let found = found.at(root)?;
         let path = found.path();
-        if found.file_type().is_file() && ImageFormat::from_path(path).is_ok() {
+        if found.file_type().is_file() && is_image(path) {
             entries.push(Entry { path: path.to_owned(), name: path.strip_prefix(root).at(path)?.with_extension("") });
         }
     }

@@ -17,6 +17,8 @@ pub const MAX_PIXELS: usize = 1 << 27;
 /// The most channels that an image may have.
 pub const MAX_CHANNELS: usize = 48;
 
+const LARGEST: f32 = 1e30;
+
 #[derive(Debug)]
 enum Samples {
     /// 255 stands for 1. Most photographs come so, and would take four times the memory as floats.
@@ -34,7 +36,7 @@ pub struct Image {
 }
 
 impl Image {
-    /// Wraps an array of height × width × channels, in any range of values.
+    /// Wraps an array of height × width × channels, in any range of values within ±10³⁰.
     pub fn new(pixels: Array3<f32>) -> Result<Self> {
         let (height, width, channels) = pixels.dim();
         check_size(width, height)?;
@@ -42,7 +44,10 @@ impl Image {
             (1..=MAX_CHANNELS).contains(&channels),
             "the image has {channels} channels; 1 to {MAX_CHANNELS} are supported"
         );
-        ensure!(pixels.iter().all(|value| value.is_finite()), "the image holds NaN or infinite values");
+        ensure!(
+            pixels.iter().all(|value| value.abs() < LARGEST),
+            "the image holds NaN, or values beyond ±{LARGEST:e} such as mark missing data"
+        );
         Ok(Self::from_values(
             width,
             channels,

@@ -19,6 +19,21 @@ pub(super) fn undecodable(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::file(path, format!("cannot be decoded as an image: {}", cause.to_string().trim()))
 }
 
+/// Whether the picture's data reaches its end marker. The decoder would fill what is missing with a flat colour.
+fn is_whole_jpeg(mut bytes: &[u8]) -> bool {
+    loop {
+        bytes = match bytes {
+            [0xff, 0xda, data @ ..] => return data.windows(2).any(|pair| pair == [0xff, 0xd9]),
+            // Segments are stepped over, since a thumbnail inside one has markers of its own.
+            [0xff, 0xc0..=0xcf | 0xdb..=0xfe, high, low, ..] => {
+                bytes.get(2 + usize::from(u16::from_be_bytes([*high, *low]))..).unwrap_or_default()
+            }
+            [_, rest @ ..] => rest,
+            [] => return false,
+        };
+    }
+}
+
 /// Decodes a file and applies its EXIF orientation.
 pub(super) fn decode(path: &Path) -> Result<DynamicImage> {
     let mut reader = reader(path)?;
@@ -27,6 +42,9 @@ pub(super) fn decode(path: &Path) -> Result<DynamicImage> {
         if pages.is_ok_and(|pages| pages.more_images()) {
             return Err(Error::file(path, "holds several pages; save each page as a file of its own"));
         }
+    }
+    if reader.format() == Some(ImageFormat::Jpeg) && !is_whole_jpeg(&std::fs::read(path).at(path)?) {
+        return Err(undecodable(path, "the file is cut short"));
     }
     let mut limits = image::Limits::default();
     limits.max_alloc = Some(16 * MAX_PIXELS as u64);

@@ -1,6 +1,8 @@
 //! The values that a mask file holds, before any is called foreground.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 
 use image::metadata::Orientation;
@@ -32,11 +34,24 @@ type Values = ImageBuffer<Luma<u16>, Vec<u16>>;
 
 impl MaskFile {
     pub fn open(path: &Path) -> Result<Self> {
-        let (values, kind) = match packed_png(path)? {
+        let reader = reader(path)?;
+        let format = reader.format();
+        let png = (format == Some(ImageFormat::Png)).then(|| png::Decoder::new(reader.into_inner()).read_info());
+        let png = png.transpose().map_err(|cause| undecodable(path, cause))?;
+        // A colour that is keyed out is still a value of the mask, not an unpainted part of a layer.
+        let is_keyed = png.as_ref().is_some_and(|png| png.info().trns.is_some());
+        let (values, kind) = match png.map(|png| packed_png(png, path)).transpose()?.flatten() {
             Some(found) => found,
-            None => (grey_levels(&decode(path)?, path)?, Kind::Grey),
+            None => (grey_levels(&decode(path)?, is_keyed, path)?, Kind::Grey),
         };
-        Ok(Self { width: values.width() as usize, values: values.into_raw(), kind })
+        let file = Self { width: values.width() as usize, values: values.into_raw(), kind };
+        if format == Some(ImageFormat::Jpeg) && file.distinct().len() > 2 {
+            return Err(Error::file(
+                path,
+                "is a JPEG, whose compression has altered the labels; threshold it and save it as a PNG",
+            ));
+        }
+        Ok(file)
     }
 
     pub fn distinct(&self) -> BTreeSet<u16> {
@@ -45,12 +60,7 @@ impl MaskFile {
 }
 
 /// Reads a palette PNG, or a grey one of under 8 bits. `image` would turn the first into colours and stretch the second.
-fn packed_png(path: &Path) -> Result<Option<(Values, Kind)>> {
-    let reader = reader(path)?;
-    if reader.format() != Some(ImageFormat::Png) {
-        return Ok(None);
-    }
-    let mut png = png::Decoder::new(reader.into_inner()).read_info().map_err(|cause| undecodable(path, cause))?;
+fn packed_png(mut png: png::Reader<BufReader<File>>, path: &Path) -> Result<Option<(Values, Kind)>> {
     let info = png.info();
     let (width, height, bits) = (info.width, info.height, info.bit_depth as usize);
     let kind = match (info.color_type, &info.palette) {
@@ -73,11 +83,19 @@ fn packed_png(path: &Path) -> Result<Option<(Values, Kind)>> {
         Luma([u16::from(bytes[y as usize * stride + bit / 8] << (bit % 8) >> (8 - bits))])
     }));
     values.apply_orientation(orientation.unwrap_or(Orientation::NoTransforms));
-    Ok(Some((values.into_luma16(), kind)))
+    let mut values = values.into_luma16();
+    // An optimiser stores a black and white picture under a palette of those two, in either order.
+    let palette = png.info().palette.as_deref().unwrap_or_default().as_chunks::<3>().0;
+    let is_two_tone = palette.contains(&[255; 3]) && palette.iter().all(|colour| [[0; 3], [255; 3]].contains(colour));
+    if kind == Kind::Palette && is_two_tone && values.iter().all(|&index| usize::from(index) < palette.len().min(2)) {
+        values.iter_mut().for_each(|index| *index = u16::from(palette[usize::from(*index)] != [0; 3]));
+        return Ok(Some((values, Kind::Bit)));
+    }
+    Ok(Some((values, kind)))
 }
 
 /// The grey levels of a mask, or its alpha where one colour is painted on a clear layer.
-fn grey_levels(decoded: &DynamicImage, path: &Path) -> Result<Values> {
+fn grey_levels(decoded: &DynamicImage, is_keyed: bool, path: &Path) -> Result<Values> {
     let colour = decoded.color();
     let channels = usize::from(colour.channel_count());
     let samples: Vec<u16> = if let Some(flat) = decoded.as_flat_samples_u8() {
@@ -89,7 +107,10 @@ fn grey_levels(decoded: &DynamicImage, path: &Path) -> Result<Values> {
     };
     let pixels = || samples.chunks_exact(channels);
     let colours = channels - usize::from(colour.has_alpha());
-    let is_clear = |pixel: &[u16]| colour.has_alpha() && pixel[colours] == 0;
+    // An alpha of 0 throughout, over more than one colour, was never set.
+    let is_unset = || pixels().all(|pixel| pixel[colours] == 0) && pixels().any(|pixel| pixel != &samples[..channels]);
+    let has_layer = colour.has_alpha() && !is_keyed && !is_unset();
+    let is_clear = |pixel: &[u16]| has_layer && pixel[colours] == 0;
     let mut painted = pixels().filter(|pixel| !is_clear(pixel)).map(|pixel| &pixel[..colours]);
     let paint = painted.next();
     let values = if channels == 1 {

@@ -10,6 +10,9 @@ use crate::error::ensure;
 use crate::model::Model;
 use crate::parallel::stream;
 
+/// About this share of the time goes by before the cut.
+const SCORING_SHARE: f64 = 0.85;
+
 /// A model's answer for one image.
 #[derive(Clone, Debug)]
 pub struct Prediction {
@@ -23,11 +26,19 @@ pub struct Prediction {
 
 /// Segments an image, in tiles of a size that suits the backend.
 pub fn predict<B: Backend>(backend: &B, model: &Model, image: &Image) -> Result<Prediction> {
-    predict_in_tiles(backend, model, image, model.bank().tile_side(backend.arena_floats()))
+    predict_in_tiles(backend, model, image, None, &|_| {})
 }
 
-/// Segments an image, holding the features of squares of `side` pixels at a time. The result does not depend on `side`.
-pub fn predict_in_tiles<B: Backend>(backend: &B, model: &Model, image: &Image, side: usize) -> Result<Prediction> {
+/// Segments an image, holding the features of squares of `side` pixels at a time, if it is given. The result does not
+/// depend on it. `progress` hears the share that is done.
+pub fn predict_in_tiles<B: Backend>(
+    backend: &B,
+    model: &Model,
+    image: &Image,
+    side: Option<usize>,
+    progress: &dyn Fn(f64),
+) -> Result<Prediction> {
+    let side = side.unwrap_or_else(|| model.bank().tile_side(backend.arena_floats()));
     ensure!(side >= 8, "a tile must have at least 8 pixels a side, but has {side}");
     let (full, frame) = (image.frame(), model.scale().apply(image.frame()));
     let (pyramid, net) = (Pyramid::new(&image.resized(frame)), model.scorer());
@@ -43,6 +54,9 @@ pub fn predict_in_tiles<B: Backend>(backend: &B, model: &Model, image: &Image, s
         rect.of_mut(&mut scores, frame.width)
             .zip(tile.chunks(rect.width))
             .for_each(|(row, tile)| row.copy_from_slice(tile));
+        progress(
+            SCORING_SHARE * (rect.y * frame.width + rect.height * rect.columns().end) as f64 / frame.area() as f64,
+        );
         Ok(())
     })?;
 

@@ -10,8 +10,9 @@ use super::store::{Piece, Store, Summary};
 const PARTS: usize = 5;
 /// No more than about this many pixels are held out, since they are scored and cut many times.
 const MOST_PIXELS: usize = 1_500_000;
-/// An image of at most this many values is one piece. A larger one is worked on block by block.
+/// An image of at most this many values and pixels a side is one piece. A larger one is worked on block by block.
 const WHOLE_VALUES: usize = 3 * 180_000;
+const WHOLE_SIDE: usize = 768;
 
 pub struct Split {
     pub train: Vec<Piece>,
@@ -32,9 +33,9 @@ pub enum Holds {
 }
 
 fn pieces(summary: &Summary) -> impl Iterator<Item = Piece> {
-    if summary.values() <= WHOLE_VALUES { std::slice::from_ref(&summary.whole) } else { &summary.blocks }
-        .iter()
-        .copied()
+    let is_small =
+        summary.values() <= WHOLE_VALUES && summary.whole.rect.width.max(summary.whole.rect.height) <= WHOLE_SIDE;
+    if is_small { std::slice::from_ref(&summary.whole) } else { &summary.blocks }.iter().copied()
 }
 
 fn with_foreground(pieces: &[Piece]) -> usize {
@@ -43,7 +44,10 @@ fn with_foreground(pieces: &[Piece]) -> usize {
 
 /// Into how many parts pieces must be divided for one to be small enough to hold out.
 fn parts_of(pieces: &[Piece]) -> usize {
-    pieces.iter().map(|piece| piece.rect.area()).sum::<usize>().div_ceil(MOST_PIXELS)
+    // They are stacked at the width of the widest. Padding is cheap, but it too has its limit.
+    let rects = || pieces.iter().map(|piece| piece.rect);
+    let padded = rects().map(|rect| rect.height).sum::<usize>() * rects().map(|rect| rect.width).max().unwrap_or(0);
+    rects().map(|rect| rect.area()).sum::<usize>().max(padded / 4).div_ceil(MOST_PIXELS)
 }
 
 /// Chooses one of each `parts` pieces in order of their foreground, so that both sides get a like share of it.
@@ -100,5 +104,29 @@ impl Split {
     /// The pieces whose labels training must not see.
     pub fn hidden(&self) -> &[Piece] {
         if self.holds == Holds::Nothing { &[] } else { &self.held }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array2, Array3};
+    use rand::SeedableRng;
+
+    use super::*;
+    use crate::data::{Example, Image, Mask};
+
+    #[test]
+    fn wide_and_tall_images_do_not_multiply_into_a_huge_canvas() {
+        let example = |(height, width): (usize, usize)| {
+            let mask = Mask::new(Array2::from_shape_fn((height, width), |(y, x)| u8::from((x + y) % 9 == 0))).unwrap();
+            Example::new("strip", Image::new(Array3::zeros((height, width, 1))).unwrap(), mask).unwrap()
+        };
+        let examples: Vec<_> = [(8, 8000), (8000, 8)].repeat(10).into_iter().map(example).collect();
+        let store = Store::new(&examples, Default::default(), &|_| {}).unwrap();
+        for seed in 0..8 {
+            let held = Split::new(&store, &mut Random::seed_from_u64(seed)).held;
+            let width = held.iter().map(|piece| piece.rect.width).max().unwrap();
+            assert!(width * held.iter().map(|piece| piece.rect.height).sum::<usize>() < 5 * MOST_PIXELS);
+        }
     }
 }

@@ -93,7 +93,7 @@ impl Input {
             // One scale for red, green and blue keeps grey grey.
             variance = vec![variance.iter().sum::<f64>() / 3.0; 3];
         }
-        let inverse = |value: f64| if value > 1e-30 { value.recip() } else { 1.0 };
+        let inverse = |value: f64| if value > 1e-70 { value.recip() } else { 1.0 };
         let scale = variance.iter().map(|&variance| inverse(variance).sqrt() as f32).collect();
         let contrast: f64 =
             contrast.iter().zip(&variance).map(|(contrast, &variance)| contrast * inverse(variance)).sum();

@@ -65,6 +65,17 @@ fn an_undecodable_or_mismatched_file_is_named() {
 }
 
 #[test]
+fn masks_that_are_all_void_are_not_scored() {
+    let folder = workspace();
+    image::GrayImage::new(24, 24).save(folder.path().join("void.png")).unwrap();
+    refuses(
+        &folder,
+        "eval --predictions masks/scene00.png --masks void.png --void 0",
+        &["void.png", "nothing to score"],
+    );
+}
+
+#[test]
 fn a_damaged_model_is_named() {
     let folder = workspace();
     fs::write(folder.path().join("model"), &scene_model().to_bytes()[..5000]).unwrap();
@@ -106,9 +117,10 @@ fn nothing_of_the_users_is_overwritten() {
 fn a_bad_file_does_not_stop_a_batch() {
     let folder = workspace();
     fs::write(folder.path().join("images/broken.jpg"), "not an image").unwrap();
+    fs::write(folder.path().join("images/phone.HEIC"), "not a format that is read").unwrap();
     let run = holseg(folder.path(), "predict --model model --out out images");
     assert!(
-        run.status == Some(1) && run.stderr.contains("broken.jpg") && run.stderr.contains("1 of 3"),
+        run.status == Some(1) && run.stderr.contains("broken.jpg") && run.stderr.contains("2 of 4"),
         "{}",
         run.stderr
     );

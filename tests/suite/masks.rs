@@ -57,6 +57,9 @@ fn every_binary_encoding_gives_the_same_labels() {
         Row(3, ColorType::Rgb, BitDepth::Eight, None, &[0, 0, 0, 255, 255, 255, 255, 255, 255]),
         Row(3, ColorType::Rgba, BitDepth::Eight, None, &[0, 0, 0, 255, 1, 1, 1, 255, 1, 1, 1, 255]),
         Row(3, ColorType::Rgba, BitDepth::Eight, None, &[0, 0, 0, 0, 255, 0, 0, 255, 255, 0, 0, 255]),
+        Row(3, ColorType::Indexed, BitDepth::Eight, Some(&[255, 255, 255, 0, 0, 0]), &[1, 0, 0]),
+        Row(3, ColorType::Indexed, BitDepth::One, Some(&[0, 0, 0, 255, 255, 255]), &[0b0110_0000]),
+        Row(3, ColorType::GrayscaleAlpha, BitDepth::Eight, None, &[0, 0, 255, 0, 255, 0]),
         Row(3, ColorType::GrayscaleAlpha, BitDepth::Eight, None, &[0, 0, 0, 255, 0, 255]),
     ];
     for (index, row) in rows.into_iter().enumerate() {
@@ -131,4 +134,32 @@ fn a_stack_is_not_taken_for_its_first_page() {
     let mut encoder = tiff::encoder::TiffEncoder::new(File::create(&path).unwrap()).unwrap();
     (0..2).for_each(|page| encoder.write_image::<tiff::encoder::colortype::Gray8>(1, 1, &[page]).unwrap());
     assert!(Image::open(&path).unwrap_err().to_string().contains("several pages"));
+}
+
+#[test]
+fn a_keyed_out_colour_is_still_a_value() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("keyed.png");
+    let mut encoder = png::Encoder::new(File::create(&path).unwrap(), 2, 1);
+    encoder.set_trns(vec![0, 255]);
+    encoder.write_header().unwrap().write_image_data(&[0, 255]).unwrap();
+    assert_eq!(Coding::default().legend(&[&path]).unwrap().read(&path).unwrap().labels(), [0, 1]);
+}
+
+#[test]
+fn a_jpeg_is_refused_as_a_mask_and_when_it_is_cut_short() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("disc.jpg");
+    image::GrayImage::from_fn(99, 99, |x, y| [if x * x + y * y < 5000 { 255 } else { 0 }].into()).save(&path).unwrap();
+    assert!(Coding::default().legend(&[&path]).err().unwrap().to_string().contains("is a JPEG"));
+    let bytes = std::fs::read(&path).unwrap();
+    std::fs::write(&path, [&bytes[..], b"\xff\xda a phone's trailer"].concat()).unwrap();
+    assert_eq!(Image::open(&path).unwrap().width(), 99);
+    std::fs::write(&path, &bytes[..bytes.len() - 100]).unwrap();
+    assert!(Image::open(&path).unwrap_err().to_string().contains("cut short"));
+}
+
+#[test]
+fn a_marker_of_missing_data_is_refused() {
+    assert!(Image::new(ndarray::array![[[0.5], [f32::MIN]]]).unwrap_err().to_string().contains("missing data"));
 }

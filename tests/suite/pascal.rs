@@ -161,7 +161,7 @@ fn inputs_beyond_one_buffer_are_chunked_unless_the_window_itself_has_no_room() {
         assert_precise(&small, &input.generate(1_300_001, 2), input);
     }
     // This window outgrows the room that a call starts with.
-    assert_precise(&small, &Input::TwoModeEqual.generate(300_000, 2), "wide");
+    assert_precise(&small, &Input::TwoModeEqual.generate(600_000, 2), "wide");
     let (incoming, truth) = Input::TwoModeEqual.generate(1_000_000, 2);
     assert!(pascal_messages(&small, &incoming, &truth).unwrap_err().to_string().contains("--backend cpu"));
 }

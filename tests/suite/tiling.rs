@@ -12,8 +12,10 @@ use ndarray::{Array2, Array3, s};
 use crate::support::{epochs, gpu, pooled, scene_model, scenes};
 
 fn assert_seamless(backend: &impl Backend, model: &Model, image: &Image, side: usize, most_differing: usize) {
-    let (whole, tiled) =
-        (predict_in_tiles(&Cpu, model, image, 4096).unwrap(), predict_in_tiles(backend, model, image, side).unwrap());
+    let (whole, tiled) = (
+        predict_in_tiles(&Cpu, model, image, Some(4096), &|_| {}).unwrap(),
+        predict_in_tiles(backend, model, image, Some(side), &|_| {}).unwrap(),
+    );
     let largest = whole.scores.iter().fold(0f32, |largest, score| largest.max(score.abs()));
     assert!((&whole.scores - &tiled.scores).iter().all(|difference| difference.abs() < 1e-4 * largest), "side {side}");
     let differing = whole.mask.labels().iter().zip(tiled.mask.labels()).filter(|(a, b)| a != b).count();

@@ -175,7 +175,7 @@ fn structure_is_looked_for_in_the_colour_that_shows_it() {
 fn the_range_of_the_values_does_not_matter() {
     let dimmed = |examples: Vec<Example>| -> Vec<_> {
         let dim = |example: &Example| {
-            Example::new("dim", Image::new(&example.image().pixels() / 256.0).unwrap(), example.mask().clone()).unwrap()
+            Example::new("dim", Image::new(&example.image().pixels() * 1e-20).unwrap(), example.mask().clone()).unwrap()
         };
         examples.iter().map(dim).collect()
     };

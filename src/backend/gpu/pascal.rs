@@ -17,6 +17,9 @@ const HISTOGRAM_SPAN: usize = 1 << 15;
 /// The pixels that one thread marks.
 const MARKED: usize = 32;
 
+/// The widest window that one call on arrays from the host makes room for.
+const FIRST_CAPACITY: usize = 12_000_000;
+
 /// Pixels that fit one binding.
 #[derive(Clone, Copy)]
 struct Chunk<'a> {
@@ -184,9 +187,9 @@ impl<'a> Resident<'a> {
         let firsts = (0..).step_by(self.chunk_len);
         let chunks =
             self.chunks.iter().zip(firsts).map(|((incoming, truth), first)| Chunk { first, incoming, truth }).collect();
-        // Room for every pixel would take 80 bytes each. The rare window that needs more than this gets a second call.
+        // A pixel's room takes 80 bytes in all. The rare window that needs more than this gets a second call.
         let known = self.sides.known();
-        let capacity = known.min(HISTOGRAM_SPAN + known / 16);
+        let capacity = known.min(FIRST_CAPACITY).min(self.chunk_len / 4);
         let mut factor = Factor { gpu: self.gpu, chunks, sides: self.sides, scale: 1.0, capacity };
         loop {
             let solution = factor.solve()?;
