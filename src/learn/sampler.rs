@@ -24,6 +24,11 @@ impl<'a> Sampler<'a> {
         Self { store, pieces, hidden }
     }
 
+    /// The number of images that the pieces come from.
+    pub fn images(&self) -> usize {
+        self.pieces.chunk_by(|a, b| a.example == b.example).count()
+    }
+
     /// The labels of the whole set.
     pub fn sides(&self) -> Sides {
         self.pieces.iter().map(|piece| piece.sides).sum()

@@ -23,6 +23,8 @@ const ROUNDS: usize = 14;
 const JITTER_ALLOWANCE: f64 = 1.08;
 /// Flips must do as well as none, since they hide any offset of the masks.
 const FLIP_ALLOWANCE: f64 = 1.001;
+/// With fewer training images than this, those three ratios lean further their own way.
+const ENOUGH_IMAGES: usize = 30;
 /// Added to both errors, so that a tie at zero goes the way that any other tie does.
 const NEGLIGIBLE: f64 = 1e-4;
 /// Position features are kept only if they multiply the error by less than this.
@@ -79,13 +81,15 @@ impl<B: Backend> Trials<'_, B> {
         if let Some(mix) = fit_brightness(self.train, &bank.input, &Random::seed_from_u64(self.settings.seed))? {
             best = challenge(best, 1.0, &|bank, _| bank.brightness = mix)?;
         }
-        best = challenge(best, JITTER_ALLOWANCE, &|_, augmentation| augmentation.jitter = true)?;
+        // A few held-out images can mislead, and a small set needs augmentation most and overfits position most easily.
+        let doubt = ((self.train.images() as f64).sqrt().recip() - (ENOUGH_IMAGES as f64).sqrt().recip()).max(0.0);
+        best = challenge(best, JITTER_ALLOWANCE + doubt, &|_, augmentation| augmentation.jitter = true)?;
         // Blocks of a training image cannot tell whether position carries over to other images.
         if self.settings.position && holds == Holds::Images {
-            best = challenge(best, POSITION_DEMAND, &|bank, _| bank.position = true)?;
+            best = challenge(best, POSITION_DEMAND - doubt, &|bank, _| bank.position = true)?;
         }
         // Where position matters, so do up and down.
-        challenge(best, FLIP_ALLOWANCE, &|bank, augmentation| {
+        challenge(best, FLIP_ALLOWANCE + doubt, &|bank, augmentation| {
             (augmentation.mirror, augmentation.turn) = (true, !bank.position)
         })
     }
