@@ -156,6 +156,11 @@ pub trait Backend: Sized + Sync {
     fn grid(&self, shape: Shape, contrasts: &Self::Floats, pairwise: Pairwise) -> Result<Self::Grid>;
     /// The labelling that maximises its sum of `scores` less the weight of the edges that it cuts.
     fn cut(&self, grid: &mut Self::Grid, scores: &Self::Floats) -> Result<Cut<Self::Labels>>;
+    /// The same with a far smaller gap, for when the labels matter and not only their score: two distant labellings
+    /// may score nearly alike.
+    fn cut_closely(&self, grid: &mut Self::Grid, scores: &Self::Floats) -> Result<Cut<Self::Labels>> {
+        self.cut(grid, scores)
+    }
     /// The log odds of each pixel after some rounds of mean-field inference, which start from a labelling.
     fn mean_field(
         &self,

@@ -86,7 +86,7 @@ impl<B: Backend> Tiled<'_, B> {
         let mut grid = (self.grid)(window)?;
         let mut cut = |rim_score: f32| -> Result<Cut<Vec<u8>>> {
             rim.iter().for_each(|&pixel| scores[pixel] = rim_score);
-            let cut = backend.cut(&mut grid, &backend.upload(&scores)?)?;
+            let cut = backend.cut_closely(&mut grid, &backend.upload(&scores)?)?;
             Ok(Cut { labels: backend.download_labels(&cut.labels)?, gap: cut.gap })
         };
         let mut least = cut(-self.decisive)?;

@@ -13,7 +13,8 @@ use crate::model::Pairwise;
 /// The step of the flows relative to that of the labels.
 const BALANCE: f32 = 0.3;
 /// The gap that is accepted, as a share of the weight of the edges that are cut.
-const TOLERANCE: f64 = 1e-4;
+pub const TOLERANCE: f64 = 1e-4;
+pub const CLOSE_TOLERANCE: f64 = 1e-6;
 /// What `f32` rounding leaves of the gap, for each pixel and unit of smoothing.
 const NOISE: f64 = 2e-8;
 const MOST_ITERATIONS: usize = 20_000;
@@ -37,7 +38,7 @@ impl Grid {
         Ok(Self { shape, strength: pairwise.strength(), weights, steps, flows, relaxed, extrapolated })
     }
 
-    pub fn cut(&mut self, gpu: &Gpu, scores: &Buffer<f32>) -> Result<Cut<Buffer<u32>>> {
+    pub fn cut(&mut self, gpu: &Gpu, scores: &Buffer<f32>, tolerance: f64) -> Result<Cut<Buffer<u32>>> {
         let pixels = self.shape.pixels();
         let labels = gpu.buffer(pixels)?;
         let [weights, steps, flows, relaxed, extrapolated] =
@@ -58,7 +59,7 @@ impl Grid {
                 self.shape,
                 &[scores.bind(), flows, weights, relaxed, labels.bind()],
             )?;
-            if gap <= TOLERANCE * severed + NOISE * f64::from(self.strength) * pixels as f64 || done >= MOST_ITERATIONS
+            if gap <= tolerance * severed + NOISE * f64::from(self.strength) * pixels as f64 || done >= MOST_ITERATIONS
             {
                 return Ok(Cut { labels, gap });
             }

@@ -138,7 +138,11 @@ impl Backend for Gpu {
     }
 
     fn cut(&self, grid: &mut cut::Grid, scores: &Buffer<f32>) -> Result<Cut<Buffer<u32>>> {
-        grid.cut(self, scores)
+        grid.cut(self, scores, cut::TOLERANCE)
+    }
+
+    fn cut_closely(&self, grid: &mut cut::Grid, scores: &Buffer<f32>) -> Result<Cut<Buffer<u32>>> {
+        grid.cut(self, scores, cut::CLOSE_TOLERANCE)
     }
 
     fn mean_field(
