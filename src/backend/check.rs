@@ -9,6 +9,7 @@ use super::gpu::pascal::Factor;
 use super::{Backend, Cpu, Features, Pick, Shape, Tilt, Truth, Window};
 use crate::Result;
 use crate::data::{Image, Pyramid, Rect, VOID};
+use crate::factor::cardinality::Potential;
 use crate::factor::pascal::{ONE, Sides, Solution};
 use crate::factor::primitives::{scan, sort_pairs};
 use crate::gpu::{Gpu, Length, Scan};
@@ -36,11 +37,12 @@ struct Checker<'a> {
     checks: Vec<Check>,
 }
 
-/// Compares the kernels that differ on a device with subgroups: scans, the sort, and the factor that uses them.
+/// Compares the kernels that differ on a device with subgroups: scans, the sort, and the factors that use them.
 pub fn check_scans(gpu: &Gpu) -> Result<Vec<Check>> {
     let mut checker = Checker { gpu, rng: Xoshiro256PlusPlus::seed_from_u64(0), checks: Vec::new() };
     checker.scans()?;
     checker.factor()?;
+    checker.cardinality()?;
     Ok(checker.checks)
 }
 
@@ -146,6 +148,23 @@ impl Checker<'_> {
         self.close("message_differences", &messages, &Cpu.pascal(&incoming, &on_cpu, SCALE)?, 1e-5);
         let labels = gpu.download_labels(&gpu.pascal_labels(&on_device, &truth, SCALE)?)?;
         self.equal("pascal_labels", &labels, &Cpu.pascal_labels(&incoming, &on_cpu, SCALE)?);
+        Ok(())
+    }
+
+    /// Inputs of every size, so that each branch of the rounding is taken.
+    fn cardinality(&mut self) -> Result<()> {
+        for len in [3, 20_011] {
+            let mut draw = |_| self.rng.random_range(-1.0..1.0) * self.rng.random_range(-90f32..0.0).exp2();
+            let incoming: Vec<f32> = (0..len).map(&mut draw).collect();
+            let potential = Potential::new(&incoming, &(0..=len).map(draw).map(f64::from).collect::<Vec<_>>());
+            let [found, expected] =
+                [self.gpu.cardinality(&incoming, &potential)?, Cpu.cardinality(&incoming, &potential)?];
+            let ratios = found
+                .iter()
+                .zip(&expected)
+                .map(|(&found, &expected)| if found == expected { 1.0 } else { found / expected });
+            self.close("cardinality", &ratios.collect::<Vec<_>>(), &vec![1.0; len], 1e-6);
+        }
         Ok(())
     }
 

@@ -16,6 +16,7 @@ pub use gpu::all_shaders;
 pub(crate) use gpu::pascal::Resident;
 
 use crate::Result;
+use crate::factor::cardinality::Potential;
 use crate::factor::pascal::Sides;
 use crate::model::plan::Plan;
 use crate::model::{EDGE_TERMS, Net, Pairwise};
@@ -190,6 +191,8 @@ pub trait Backend: Sized + Sync {
     fn pascal_labels(&self, incoming: &Self::Floats, truth: &Truth<Self>, scale: f32) -> Result<Self::Labels>;
     /// The messages of `1 − IoU`, for arrays of any size on the host. NaN is refused.
     fn pascal_from_host(&self, incoming: &[f32], truth: &[u8], sides: Sides, outgoing: &mut [f32]) -> Result<()>;
+    /// The messages of a cardinality factor in its own units, for finite messages on the host.
+    fn cardinality(&self, incoming: &[f32], potential: &Potential) -> Result<Vec<f32>>;
 }
 
 /// The rounds of [`Backend::mean_field`].

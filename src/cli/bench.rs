@@ -1,5 +1,6 @@
 //! `holseg bench`.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -14,6 +15,7 @@ use serde_json::json;
 
 use super::device::{Device, on};
 use super::progress::Bar;
+use super::report::aligned;
 use super::{Global, note};
 
 #[derive(clap::Args)]
@@ -31,6 +33,8 @@ enum Factor {
     /// The factor 1 − IoU
     #[default]
     Pascal,
+    /// Local border convexity, which runs on the CPU
+    Lbc,
 }
 
 #[derive(clap::Subcommand)]
@@ -43,6 +47,9 @@ enum Work {
         /// The kinds of incoming messages
         #[arg(long, value_enum, value_delimiter = ',', default_value = "dense")]
         input: Vec<Input>,
+        /// For `lbc`: the variables of a path
+        #[arg(long, value_name = "N", default_value = "20")]
+        path_length: NonZeroUsize,
         /// Also write each input there, as <input>-<N>-incoming.npy and -truth.npy, for a peer to run on
         #[arg(long, value_name = "DIR")]
         save_inputs: Option<PathBuf>,
@@ -57,17 +64,18 @@ enum Work {
     Train,
 }
 
-fn messages(gpu: Option<&Metered<'_>>, input: Input, pixels: usize, folder: Option<&Path>) -> Result<Row> {
+/// The name of a kind of input, and that many incoming messages with their truth.
+fn generate(input: Input, pixels: usize, folder: Option<&Path>) -> Result<(String, Vec<f32>, Vec<u8>)> {
     let (name, (incoming, truth)) = (input.to_possible_value().expect("no kind is hidden"), input.generate(pixels, 0));
     if let Some(folder) = folder {
         let path = |part: &str| folder.join(format!("{}-{pixels}-{part}.npy", name.get_name()));
         npy::write(&path("incoming"), aview1(&incoming))?;
         npy::write(&path("truth"), aview1(&truth))?;
     }
-    bench::messages(gpu, name.get_name(), &incoming, &truth)
+    Ok((name.get_name().to_owned(), incoming, truth))
 }
 
-fn table(rows: &[Row]) -> String {
+fn table(rows: &[Row], error: &'static str) -> String {
     type Column = (&'static str, fn(&Row) -> Option<String>);
     fn milliseconds(seconds: f64) -> String {
         format!("{:.3}", 1e3 * seconds)
@@ -79,16 +87,11 @@ fn table(rows: &[Row]) -> String {
         ("with transfer", |row| row.with_transfer_s.map(milliseconds)),
         ("of bandwidth", |row| row.bandwidth_share.map(|share| format!("{:.1}%", 100.0 * share))),
         ("paper ms", |row| row.paper_s.map(|seconds| format!("{:.0}", 1e3 * seconds))),
-        ("error × P", |row| row.max_error.map(|error| format!("{error:.1e}"))),
+        (error, |row| row.max_error.map(|error| format!("{error:.1e}"))),
     ];
-    let mut lines = vec![String::new(); rows.len() + 1];
-    for (title, cell) in columns.into_iter().filter(|(_, cell)| rows.iter().any(|row| cell(row).is_some())) {
-        let cells: Vec<_> =
-            [title.to_owned()].into_iter().chain(rows.iter().map(|row| cell(row).unwrap_or_default())).collect();
-        let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0) + 2;
-        lines.iter_mut().zip(cells).for_each(|(line, cell)| line.push_str(&format!("{cell:>width$}")));
-    }
-    lines.join("\n")
+    let (titles, cells): (Vec<_>, Vec<_>) =
+        columns.into_iter().filter(|(_, cell)| rows.iter().any(|row| cell(row).is_some())).unzip();
+    aligned(&titles, rows.iter().map(|row| cells.iter().map(|cell| cell(row).unwrap_or_default()).collect()))
 }
 
 impl Bench {
@@ -96,7 +99,8 @@ impl Bench {
         if cfg!(debug_assertions) {
             note("warning: this is a debug build, whose times say little");
         }
-        let device = global.backend.open()?;
+        let is_lbc = matches!(self.work, Work::Messages { factor: Factor::Lbc, .. });
+        let device = if is_lbc { global.backend.cpu_for("the LBC factor") } else { global.backend.open()? };
         let (adapter, metered) = match &device {
             Device::Gpu(gpu) => (Some(gpu.adapter()), Some(Metered::new(gpu)?)),
             Device::Cpu(_) => (None, None),
@@ -115,9 +119,13 @@ impl Bench {
         for (index, &pixels) in sizes.iter().enumerate() {
             bar.set("measuring", sizes[..index].iter().sum::<usize>() as f64 / sizes.iter().sum::<usize>() as f64);
             match &self.work {
-                Work::Messages { factor: Factor::Pascal, input, save_inputs } => {
+                Work::Messages { factor, input, path_length, save_inputs } => {
                     for &input in input {
-                        rows.push(messages(gpu, input, pixels, save_inputs.as_deref())?);
+                        let (name, incoming, truth) = generate(input, pixels, save_inputs.as_deref())?;
+                        rows.push(match factor {
+                            Factor::Pascal => bench::messages(gpu, &name, &incoming, &truth)?,
+                            Factor::Lbc => bench::lbc_messages(&name, &incoming, path_length.get())?,
+                        });
                     }
                 }
                 Work::Sort => rows.push(bench::sort(gpu, pixels)?),
@@ -130,7 +138,7 @@ impl Bench {
         }
         drop(bar);
 
-        let mut text = table(&rows);
+        let mut text = table(&rows, if is_lbc { "error / α" } else { "error × P" });
         if let Some(gpu) = gpu {
             text += &format!("\ncopy bandwidth {:.1} GB/s", gpu.bytes_per_s / 1e9);
         }

@@ -36,6 +36,13 @@ macro_rules! on {
 pub(super) use on;
 
 impl Choice {
+    /// The CPU, for work that has no GPU form. Says so.
+    pub fn cpu_for(self, work: &str) -> Device {
+        let reason = if self == Self::Gpu { format!(", since {work} has no GPU form") } else { String::new() };
+        note(format_args!("backend: {}{reason}", Cpu.describe()));
+        Device::Cpu(Cpu)
+    }
+
     /// Opens the backend and says which it is.
     pub fn open(self) -> Result<Device> {
         let gpu = match self {

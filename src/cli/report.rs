@@ -13,6 +13,15 @@ pub fn note(message: impl Display) {
     let _ = writeln!(std::io::stderr(), "{message}");
 }
 
+/// A table with its columns set flush right.
+pub fn aligned(titles: &[impl Display], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<String>> = [titles.iter().map(ToString::to_string).collect()].into_iter().chain(rows).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0) + 2;
+    let line =
+        |row: &Vec<String>| row.iter().enumerate().map(|(column, cell)| format!("{cell:>0$}", width(column))).collect();
+    rows.iter().map(line).collect::<Vec<String>>().join("\n")
+}
+
 impl Global {
     /// Prints a command's result, as JSON or as text.
     pub fn report(self, json: &impl Serialize, text: &str) -> Result<()> {

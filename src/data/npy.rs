@@ -14,6 +14,11 @@ pub fn read_floats(path: &Path) -> Result<ArrayD<f32>> {
     read_either(path, "float32 or float64", |value: f64| value as f32)
 }
 
+/// Reads float64, or float32 widened to it.
+pub fn read_doubles(path: &Path) -> Result<ArrayD<f64>> {
+    read_either(path, "float32 or float64", |value: f32| value.into())
+}
+
 /// Reads uint8 or bool.
 pub fn read_bytes(path: &Path) -> Result<ArrayD<u8>> {
     read_either(path, "uint8 or bool", |value: bool| value.into())

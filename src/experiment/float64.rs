@@ -79,3 +79,27 @@ pub fn message_error(incoming: &[f32], truth: &[u8], outgoing: &[f32]) -> f64 {
     (0..truth.len()).filter(|&pixel| truth[pixel] > FOREGROUND).for_each(|pixel| compare(pixel, 0.0));
     worst
 }
+
+/// The largest error of LBC messages, in units of `α`, against plain max-sum over the states of a path.
+pub fn lbc_error(incoming: &[f32], length: usize, alpha: f32, outgoing: &[f32]) -> f64 {
+    // The states are: all on so far, monotone with some off, and not monotone. Each label leads to the next.
+    const NEXT: [[usize; 2]; 3] = [[1, 0], [1, 2], [2, 2]];
+    let (alpha, mut worst) = (f64::from(alpha), 0f64);
+    for (incoming, outgoing) in incoming.chunks(length).zip(outgoing.chunks(length)) {
+        let mut ahead = vec![[0.0, 0.0, alpha]; length];
+        for index in (1..length).rev() {
+            ahead[index - 1] =
+                NEXT.map(|[off, on]| ahead[index][off].max(ahead[index][on] + f64::from(incoming[index])));
+        }
+        let mut so_far = [0.0, f64::NEG_INFINITY, f64::NEG_INFINITY];
+        for ((&message, &found), ahead) in incoming.iter().zip(outgoing).zip(ahead) {
+            let best =
+                |label: usize| (0..3).map(|state| so_far[state] + ahead[NEXT[state][label]]).fold(f64::MIN, f64::max);
+            // `min` turns a NaN into the worst error rather than losing it.
+            worst = worst.max(((best(1) - best(0) - f64::from(found)).abs() / alpha).min(1.0));
+            let ([on, monotone, broken], gain) = (so_far, f64::from(message));
+            so_far = [on + gain, on.max(monotone), broken.max(monotone.max(broken) + gain)];
+        }
+    }
+    worst
+}

@@ -1,4 +1,9 @@
 //! High-order factors: losses that do not split into a sum over pixels.
 
+pub(crate) mod cardinality;
+pub mod convexity;
+pub mod lbc;
+pub mod order;
 pub mod pascal;
 pub(crate) mod primitives;
+mod rows;

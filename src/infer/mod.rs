@@ -11,6 +11,6 @@ mod tiled_cut;
 
 pub use field::{Field, Margin, Violation, stack};
 pub use hamming::Hamming;
-pub use messages::{pascal_labels, pascal_messages, pascal_messages_into};
+pub use messages::{cardinality_messages, check_potential, pascal_labels, pascal_messages, pascal_messages_into};
 pub use pascal::Pascal;
 pub use predict::{Prediction, predict, predict_in_tiles};

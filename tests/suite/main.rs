@@ -3,6 +3,7 @@
 mod cli;
 mod cli_errors;
 mod cut;
+mod factors;
 mod gradients;
 mod kernels;
 mod loss_augmented;

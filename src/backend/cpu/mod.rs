@@ -16,6 +16,7 @@ use std::ops::Range;
 
 use super::{Backend, Cut, Pick, Shape, Tally, Tilt, Truth, Window};
 use crate::Result;
+use crate::factor::cardinality::{Potential, cardinality_differences};
 use crate::factor::pascal::{Sides, Solution, refuse_nan};
 use crate::model::plan::{Kernel, Plan};
 use crate::model::{Net, Pairwise};
@@ -186,5 +187,9 @@ impl Backend for Cpu {
         }
         solution.messages(outgoing);
         Ok(())
+    }
+
+    fn cardinality(&self, incoming: &[f32], potential: &Potential) -> Result<Vec<f32>> {
+        Ok(cardinality_differences(incoming, potential))
     }
 }

@@ -1,5 +1,6 @@
 //! The wgpu backend: the host's side of each kernel.
 
+mod cardinality;
 mod cut;
 mod grid;
 pub(super) mod pascal;
@@ -10,6 +11,7 @@ use std::ops::Range;
 
 use super::{Backend, Cut, Pick, Shape, Tally, Tilt, Truth, Window};
 use crate::Result;
+use crate::factor::cardinality::Potential;
 use crate::factor::pascal::{Sides, refuse_nan};
 use crate::gpu::{Buffer, Gpu, Shader};
 use crate::model::plan::{Kernel, Plan, Region};
@@ -191,5 +193,9 @@ impl Backend for Gpu {
     fn pascal_from_host(&self, incoming: &[f32], truth: &[u8], sides: Sides, outgoing: &mut [f32]) -> Result<()> {
         refuse_nan(incoming)?;
         pascal::Resident::new(self, incoming, truth, sides)?.messages_into(outgoing)
+    }
+
+    fn cardinality(&self, incoming: &[f32], potential: &Potential) -> Result<Vec<f32>> {
+        cardinality::cardinality_differences(self, incoming, potential)
     }
 }

@@ -46,4 +46,9 @@ crate::gpu::shaders! {
     PASCAL_RULES = "pascal_rules" + "labels" + "fixed" + "pascal" + "places" + "terms";
     MESSAGE_DIFFERENCES = "message_differences" + "labels" + "fixed" + "pascal" + "rule";
     WINDOW_DIFFERENCES = "window_differences" + "labels" + "fixed" + "pascal" + "places" + "terms" + "rule";
+
+    CARDINALITY_KEYS = "cardinality_keys" + "fixed" + "cardinality";
+    CARDINALITY_ITEMS = "cardinality_items" + "fixed" + "cardinality";
+    CARDINALITY_TERMS = "cardinality_terms" + "fixed" + "cardinality";
+    CARDINALITY_DIFFERENCES = "cardinality_differences" + "fixed" + "cardinality";
 }

@@ -6,7 +6,7 @@ mod primitives;
 use std::time::{Duration, Instant};
 
 pub use model::{Scenery, inference, train};
-pub use primitives::{messages, scan, sort};
+pub use primitives::{lbc_messages, messages, scan, sort};
 use serde::Serialize;
 
 use crate::error::ensure;
@@ -27,7 +27,7 @@ pub struct Row {
     /// On a GPU: the share of its copy bandwidth that the least traffic of the work would fill in `median_s`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bandwidth_share: Option<f64>,
-    /// Messages: the largest error against `f64`, in units of `1/P`.
+    /// Messages: the largest error against `f64`, in units of `1/P` for the PASCAL factor and of `α` for LBC.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_error: Option<f64>,
     /// Messages: the seconds that Tarlow & Zemel (2012) give for this size.

@@ -6,9 +6,9 @@ use rand::{RngExt, SeedableRng};
 use super::{Metered, Row, check, median, median_of};
 use crate::backend::Resident;
 use crate::error::ensure;
-use crate::experiment::float64::message_error;
+use crate::experiment::float64::{lbc_error, message_error};
 use crate::factor::pascal::Sides;
-use crate::factor::primitives;
+use crate::factor::{lbc, primitives};
 use crate::gpu::{Buffer, Length, Scan};
 use crate::infer::pascal_messages_into;
 use crate::{Cpu, Result};
@@ -40,6 +40,17 @@ pub fn messages(gpu: Option<&Metered<'_>>, name: &str, incoming: &[f32], truth: 
     );
     let paper_s = PAPER.iter().find(|(size, _)| *size == pixels).map(|(_, seconds)| *seconds);
     Ok(Row { max_error: Some(error), paper_s, ..row })
+}
+
+/// All messages of LBC factors on paths of `length`, on the CPU. `α` is the mean size of the incoming messages.
+pub fn lbc_messages(name: &str, incoming: &[f32], length: usize) -> Result<Row> {
+    let length = length.min(incoming.len());
+    let incoming = &incoming[..incoming.len() / length * length];
+    let alpha = (incoming.iter().map(|&message| f64::from(message.abs())).sum::<f64>() / incoming.len() as f64) as f32;
+    let (pixels, mut outgoing) = (incoming.len(), vec![f32::NAN; incoming.len()]);
+    let row = Row::new(pixels, name, median(|| lbc::messages_into(incoming, length, alpha, &mut outgoing))?);
+    let error = lbc_error(incoming, length, alpha, &outgoing);
+    check(error <= TOLERANCE, "LBC factor", pixels).map(|()| Row { max_error: Some(error), ..row })
 }
 
 /// A sort of random 32-bit keys with their indices.
