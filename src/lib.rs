@@ -36,5 +36,5 @@ pub use backend::{Backend, Cpu};
 pub use error::{Error, Result};
 pub use gpu::Gpu;
 pub use infer::{Prediction, pascal_messages, predict};
-pub use learn::{Loss, Metric, Settings, Trained, train};
+pub use learn::{Learner, Loss, Metric, Settings, Trained, train};
 pub use model::Model;

@@ -85,6 +85,11 @@ impl<B: Backend> Truth<B> {
         Ok(Self { labels: backend.upload_labels(labels)?, sides: Sides::of(labels) })
     }
 
+    /// The labels, on the host.
+    pub fn download(&self, backend: &B) -> Result<Vec<u8>> {
+        backend.download_labels(&self.labels)
+    }
+
     /// How many pixels are foreground and background.
     pub fn sides(&self) -> Sides {
         self.sides

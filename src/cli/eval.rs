@@ -6,7 +6,7 @@ use holseg::Result;
 use holseg::data::evaluate_folders;
 
 use super::Global;
-use super::labels::Labels;
+use super::labels::Masks;
 
 #[derive(clap::Args)]
 pub struct Eval {
@@ -14,7 +14,7 @@ pub struct Eval {
     #[arg(long, value_name = "DIR")]
     predictions: PathBuf,
     #[command(flatten)]
-    labels: Labels,
+    labels: Masks,
 }
 
 impl Eval {

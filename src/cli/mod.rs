@@ -9,7 +9,9 @@ mod labels;
 mod messages;
 mod predict;
 mod progress;
+mod recipe;
 mod report;
+mod reproduce;
 mod train;
 
 use clap::{Args, Parser, Subcommand};
@@ -40,7 +42,7 @@ struct Global {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Learn a model from images and masks
+    /// Learn a model from images and their masks, trimaps or boxes
     #[command(after_help = "Example: holseg train --images images --masks masks --out model.safetensors")]
     Train(train::Train),
     /// Write a mask for each image
@@ -57,6 +59,9 @@ enum Command {
     /// Time the kernels, and check what they compute
     #[command(after_help = "Example: holseg bench messages --pixels 10000000 --input two-mode")]
     Bench(bench::Bench),
+    /// Run the papers' experiments
+    #[command(subcommand)]
+    Reproduce(reproduce::Experiment),
     /// Generate a small set, train with two losses, and draw the results
     Demo(demo::Demo),
 }
@@ -70,6 +75,7 @@ impl Arguments {
             Command::Devices(command) => command.run(self.global),
             Command::Messages(command) => command.run(self.global),
             Command::Bench(command) => command.run(self.global),
+            Command::Reproduce(command) => command.run(self.global),
             Command::Demo(command) => command.run(self.global),
         }
     }

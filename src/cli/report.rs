@@ -3,14 +3,20 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
+use clap::CommandFactory;
 use holseg::{Error, Result};
 use serde::Serialize;
 
-use super::Global;
+use super::{Arguments, Global};
 
 /// Writes a line to standard error. Work goes on if nobody is listening.
 pub fn note(message: impl Display) {
     let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+/// Ends the program as for any other wrong usage.
+pub fn misuse(message: impl Display) -> ! {
+    Arguments::command().error(clap::error::ErrorKind::ValueValidation, message).exit()
 }
 
 /// A table with its columns set flush right.

@@ -1,12 +1,13 @@
 //! `holseg train`.
 
-use std::num::NonZeroUsize;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use clap::ValueEnum;
 use holseg::data::{ExampleFiles, Examples, check_writable, refuse_inputs};
-use holseg::learn::Progress;
-use holseg::model::{FeatureKind, Scale, UnaryKind};
+use holseg::learn::{Epoch, Progress};
+use holseg::model::Scale;
 use holseg::{Error, Loss, Metric, Result, Settings, Trained};
 use serde_json::json;
 
@@ -14,13 +15,7 @@ use super::Global;
 use super::device::{Device, on};
 use super::labels::Labels;
 use super::progress::Bar;
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Learner {
-    /// Stochastic subgradient steps
-    #[default]
-    Subgradient,
-}
+use super::recipe::Recipe;
 
 #[derive(clap::Args)]
 pub struct Train {
@@ -44,30 +39,14 @@ pub struct Train {
     /// What to fit smoothing and threshold to on held-out data [default: the loss's own metric]
     #[arg(long, value_enum, value_name = "METRIC")]
     tune_for: Option<Metric>,
-    /// How a pixel's features are scored
-    #[arg(long, value_enum, default_value_t)]
-    unary: UnaryKind,
-    /// The features of a pixel
-    #[arg(long, value_enum, default_value_t)]
-    features: FeatureKind,
-    /// Work at this share of each side, above 0 and at most 1. The model remembers it
-    #[arg(long, value_name = "F", default_value = "1")]
-    scale: Scale,
-    /// How the hinge is minimised
-    #[arg(long, value_enum, default_value_t)]
-    learner: Learner,
+    /// The share of each box that is foreground; 1 takes boxes as masks
+    #[arg(long, value_name = "R", default_value_t = Settings::default().fullness, allow_negative_numbers = true)]
+    fullness: f64,
     /// Label each pixel by itself, without smoothing
     #[arg(long)]
     no_pairwise: bool,
-    /// Never use a pixel's place in the frame
-    #[arg(long)]
-    no_position: bool,
-    /// Run exactly N epochs after the warm start [default: until the held-out metric stops rising]
-    #[arg(long, value_name = "N")]
-    epochs: Option<NonZeroUsize>,
-    /// Fixes every random choice
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    #[command(flatten)]
+    recipe: Recipe,
 }
 
 /// Trains behind a progress bar.
@@ -82,9 +61,12 @@ pub fn train_with_progress(
         Progress::Reading(done) => bar.set("reading", done),
         Progress::WarmStart(done) => bar.set("warm start", done),
         Progress::Epochs(done) => bar.set("training", done),
-        Progress::Epoch(epoch) if log_epochs => {
-            let held_out = epoch.held_out_iou.map_or(String::new(), |iou| format!(", held-out IoU {iou:.4}"));
-            bar.note(format_args!("epoch {}: objective {:.4}{held_out}", epoch.epoch, epoch.objective));
+        Progress::Epoch(Epoch { epoch, objective, duality_gap: Some(gap), .. }) if log_epochs && epoch % 10 == 0 => {
+            bar.note(format_args!("pass {epoch}: objective {objective:.4}, duality gap {:.2}%", 100.0 * gap));
+        }
+        Progress::Epoch(Epoch { epoch, objective, held_out_iou, duality_gap: None }) if log_epochs => {
+            let held_out = held_out_iou.map_or(String::new(), |iou| format!(", held-out IoU {iou:.4}"));
+            bar.note(format_args!("epoch {epoch}: objective {objective:.4}{held_out}"));
         }
         Progress::Epoch(_) => {}
     };
@@ -94,26 +76,24 @@ pub fn train_with_progress(
 impl Train {
     pub(super) fn run(self, global: Global) -> Result<()> {
         let started = Instant::now();
+        let Self { loss, tune_for, fullness, .. } = self;
+        let settings = self.recipe.complete(Settings {
+            loss,
+            tune_for,
+            fullness,
+            pairwise: !self.no_pairwise,
+            ..Settings::default()
+        });
         check_writable(&self.out)?;
         if !self.overwrite && self.out.exists() {
             return Err(Error::file(&self.out, "exists already; add --overwrite to replace it"));
         }
-        let mut examples = ExampleFiles::open(&self.images, &self.labels.masks, &self.labels.coding())?;
+        let mut examples = ExampleFiles::with_labels(&self.images, &self.labels.files())?;
+        examples.require_foreground()?;
         if let Some(negatives) = &self.negatives {
             examples.add_negatives(negatives)?;
         }
         refuse_inputs(&self.out, examples.paths())?;
-        let settings = Settings {
-            loss: self.loss,
-            tune_for: self.tune_for,
-            unary: self.unary,
-            features: self.features,
-            scale: self.scale,
-            pairwise: !self.no_pairwise,
-            position: !self.no_position,
-            epochs: self.epochs.map(NonZeroUsize::get),
-            seed: self.seed,
-        };
         let device = global.backend.open()?;
         let trained = train_with_progress(&device, &examples, &settings, true)?;
         trained.model.save(&self.out)?;
@@ -122,13 +102,24 @@ impl Train {
         let held_out = trained
             .held_out_iou
             .map_or("unknown, with too little data to hold any out".into(), |iou| format!("{iou:.4}"));
-        let scale = if self.scale == Scale::default() {
+        let scale = if settings.scale == Scale::default() {
             String::new()
         } else {
-            format!(" at scale {}; at full size it will be lower", self.scale.factor())
+            format!(" at scale {}; at full size it will be lower", settings.scale.factor())
         };
+        let name = |loss: Loss| loss.to_possible_value().expect("no loss is hidden").get_name().to_owned();
+        let losses: Vec<_> =
+            trained.losses.iter().map(|&(loss, images)| format!("{} on {images}", name(loss))).collect();
+        let is_guessed = trained.losses.iter().any(|(loss, _)| matches!(loss, Loss::Lbc | Loss::Fullness));
+        let guessed = if is_guessed { ", against masks that were inferred from weak labels" } else { "" };
+        let duality_gap = trained.history.last().and_then(|epoch| epoch.duality_gap);
+        let gap = duality_gap.map_or(String::new(), |gap| {
+            format!("; duality gap {:.2}% after {} passes", 100.0 * gap, trained.history.len())
+        });
         let text = format!(
-            "held-out IoU {held_out}{scale}\nwrote {} in {seconds:.0} s (smoothing {:.2}, {} position features)",
+            "loss {} images{gap}\nheld-out IoU {held_out}{guessed}{scale}\n\
+             wrote {} in {seconds:.0} s (smoothing {:.2}, {} position features)",
+            losses.join(", "),
             self.out.display(),
             trained.model.pairwise().strength(),
             if position { "with" } else { "without" },
@@ -138,7 +129,9 @@ impl Train {
             "epochs": trained.history.len(),
             "seconds": seconds,
             "backend": device.name(),
-            "loss": self.loss,
+            "loss": if let [(only, _)] = trained.losses[..] { only } else { self.loss },
+            "losses": trained.losses.iter().map(|&(loss, images)| (name(loss), images)).collect::<BTreeMap<_, _>>(),
+            "duality_gap": duality_gap,
             "images": examples.count(),
             "position": position,
             "pairwise": trained.model.pairwise().weights(),

@@ -69,46 +69,104 @@ pub struct Coding {
 }
 
 /// What each value in the masks of one set stands for.
+#[derive(Default)]
 pub struct Legend {
     labels: Vec<u8>,
+    reading: Reading,
+    has_foreground: bool,
+}
+
+/// How the files of one set are turned into values.
+#[derive(Clone, Copy, Default)]
+struct Reading {
     /// The value of a 1-bit file's "on".
     bit: u16,
+    /// Whether a palette of greys is read by its greys.
+    by_shade: bool,
+}
+
+impl Reading {
+    fn open(self, path: &Path) -> Result<MaskFile> {
+        let mut file = MaskFile::open(path)?;
+        if self.by_shade {
+            file.resolve_shades();
+        }
+        if file.kind == Kind::Bit {
+            file.values.iter_mut().for_each(|value| *value *= self.bit);
+        }
+        Ok(file)
+    }
 }
 
 impl Legend {
     /// Reads one mask of the set.
     pub fn read(&self, path: &Path) -> Result<Mask> {
-        let file = MaskFile::open(path)?;
-        let unit = if file.kind == Kind::Bit { self.bit } else { 1 };
-        Ok(Mask::from_labels(
-            file.width,
-            file.values.iter().map(|&value| self.labels[usize::from(value * unit)]).collect(),
-        ))
+        let file = self.reading.open(path)?;
+        Ok(Mask::from_labels(file.width, file.values.iter().map(|&value| self.labels[usize::from(value)]).collect()))
+    }
+
+    pub(super) fn has_foreground(&self) -> bool {
+        self.has_foreground
     }
 }
 
-impl Coding {
-    /// Looks through the masks of one set, and decides what their values stand for.
-    pub fn legend(&self, paths: &[&Path]) -> Result<Legend> {
-        let mut files = try_map(paths, |path| MaskFile::open(path).map(|file| (file.kind, file.distinct())))?;
-        let bit = self.bit_value(&files);
+/// The values in the files of one set.
+pub(super) struct Survey {
+    pub kinds: Vec<Kind>,
+    distinct: Vec<BTreeSet<u16>>,
+    pub found: BTreeSet<u16>,
+    reading: Reading,
+}
+
+type Contents = (Kind, BTreeSet<u16>);
+
+impl Survey {
+    /// `bit` decides from the files what a 1-bit file's "on" is.
+    fn new(paths: &[&Path], by_shade: bool, bit: impl Fn(&[Contents]) -> u16) -> Result<Self> {
+        let mut files =
+            try_map(paths, |path| Reading { bit: 1, by_shade }.open(path).map(|file| (file.kind, file.distinct())))?;
+        let bit = bit(&files);
         for (_, values) in files.iter_mut().filter(|(kind, _)| *kind == Kind::Bit) {
             *values = values.iter().map(|value| value * bit).collect();
         }
         let (kinds, distinct): (Vec<_>, Vec<_>) = files.into_iter().unzip();
-        let found: BTreeSet<u16> = distinct.iter().flatten().copied().collect();
-        let void = self.void_value(&kinds, &found);
+        Ok(Self {
+            kinds,
+            found: distinct.iter().flatten().copied().collect(),
+            distinct,
+            reading: Reading { bit, by_shade },
+        })
+    }
+
+    /// Trimaps are pictures in shades of grey, however they are stored, unless their foreground is named as 1.
+    pub fn of_trimaps(paths: &[&Path], is_indexed: bool) -> Result<Self> {
+        Self::new(paths, !is_indexed, |_| if is_indexed { 1 } else { 255 })
+    }
+
+    /// The legend that gives each value a label.
+    pub fn legend(&self, labels: Vec<u8>) -> Legend {
+        let has_foreground = self.found.iter().any(|&value| labels[usize::from(value)] == FOREGROUND);
+        Legend { labels, reading: self.reading, has_foreground }
+    }
+}
+
+impl Coding {
+    pub(super) fn survey(&self, paths: &[&Path]) -> Result<Survey> {
+        Survey::new(paths, false, |files| self.bit_value(files))
+    }
+
+    /// Looks through the masks of one set, and decides what their values stand for.
+    pub fn legend(&self, paths: &[&Path]) -> Result<Legend> {
+        let survey = self.survey(paths)?;
+        let Survey { kinds, distinct, found, .. } = &survey;
+        let void = self.void_value(kinds, found);
         let is_class = |value: &u16| *value != 0 && Some(*value) != void;
         let classes: Vec<u16> = found.iter().copied().filter(is_class).collect();
 
         let foreground = match &self.class {
             Class::Values(values) => {
                 for value in values {
-                    ensure!(
-                        found.contains(value),
-                        "--class {value} occurs in no mask; the values are {}",
-                        list(&found)
-                    );
+                    ensure!(found.contains(value), "--class {value} occurs in no mask; the values are {}", list(found));
                     ensure!(Some(*value) != void, "{value} cannot be both --class and --void");
                 }
                 values.clone()
@@ -117,7 +175,7 @@ impl Coding {
                 let culprit = distinct.iter().position(|values| values.contains(&classes[1])).unwrap_or(0);
                 let cause = format!(
                     "the masks hold the values {}; name the foreground, as in `--class {}` or `--class nonzero`",
-                    list(&found),
+                    list(found),
                     classes[0]
                 );
                 return Err(Error::file(paths[culprit], cause));
@@ -127,11 +185,11 @@ impl Coding {
         let mut table = vec![BACKGROUND; 1 << 16];
         foreground.iter().for_each(|&value| table[usize::from(value)] = FOREGROUND);
         void.iter().for_each(|&value| table[usize::from(value)] = VOID);
-        Ok(Legend { labels: table, bit })
+        Ok(survey.legend(table))
     }
 
     /// An optimiser stores some files of a 0/255 set in one bit. There, and under `--class 255`, their "on" is 255.
-    fn bit_value(&self, files: &[(Kind, BTreeSet<u16>)]) -> u16 {
+    fn bit_value(&self, files: &[Contents]) -> u16 {
         let others: BTreeSet<u16> =
             files.iter().filter(|file| file.0 != Kind::Bit).flat_map(|file| file.1.iter().copied()).collect();
         let wants_255 = others.contains(&255) || self.class == Class::Values(vec![255]);
@@ -155,7 +213,7 @@ fn is_binary(values: &BTreeSet<u16>) -> bool {
     values.iter().all(|value| [0, 255].contains(value))
 }
 
-fn list(values: &BTreeSet<u16>) -> String {
+pub(super) fn list(values: &BTreeSet<u16>) -> String {
     const SHOWN: usize = 24;
     let shown = values.iter().take(SHOWN).map(u16::to_string).collect::<Vec<_>>().join(", ");
     if values.len() > SHOWN { format!("{shown} and {} more", values.len() - SHOWN) } else { shown }

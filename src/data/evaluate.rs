@@ -12,7 +12,7 @@ use crate::{Error, Result};
 /// Scores predicted masks against the true ones of the same name. Every true mask needs a prediction.
 pub fn evaluate_folders(predictions: &Path, masks: &Path, coding: &Coding) -> Result<Evaluation> {
     let pairing = pair(predictions, masks)?;
-    require_paired(&pairing.right_only, "prediction", predictions)?;
+    require_paired(&pairing.right_only, "prediction", predictions.display())?;
     let legend = coding.legend(&pairing.right_paths())?;
     let scores = try_map(&pairing.pairs, |(predicted, truth)| {
         let confusion = Confusion::between(&read_prediction(&predicted.path)?, &legend.read(&truth.path)?);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use image::ImageFormat;
@@ -40,6 +41,15 @@ fn is_image(path: &Path) -> bool {
 
 /// Lists one file, or the images in and below a folder in order of name. Hidden files are passed over.
 pub fn list_images(root: &Path) -> Result<Vec<Entry>> {
+    list(root, is_image, "image")
+}
+
+/// The same for VOC XML files.
+pub(super) fn list_boxes(root: &Path) -> Result<Vec<Entry>> {
+    list(root, |path| path.extension().is_some_and(|found| found.eq_ignore_ascii_case("xml")), "VOC XML")
+}
+
+fn list(root: &Path, is_wanted: fn(&Path) -> bool, kind: &str) -> Result<Vec<Entry>> {
     if !root.try_exists().at(root)? {
         return Err(Error::file(root, "no such file or folder"));
     }
@@ -52,12 +62,12 @@ pub fn list_images(root: &Path) -> Result<Vec<Entry>> {
     for found in walk.filter_entry(|found| found.depth() == 0 || !is_hidden(found.file_name())) {
         let found = found.at(root)?;
         let path = found.path();
-        if found.file_type().is_file() && is_image(path) {
+        if found.file_type().is_file() && is_wanted(path) {
             entries.push(Entry { path: path.to_owned(), name: path.strip_prefix(root).at(path)?.with_extension("") });
         }
     }
     if entries.is_empty() {
-        return Err(Error::file(root, "the folder holds no image files"));
+        return Err(Error::file(root, format!("the folder holds no {kind} files")));
     }
     entries.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(entries)
@@ -66,7 +76,6 @@ pub fn list_images(root: &Path) -> Result<Vec<Entry>> {
 /// The files of two folders, matched by name.
 pub(super) struct Pairing {
     pub pairs: Vec<(Entry, Entry)>,
-    pub left_only: Vec<Entry>,
     pub right_only: Vec<Entry>,
 }
 
@@ -79,21 +88,24 @@ impl Pairing {
 
 /// Pairs two folders by name, or two single files whatever their names.
 pub(super) fn pair(left: &Path, right: &Path) -> Result<Pairing> {
-    let (lefts, mut rights) = (by_key(left)?, by_key(right)?);
-    let are_files = left.is_file() && right.is_file();
-    let (mut pairs, mut left_only) = (Vec::new(), Vec::new());
-    for (key, entry) in lefts {
-        match if are_files { rights.pop_first().map(|(_, only)| only) } else { rights.remove(&key) } {
-            Some(partner) => pairs.push((entry, partner)),
-            None => left_only.push(entry),
-        }
-    }
-    Ok(Pairing { pairs, left_only, right_only: rights.into_values().collect() })
+    pair_with(left, right, list_images)
 }
 
-fn by_key(root: &Path) -> Result<BTreeMap<String, Entry>> {
+/// The same with another kind of file on the right.
+pub(super) fn pair_with(left: &Path, right: &Path, list: fn(&Path) -> Result<Vec<Entry>>) -> Result<Pairing> {
+    let (lefts, mut rights) = (by_key(list_images(left)?)?, by_key(list(right)?)?);
+    let are_files = left.is_file() && right.is_file();
+    let mut pairs = Vec::new();
+    for (key, entry) in lefts {
+        let partner = if are_files { rights.pop_first().map(|(_, only)| only) } else { rights.remove(&key) };
+        pairs.extend(partner.map(|partner| (entry, partner)));
+    }
+    Ok(Pairing { pairs, right_only: rights.into_values().collect() })
+}
+
+fn by_key(listed: Vec<Entry>) -> Result<BTreeMap<String, Entry>> {
     let mut entries = BTreeMap::new();
-    for entry in list_images(root)? {
+    for entry in listed {
         let path = entry.path.clone();
         if let Some(earlier) = entries.insert(entry.key(), entry) {
             let cause = format!("has the same name as {}, so its partner is ambiguous", earlier.path.display());
@@ -104,8 +116,8 @@ fn by_key(root: &Path) -> Result<BTreeMap<String, Entry>> {
 }
 
 /// Fails, naming the first of `lonely`, unless there is none.
-pub(super) fn require_paired(lonely: &[Entry], partner: &str, folder: &Path) -> Result<()> {
+pub(super) fn require_paired(lonely: &[Entry], partner: &str, folder: impl Display) -> Result<()> {
     let Some(first) = lonely.first() else { return Ok(()) };
     let rest = if lonely.len() > 1 { format!(" ({} files have none)", lonely.len()) } else { String::new() };
-    Err(Error::file(&first.path, format!("has no {partner} of the same name in {}{rest}", folder.display())))
+    Err(Error::file(&first.path, format!("has no {partner} of the same name in {folder}{rest}")))
 }

@@ -67,6 +67,11 @@ impl Mask {
         save_png(&grey.expect("one value a pixel").into(), path)
     }
 
+    /// A copy with one label in place of another.
+    pub(crate) fn replacing(&self, old: u8, new: u8) -> Self {
+        Self(self.0.mapv(|label| if label == old { new } else { label }))
+    }
+
     /// A copy of a rectangle.
     pub(crate) fn cropped(&self, rect: Rect) -> Self {
         Self::from_labels(rect.width, self.window(rect).collect::<Vec<_>>().concat())

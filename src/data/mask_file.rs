@@ -28,6 +28,8 @@ pub(super) struct MaskFile {
     pub width: usize,
     pub values: Vec<u16>,
     pub kind: Kind,
+    /// The colours of a palette PNG.
+    palette: Vec<u8>,
 }
 
 type Values = ImageBuffer<Luma<u16>, Vec<u16>>;
@@ -40,11 +42,12 @@ impl MaskFile {
         let png = png.transpose().map_err(|cause| undecodable(path, cause))?;
         // A colour that is keyed out is still a value of the mask, not an unpainted part of a layer.
         let is_keyed = png.as_ref().is_some_and(|png| png.info().trns.is_some());
+        let palette = png.as_ref().and_then(|png| png.info().palette.as_deref()).unwrap_or_default().to_vec();
         let (values, kind) = match png.map(|png| packed_png(png, path)).transpose()?.flatten() {
             Some(found) => found,
             None => (grey_levels(&decode(path)?, is_keyed, path)?, Kind::Grey),
         };
-        let file = Self { width: values.width() as usize, values: values.into_raw(), kind };
+        let file = Self { width: values.width() as usize, values: values.into_raw(), kind, palette };
         if format == Some(ImageFormat::Jpeg) && file.distinct().len() > 2 {
             return Err(Error::file(
                 path,
@@ -52,6 +55,16 @@ impl MaskFile {
             ));
         }
         Ok(file)
+    }
+
+    /// Replaces the indices of a palette by their shades, if all that are used are grey.
+    pub fn resolve_shades(&mut self) {
+        let colours = self.palette.as_chunks::<3>().0;
+        let is_grey = |&index: &u16| colours.get(usize::from(index)).is_some_and(|colour| *colour == [colour[0]; 3]);
+        if self.kind == Kind::Palette && self.distinct().iter().all(is_grey) {
+            self.values.iter_mut().for_each(|value| *value = colours[usize::from(*value)][0].into());
+            self.kind = Kind::Grey;
+        }
     }
 
     pub fn distinct(&self) -> BTreeSet<u16> {

@@ -1,6 +1,8 @@
-//! Images, masks, the files that hold them, and metrics.
+//! Images, their labels, the files that hold them, and metrics.
 
+mod annotation;
 mod coding;
+mod distance;
 mod evaluate;
 mod files;
 mod image;
@@ -15,8 +17,12 @@ mod pyramid;
 mod rect;
 mod resize;
 mod set;
+mod set_files;
+mod trimap;
+mod voc;
 
 pub use self::image::{Image, MAX_CHANNELS, MAX_PIXELS};
+pub use annotation::Annotation;
 pub use coding::{Class, Coding, Legend, Void};
 pub use evaluate::evaluate_folders;
 pub use files::{Entry, list_images};
@@ -25,4 +31,5 @@ pub use metrics::{Confusion, Evaluation, ImageScore};
 pub use output::{check_writable, refuse_inputs, write_atomically};
 pub use pyramid::{Pyramid, Source};
 pub use rect::Rect;
-pub use set::{Example, ExampleFiles, Examples};
+pub use set::{Example, Examples};
+pub use set_files::{ExampleFiles, LabelFiles};

@@ -40,13 +40,23 @@ pub fn overlay(image: &Image, mask: &Mask) -> RgbImage {
 
 /// Panels from left to right, with white between them.
 pub fn side_by_side(panels: &[RgbImage]) -> RgbImage {
-    let width = panels.iter().map(|panel| panel.width() + GUTTER).sum::<u32>().saturating_sub(GUTTER);
-    let height = panels.iter().map(RgbImage::height).max().unwrap_or(0);
-    let mut sheet = RgbImage::from_pixel(width, height, Rgb([255; 3]));
-    let mut left = 0;
+    lined_up(panels, 0)
+}
+
+/// Panels from top to bottom, with white between them.
+pub fn one_below_another(panels: &[RgbImage]) -> RgbImage {
+    lined_up(panels, 1)
+}
+
+fn lined_up(panels: &[RgbImage], axis: usize) -> RgbImage {
+    let (mut size, mut corners) = ([0; 2], Vec::new());
     for panel in panels {
-        imageops::replace(&mut sheet, panel, left, 0);
-        left += i64::from(panel.width() + GUTTER);
+        let (own, mut corner) = ([panel.width(), panel.height()], [0; 2]);
+        corner[axis] = if corners.is_empty() { 0 } else { size[axis] + GUTTER };
+        size = [0, 1].map(|axis| (corner[axis] + own[axis]).max(size[axis]));
+        corners.push(corner);
     }
+    let mut sheet = RgbImage::from_pixel(size[0], size[1], Rgb([255; 3]));
+    panels.iter().zip(corners).for_each(|(panel, [x, y])| imageops::replace(&mut sheet, panel, x.into(), y.into()));
     sheet
 }

@@ -13,6 +13,7 @@ pub trait Source: Sync {
 }
 
 /// An image, halved again and again down to one cell.
+#[derive(Clone)]
 pub struct Pyramid(Vec<Image>);
 
 impl Pyramid {

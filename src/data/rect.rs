@@ -56,6 +56,12 @@ impl Rect {
         Self::spanning(shared(self.columns(), other.columns()), shared(self.rows(), other.rows()))
     }
 
+    /// The smallest rectangle that holds both.
+    pub(crate) fn joined(self, other: Self) -> Self {
+        let both = |a: Range<usize>, b: Range<usize>| a.start.min(b.start)..a.end.max(b.end);
+        Self::spanning(both(self.columns(), other.columns()), both(self.rows(), other.rows()))
+    }
+
     /// With a margin on each side, as far as `frame` allows.
     pub(crate) fn grown(self, margin: usize, frame: Self) -> Self {
         self.map(|span| span.start.saturating_sub(margin)..span.end + margin).within(frame)
@@ -64,6 +70,12 @@ impl Rect {
     /// The cells of `2^level` pixels a side that cover it.
     pub(crate) fn at_level(self, level: u32) -> Self {
         self.map(|span| span.start >> level..span.end.div_ceil(1 << level))
+    }
+
+    /// The pixels that cover it when its frame is resized.
+    pub(crate) fn scaled(self, from: Self, to: Self) -> Self {
+        let span = |span: Range<usize>, from: usize, to: usize| span.start * to / from..(span.end * to).div_ceil(from);
+        Self::spanning(span(self.columns(), from.width, to.width), span(self.rows(), from.height, to.height))
     }
 
     /// Its place as counted from the corner of `outer`.
@@ -85,6 +97,11 @@ impl Rect {
     pub fn tiles(self, side: usize) -> impl Iterator<Item = Self> {
         let tile = move |x, y| Self { x, y, width: side, height: side }.within(self);
         self.rows().step_by(side).flat_map(move |y| self.columns().step_by(side).map(move |x| tile(x, y)))
+    }
+
+    /// The indices of its pixels in an array that has `stride` values a row.
+    pub(crate) fn pixels(self, stride: usize) -> impl Iterator<Item = usize> {
+        self.rows().flat_map(move |y| self.columns().map(move |x| y * stride + x))
     }
 
     /// Its part of an array that has `stride` values a row.

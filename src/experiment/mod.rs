@@ -1,6 +1,11 @@
-//! Generated data and measurements: the demo's scenes, inputs for the factor, and the benchmarks.
+//! Generated data and measurements: the demo's scenes, the benchmarks, and the papers' experiments.
 
 pub mod bench;
+pub mod comparisons;
 pub mod float64;
 pub mod inputs;
+pub mod landmarks;
+pub mod outcome;
 pub mod scenes;
+pub mod sets;
+pub mod weaken;

@@ -42,12 +42,22 @@ fn reach(values: ArrayView2<'_, f64>, axis: usize, side: Ordering) -> Array2<f64
 /// # Panics
 /// If the three grids of scores are empty or differ in shape.
 pub fn most_violating(scores: [ArrayView2<'_, f64>; 3], truth: Places) -> Places {
+    best_under(scores, truth, |loss| loss)
+}
+
+/// The places with the best sum of scores among those in the true order. It panics as [`most_violating`] does.
+pub fn zero_loss(scores: [ArrayView2<'_, f64>; 3], truth: Places) -> Places {
+    best_under(scores, truth, |loss| if loss == 0.0 { 0.0 } else { f64::NEG_INFINITY })
+}
+
+/// For each pair of orders, the landmarks lie in rectangles about one pivot. Tables hold the maximum of each.
+fn best_under(scores: [ArrayView2<'_, f64>; 3], truth: Places, potential: impl Fn(f64) -> f64) -> Places {
     let tables = scores.map(|scores| {
         SIDES.map(|down| reach(scores, 0, down)).map(|rows| SIDES.map(|across| reach(rows.view(), 1, across)))
     });
     let mut best = (f64::NEG_INFINITY, [[1; 3]; 2], (0, 0));
     for (down, across) in orders().flat_map(|down| orders().map(move |across| (down, across))) {
-        let loss = axis_loss(down, truth, 0) + axis_loss(across, truth, 1);
+        let loss = potential(axis_loss(down, truth, 0) + axis_loss(across, truth, 1));
         let [a, b, c] = [0, 1, 2].map(|mark| &tables[mark][down[mark]][across[mark]]);
         if Zip::from(a).and(b).and(c).fold(false, |found, a, b, c| found | (a + b + c + loss > best.0)) {
             Zip::indexed(a).and(b).and(c).for_each(|pivot, a, b, c| {

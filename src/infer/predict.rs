@@ -2,12 +2,13 @@
 
 use ndarray::Array2;
 
+use super::Field;
 use super::tiled_cut::tiled_cut;
 use crate::Result;
-use crate::backend::{Backend, Features, Shape, Window};
-use crate::data::{Image, Mask, Pyramid, Rect};
+use crate::backend::{Backend, Features, Shape, Truth, Window};
+use crate::data::{Image, Mask, Pyramid, Rect, Source};
 use crate::error::ensure;
-use crate::model::Model;
+use crate::model::{Bank, Model, Pairwise};
 use crate::parallel::stream;
 
 /// About this share of the time goes by before the cut.
@@ -41,30 +42,11 @@ pub fn predict_in_tiles<B: Backend>(
     let side = side.unwrap_or_else(|| model.bank().tile_side(backend.arena_floats()));
     ensure!(side >= 8, "a tile must have at least 8 pixels a side, but has {side}");
     let (full, frame) = (image.frame(), model.scale().apply(image.frame()));
-    let (pyramid, net) = (Pyramid::new(&image.resized(frame)), model.scorer());
-    let side = side.min(frame.width.max(frame.height).max(8));
-    let score = |&rect: &Rect| {
-        let (features, mut scores) =
-            (Features::of_tile(backend, model.bank(), &pyramid, rect)?, backend.zeros(rect.area())?);
-        backend.score_window(&net, Window { features: &features, rect, top: 0 }, rect.width, &mut scores)?;
-        backend.download(&scores, rect.area())
-    };
-    let mut scores = vec![0.0; frame.area()];
-    stream(&frame.tiles(side).collect::<Vec<_>>(), score, |rect, tile| {
-        rect.of_mut(&mut scores, frame.width)
-            .zip(tile.chunks(rect.width))
-            .for_each(|(row, tile)| row.copy_from_slice(tile));
-        progress(
-            SCORING_SHARE * (rect.y * frame.width + rect.height * rect.columns().end) as f64 / frame.area() as f64,
-        );
-        Ok(())
-    })?;
-
+    let (pyramid, side) = (Pyramid::new(&image.resized(frame)), side.min(frame.width.max(frame.height).max(8)));
+    let mut scores = score_tiles(backend, model, &pyramid, side, &|done| progress(SCORING_SHARE * done))?;
     let grid = |rect: Rect| {
-        let (pixels, mut contrasts) =
-            (Features::pixels_only(backend, model.bank(), &pyramid, rect)?, backend.zeros(2 * rect.area())?);
-        backend.contrast(Window { features: &pixels, rect, top: 0 }, rect.width, None, &mut contrasts)?;
-        backend.grid(Shape { width: rect.width, height: rect.height }, &contrasts, model.pairwise())
+        let shape = Shape { width: rect.width, height: rect.height };
+        backend.grid(shape, &contrasts(backend, model.bank(), &pyramid, rect)?, model.pairwise())
     };
     let cut = tiled_cut(backend, frame, &scores, model.pairwise(), &grid, 2 * side)?;
 
@@ -81,5 +63,62 @@ pub fn predict_in_tiles<B: Backend>(
         mask: Mask::from_labels(full.width, labels),
         scores: Array2::from_shape_vec((full.height, full.width), scores).expect("a score a pixel"),
         energy_gap: cut.gap,
+    })
+}
+
+/// The unary scores of a whole image.
+fn score_tiles<B: Backend>(
+    backend: &B,
+    model: &Model,
+    pyramid: &Pyramid,
+    side: usize,
+    progress: &dyn Fn(f64),
+) -> Result<Vec<f32>> {
+    let (frame, net) = (pyramid.frame(), model.scorer());
+    let score = |&rect: &Rect| {
+        let (features, mut scores) =
+            (Features::of_tile(backend, model.bank(), pyramid, rect)?, backend.zeros(rect.area())?);
+        backend.score_window(&net, Window { features: &features, rect, top: 0 }, rect.width, &mut scores)?;
+        backend.download(&scores, rect.area())
+    };
+    let mut scores = vec![0.0; frame.area()];
+    stream(&frame.tiles(side).collect::<Vec<_>>(), score, |rect, tile| {
+        rect.of_mut(&mut scores, frame.width)
+            .zip(tile.chunks(rect.width))
+            .for_each(|(row, tile)| row.copy_from_slice(tile));
+        progress((rect.y * frame.width + rect.height * rect.columns().end) as f64 / frame.area() as f64);
+        Ok(())
+    })?;
+    Ok(scores)
+}
+
+fn contrasts<B: Backend>(backend: &B, bank: &Bank, pyramid: &Pyramid, rect: Rect) -> Result<B::Floats> {
+    let (pixels, mut contrasts) =
+        (Features::pixels_only(backend, bank, pyramid, rect)?, backend.zeros(2 * rect.area())?);
+    backend.contrast(Window { features: &pixels, rect, top: 0 }, rect.width, None, &mut contrasts)?;
+    Ok(contrasts)
+}
+
+/// The potentials of a whole image at the model's scale, with an empty truth. Its features are never held all at once.
+pub fn field_of<B: Backend>(backend: &B, model: &Model, pyramid: &Pyramid) -> Result<Field<B>> {
+    let scores = score_tiles(backend, model, pyramid, model.bank().tile_side(backend.arena_floats()), &|_| {})?;
+    field_with(backend, model.bank(), pyramid, &scores, model.pairwise())
+}
+
+/// The same from scores that come from elsewhere.
+pub(crate) fn field_with<B: Backend>(
+    backend: &B,
+    bank: &Bank,
+    pyramid: &Pyramid,
+    scores: &[f32],
+    pairwise: Pairwise,
+) -> Result<Field<B>> {
+    let frame = pyramid.frame();
+    Ok(Field {
+        shape: Shape { width: frame.width, height: frame.height },
+        scores: backend.upload(scores)?,
+        contrasts: contrasts(backend, bank, pyramid, frame)?,
+        pairwise,
+        truth: Truth::new(backend, &vec![0; frame.area()])?,
     })
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rand::RngExt;
 
 use super::Random;
+use super::latent::Latent;
 use super::store::Loaded;
 use super::warp::Warp;
 use crate::data::{Image, Mask, Rect, Source, VOID};
@@ -40,6 +41,8 @@ pub struct View {
     pub rect: Rect,
     /// The labels of the piece that may be trained on.
     pub mask: Mask,
+    /// What they leave open, as counted from the corner of the piece.
+    pub latent: Latent,
 }
 
 /// A change of colour.
@@ -59,8 +62,18 @@ impl Augmentation {
             rect.relative_to(reach).of_mut(&mut labels, reach.width).for_each(|row| row.fill(VOID));
         }
         let mask = Mask::from_labels(rect.width, warp.labels(rect, reach, &labels));
+        let latent = match &original.latent {
+            Latent::None => Latent::None,
+            Latent::Band(trimap) => {
+                Latent::Band(Mask::from_labels(rect.width, warp.labels(rect, trimap.frame(), trimap.labels())))
+            }
+            Latent::Boxes(boxes) => {
+                let parts = boxes.iter().map(|&source| warp.cover(source).within(rect)).filter(|part| part.area() > 0);
+                Latent::Boxes(parts.map(|part| part.relative_to(rect)).collect())
+            }
+        };
         let change = (self != Self::default()).then(|| (warp, self.tint(original.pyramid.channels(), rng)));
-        View { original, change, rect, mask }
+        View { original, change, rect, mask, latent }
     }
 
     fn warp(self, source: Rect, rng: &mut Random) -> Warp {

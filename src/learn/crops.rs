@@ -7,13 +7,13 @@ use rand::{RngExt, SeedableRng};
 
 use super::Random;
 use super::augment::Augmentation;
+use super::batch::Resident;
 use super::sampler::Sampler;
 use super::store::Piece;
 use super::table::choose;
 use crate::Result;
-use crate::backend::{Backend, Features, Shape, Window};
-use crate::data::{FOREGROUND, Mask, Rect};
-use crate::infer::stack;
+use crate::backend::Backend;
+use crate::data::{FOREGROUND, Rect};
 use crate::model::Bank;
 use crate::parallel::stream;
 
@@ -23,25 +23,9 @@ const SIDE: usize = 64;
 const POOL_BATCHES: usize = 8;
 const LEAST_POOL: usize = 2;
 
-struct Resident<B: Backend> {
-    features: Features<B>,
-    /// Where the mask lies in its image.
-    rect: Rect,
-    mask: Mask,
-    foreground: usize,
-}
-
-/// Crops stacked into a canvas.
-pub struct Batch<'a, B: Backend> {
-    pub windows: Vec<Window<'a, B>>,
-    pub shape: Shape,
-    pub truth: Vec<u8>,
-}
-
-pub struct Crops<'a, B: Backend> {
-    sampler: &'a Sampler<'a>,
+pub struct Crops<B: Backend> {
     augmentation: Augmentation,
-    batch_pixels: usize,
+    pub batch_pixels: usize,
     pool: VecDeque<Resident<B>>,
     /// The pieces of the last deal that have yet to enter the pool.
     waiting: Vec<Piece>,
@@ -50,27 +34,26 @@ pub struct Crops<'a, B: Backend> {
     rng: Random,
 }
 
-impl<'a, B: Backend> Crops<'a, B> {
-    pub fn new(sampler: &'a Sampler<'a>, augmentation: Augmentation, batch_pixels: usize, rng: Random) -> Self {
+impl<B: Backend> Crops<B> {
+    pub fn new(augmentation: Augmentation, batch_pixels: usize, rng: Random) -> Self {
         let credit = (POOL_BATCHES * batch_pixels) as isize;
-        Self { sampler, augmentation, batch_pixels, pool: VecDeque::new(), waiting: Vec::new(), credit, rng }
+        Self { augmentation, batch_pixels, pool: VecDeque::new(), waiting: Vec::new(), credit, rng }
     }
 
     /// Brings in the pieces that the credit pays for, and at least two.
-    fn admit(&mut self, backend: &B, bank: &Bank) -> Result<()> {
+    fn admit(&mut self, backend: &B, sampler: &Sampler<'_>, bank: &Bank) -> Result<()> {
         let mut entrants = Vec::new();
         while self.credit > 0 || entrants.len() < LEAST_POOL {
             if self.waiting.is_empty() {
-                self.waiting = self.sampler.deal(&mut self.rng)?;
+                self.waiting = sampler.deal(&mut self.rng)?;
             }
             let piece = self.waiting.pop().expect("a deal is never empty");
             self.credit -= piece.rect.area() as isize;
             entrants.push((piece, self.rng.random()));
         }
         let prepare = |&(piece, seed): &(Piece, u64)| {
-            let view = self.sampler.view(piece, self.augmentation, &mut Random::seed_from_u64(seed))?;
-            let features = Features::of_tile(backend, bank, &view, view.rect)?;
-            Ok(Resident { features, rect: view.rect, foreground: view.mask.count(FOREGROUND), mask: view.mask })
+            let view = sampler.view(piece, self.augmentation, &mut Random::seed_from_u64(seed))?;
+            Resident::new(backend, bank, view)
         };
         let (pool, room) = (&mut self.pool, POOL_BATCHES * self.batch_pixels);
         stream(&entrants, prepare, |_, resident| {
@@ -84,15 +67,16 @@ impl<'a, B: Backend> Crops<'a, B> {
         })
     }
 
-    /// The next batch. It always holds some foreground, without which IoU gives no direction.
-    pub fn batch(&mut self, backend: &B, bank: &Bank) -> Result<Batch<'_, B>> {
+    /// The crops of the next batch. They hold some foreground if the set does, since IoU gives no direction without.
+    pub fn draw(&mut self, backend: &B, sampler: &Sampler<'_>, bank: &Bank) -> Result<Vec<(&Resident<B>, Rect)>> {
         self.credit += self.batch_pixels as isize;
-        while self.credit > 0 || self.pool.iter().all(|resident| resident.foreground == 0) {
-            self.admit(backend, bank)?;
+        let is_empty = sampler.sides().foreground == 0;
+        while self.credit > 0 || !(is_empty || self.pool.iter().any(|resident| resident.foreground > 0)) {
+            self.admit(backend, sampler, bank)?;
         }
         let (pool, rng): (Vec<_>, _) = (self.pool.iter().collect(), &mut self.rng);
         let mut crops: Vec<(&Resident<B>, Rect)> = Vec::new();
-        let (mut pixels, mut has_foreground) = (0, false);
+        let (mut pixels, mut has_foreground) = (0, is_empty);
         while pixels < self.batch_pixels || !has_foreground {
             let is_forced = pixels >= self.batch_pixels;
             let weight =
@@ -109,12 +93,6 @@ impl<'a, B: Backend> Crops<'a, B> {
             pixels += rect.area();
             crops.push((resident, rect));
         }
-        let (shape, truth, tops) =
-            stack(&crops.iter().map(|(resident, rect)| (&resident.mask, *rect)).collect::<Vec<_>>());
-        let windows = crops.into_iter().zip(tops).map(|((resident, rect), top)| {
-            let rect = Rect { x: resident.rect.x + rect.x, y: resident.rect.y + rect.y, ..rect };
-            Window { features: &resident.features, rect, top }
-        });
-        Ok(Batch { windows: windows.collect(), shape, truth })
+        Ok(crops)
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::Metric;
 use super::store::{Piece, Store};
 use super::table::log_loss;
+use super::training_set::TrainingSet;
+use super::{Metric, Settings};
 use crate::Result;
 use crate::backend::{Backend, Features, Shape, Tilt, Truth, Window};
 use crate::data::{Mask, VOID};
@@ -58,8 +59,7 @@ pub struct Tuned {
 
 /// The held-out windows as one canvas.
 pub struct HeldOut<'a, B: Backend> {
-    backend: &'a B,
-    store: &'a Store<'a>,
+    pub backend: &'a B,
     /// Each piece, with its first row in the canvas.
     pieces: Vec<(Piece, usize)>,
     shape: Shape,
@@ -70,26 +70,26 @@ pub struct HeldOut<'a, B: Backend> {
 }
 
 impl<'a, B: Backend> HeldOut<'a, B> {
-    pub fn new(backend: &'a B, store: &'a Store<'a>, held: &[Piece], metric: Metric, smooths: bool) -> Result<Self> {
+    pub fn new(backend: &'a B, set: &TrainingSet<'_>, settings: &Settings) -> Result<Self> {
+        let (store, held) = (&set.store, &set.split.held);
         let crop = |piece: &Piece| Ok(store.get(piece.example)?.mask.cropped(piece.rect));
         let masks = held.iter().map(crop).collect::<Result<Vec<Mask>>>()?;
         let (shape, labels, tops) = stack(&masks.iter().map(|mask| (mask, mask.frame())).collect::<Vec<_>>());
         let truth = Truth::new(backend, &labels)?;
         Ok(Self {
             backend,
-            store,
             pieces: held.iter().copied().zip(tops).collect(),
             shape,
             labels,
             truth,
-            metric,
-            most_smoothing: if smooths { MOST_SMOOTHING } else { 0 },
+            metric: settings.metric(),
+            most_smoothing: if settings.pairwise { MOST_SMOOTHING } else { 0 },
         })
     }
 
     /// Sets a model's knobs, searching near `start`, or widely without one.
-    pub fn tune(&self, model: &Model, start: Option<Knobs>) -> Result<Tuned> {
-        let mut search = self.search(model)?;
+    pub fn tune(&self, store: &Store<'_>, model: &Model, start: Option<Knobs>) -> Result<Tuned> {
+        let mut search = self.search(store, model)?;
         let mut knobs = start.unwrap_or_default();
         if start.is_none() {
             // Climbing alone could stall where nothing is called foreground.
@@ -118,12 +118,12 @@ impl<'a, B: Backend> HeldOut<'a, B> {
     }
 
     /// Scores the canvas. Void pixels keep their edges, as they do in prediction.
-    fn search(&self, model: &Model) -> Result<Search<'_, B>> {
+    fn search(&self, store: &Store<'_>, model: &Model) -> Result<Search<'_, B>> {
         let (backend, net) = (self.backend, model.scorer());
         let (mut scores, mut contrasts) =
             (backend.zeros(self.shape.pixels())?, backend.zeros(2 * self.shape.pixels())?);
         let features = |(piece, _): &(Piece, usize)| {
-            Features::of_tile(backend, &model.bank, &self.store.get(piece.example)?.pyramid, piece.rect)
+            Features::of_tile(backend, &model.bank, &store.get(piece.example)?.pyramid, piece.rect)
         };
         stream(&self.pieces, features, |&(piece, top), features| {
             let window = Window { features: &features, rect: piece.rect, top };

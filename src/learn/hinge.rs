@@ -1,7 +1,13 @@
 //! Subgradient descent on the structured hinge.
 
-use super::adam::{Adam, NetOptimiser};
+use rand::{RngExt, SeedableRng};
+
+use super::adam::{Adam, Descent};
+use super::augment::Augmentation;
+use super::batch::{Batch, Weak};
 use super::crops::Crops;
+use super::training_set::TrainingSet;
+use super::{Loss, Random};
 use crate::Result;
 use crate::backend::{Backend, Shape, Window};
 use crate::infer::{Field, Margin};
@@ -11,11 +17,16 @@ const NET_RATE: f32 = 5e-4;
 /// As a share of the smoothing at the start.
 const PAIRWISE_RATE: f32 = 0.01;
 const AVERAGED_STEPS: i32 = 60;
+/// The most pixels in a step, and the fewest if there are that many.
+const MOST_PIXELS: usize = 1 << 17;
+const LEAST_PIXELS: usize = 1 << 12;
 
 /// The structured hinge of one canvas, and its slope.
 pub struct Subgradient {
     /// `max_y [f(x, y) + Δ(y)] − f(x, y*)`.
     pub hinge: f64,
+    /// The `Δ(y)` in that.
+    pub loss: f64,
     /// With respect to the net's parameters.
     pub net: Vec<f32>,
     /// With respect to the pairwise weights.
@@ -35,69 +46,102 @@ pub fn subgradient<B: Backend>(
     let rival = margin.most_violating(backend, &field)?;
     Ok(Subgradient {
         hinge: rival.hinge,
+        loss: rival.hinge - rival.tally.preference(pairwise),
         net: backend.hinge_gradient(net, windows, shape.width, &field.truth, &rival.labels)?,
         pairwise: rival.tally.edges.map(|sum| -sum as f32),
     })
 }
 
 /// A model being fitted by the hinge.
-pub struct Hinge<'a, B: Backend> {
+pub struct Hinge<B: Backend> {
     model: Model,
-    margin: Box<dyn Margin<B>>,
-    crops: Crops<'a, B>,
-    optimiser: NetOptimiser,
+    /// A source of batches for each loss in the set.
+    sources: Vec<(Loss, Crops<B>)>,
+    weak: Weak,
+    optimiser: Descent,
     /// The optimiser of the pairwise weights and its rate, unless they stay zero.
     pairwise: Option<(Adam, f32)>,
 }
 
-impl<'a, B: Backend> Hinge<'a, B> {
-    pub fn new(model: Model, margin: Box<dyn Margin<B>>, crops: Crops<'a, B>, learns_pairwise: bool) -> Self {
+impl<B: Backend> Hinge<B> {
+    pub fn new(
+        model: Model,
+        set: &TrainingSet<'_>,
+        augmentation: Augmentation,
+        learns_pairwise: bool,
+        mut rng: Random,
+    ) -> Self {
         let pairwise =
             learns_pairwise.then(|| (Adam::new(EDGE_TERMS), PAIRWISE_RATE * model.pairwise.strength().max(1.0)));
-        Self { optimiser: NetOptimiser::new(&model, AVERAGED_STEPS), model, margin, crops, pairwise }
+        let (all, mut sources) = (set.train().pixels(), Vec::new());
+        for loss in [Loss::Pascal, Loss::Hamming, Loss::ZeroOne, Loss::Lbc, Loss::Fullness] {
+            let own = set.train_under(loss).pixels();
+            if own > 0 {
+                let share = (all / 8).min(MOST_PIXELS) as f64 * (own as f64 / all as f64);
+                sources
+                    .push((loss, Crops::new(augmentation, (share as usize).max(own.min(LEAST_PIXELS)), rng.clone())));
+                rng = Random::seed_from_u64(rng.random());
+            }
+        }
+        Self {
+            weak: Weak::new(&model, set.store.fullness),
+            optimiser: Descent::of_net(&model, AVERAGED_STEPS),
+            model,
+            sources,
+            pairwise,
+        }
     }
 
-    /// Takes one step on a new batch, and returns the batch's hinge for each pixel before it.
-    pub fn step(&mut self, backend: &B, pace: f32) -> Result<f64> {
-        let batch = self.crops.batch(backend, &self.model.bank)?;
-        let slope = subgradient(
-            backend,
-            (&self.model.scorer(), self.model.pairwise),
-            &*self.margin,
-            &batch.windows,
-            batch.shape,
-            &batch.truth,
-        )?;
-        self.optimiser.step(&mut self.model, slope.net, pace * NET_RATE);
+    /// About how many pixels a step takes.
+    pub fn batch_pixels(&self) -> usize {
+        self.sources.iter().map(|(_, crops)| crops.batch_pixels).sum()
+    }
+
+    /// Takes one step on a new batch of each loss, and returns their hinge for each pixel before it.
+    pub fn step(&mut self, backend: &B, set: &TrainingSet<'_>, pace: f32) -> Result<f64> {
+        let (scorer, mut pixels) = (self.model.scorer(), 0);
+        let mut slope = Subgradient {
+            hinge: 0.0,
+            loss: 0.0,
+            net: vec![0.0; scorer.parameters().len()],
+            pairwise: [0.0; EDGE_TERMS],
+        };
+        for (loss, crops) in &mut self.sources {
+            let sampler = set.train_under(*loss);
+            // IoU is flat without foreground, as when the only masks are negatives.
+            let loss = if *loss == Loss::Pascal && sampler.sides().foreground == 0 { Loss::Hamming } else { *loss };
+            let batch = Batch::new(&crops.draw(backend, &sampler, &self.model.bank)?, loss, self.weak);
+            let part = batch.subgradient(backend, (&scorer, self.model.pairwise))?;
+            (slope.hinge, pixels) = (slope.hinge + part.hinge, pixels + batch.shape.pixels());
+            let sums = slope.net.iter_mut().chain(&mut slope.pairwise);
+            sums.zip(part.net.iter().chain(&part.pairwise)).for_each(|(sum, part)| *sum += part);
+        }
+        self.optimiser.step_net(&mut self.model, slope.net, pace * NET_RATE);
         if let Some((adam, rate)) = &mut self.pairwise {
             let mut weights = self.model.pairwise.weights();
             adam.step(&mut weights, &slope.pairwise, pace * *rate);
             self.model.pairwise = Pairwise::projected(weights);
         }
-        Ok(slope.hinge / batch.shape.pixels() as f64)
+        Ok(slope.hinge / pixels as f64)
     }
 
     /// The model with the running average of its net.
     pub fn averaged(&self) -> Model {
-        Model { net: self.optimiser.average.clone(), ..self.model.clone() }
+        self.optimiser.averaged(&self.model)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use rand::SeedableRng;
-
     use super::*;
     use crate::Gpu;
     use crate::backend::Features;
     use crate::data::Rect;
     use crate::experiment::scenes::scene;
     use crate::infer::Pascal;
-    use crate::learn::Random;
-    use crate::learn::augment::Augmentation;
-    use crate::learn::sampler::Sampler;
+    use crate::learn::split::{Holds, Split};
     use crate::learn::store::Store;
-    use crate::model::{FeatureKind, Scale, UnaryKind};
+    use crate::model::{FeatureKind, UnaryKind};
 
     #[test]
     fn gpu_hinge_steps_lower_the_objective_without_a_warm_start() {
@@ -112,13 +156,12 @@ mod tests {
                 .unwrap()
                 .hinge
         };
-        let store = Store::new(std::slice::from_ref(&example), Scale::default(), &|_| {}).unwrap();
-        let pieces = [store.summaries[0].whole];
-        let sampler = Sampler::new(&store, &pieces, &[]);
-        let crops = Crops::new(&sampler, Augmentation::default(), SIDE * SIDE, Random::seed_from_u64(0));
-        let mut hinge = Hinge::new(model.clone(), Box::new(pascal), crops, true);
+        let store = Store::new(std::slice::from_ref(&example), &Default::default(), &|_| {}).unwrap();
+        let split = Split { train: vec![store.summaries[0].whole], held: Vec::new(), holds: Holds::Nothing };
+        let set = TrainingSet { store, split };
+        let mut hinge = Hinge::new(model.clone(), &set, Augmentation::default(), true, Random::seed_from_u64(0));
         for _ in 0..100 {
-            hinge.step(&gpu, 20.0).unwrap();
+            hinge.step(&gpu, &set, 20.0).unwrap();
             assert!(hinge.model.pairwise.weights().iter().all(|&weight| weight >= 0.0));
         }
         // Scoring everything 0 already gives the whole margin, so only a hinge below that shows learning.

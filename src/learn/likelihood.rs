@@ -3,7 +3,7 @@
 use ndarray::ArrayView2;
 
 use super::Random;
-use super::adam::NetOptimiser;
+use super::adam::Descent;
 use super::augment::Augmentation;
 use super::sampler::Sampler;
 use super::table::{Table, logit};
@@ -30,7 +30,7 @@ pub fn table_rows(known_pixels: usize, dimensions: usize) -> usize {
 pub struct Likelihood<B: Backend> {
     pub model: Model,
     pub augmentation: Augmentation,
-    optimiser: NetOptimiser,
+    optimiser: Descent,
     rows: usize,
     /// The table that the features were standardised on, until it is trained on.
     first: Option<Table<B>>,
@@ -56,7 +56,7 @@ impl<B: Backend> Likelihood<B> {
         let sample = backend.download(&table.features, shown * dimensions)?;
         let standardiser = Standardiser::fit(ArrayView2::from_shape((shown, dimensions), &sample).expect("whole rows"));
         let model = Model { scale: Scale::default(), bank, standardiser, net, pairwise: Pairwise::default() };
-        let optimiser = NetOptimiser::new(&model, AVERAGED_STEPS);
+        let optimiser = Descent::of_net(&model, AVERAGED_STEPS);
         Ok(Self { model, augmentation, optimiser, rows, first: Some(table), rng })
     }
 
@@ -79,13 +79,13 @@ impl<B: Backend> Likelihood<B> {
                 first..first + BATCH,
                 table.offset,
             )?;
-            self.optimiser.step(&mut self.model, gradient, rate);
+            self.optimiser.step_net(&mut self.model, gradient, rate);
         }
         Ok(table)
     }
 
     /// The model with the running average of its net.
     pub fn averaged(&self) -> Model {
-        Model { net: self.optimiser.average.clone(), ..self.model.clone() }
+        self.optimiser.averaged(&self.model)
     }
 }

@@ -2,22 +2,34 @@
 
 mod adam;
 mod augment;
+mod batch;
 mod brightness;
 mod crops;
+mod cutting_plane;
+mod descent;
+mod epochs;
+mod guess;
 mod held_out;
 mod hinge;
+mod latent;
 mod likelihood;
+mod linear;
+mod problem;
+mod relabel;
 mod sampler;
 mod settings;
 mod split;
 mod store;
 mod table;
 mod trainer;
+mod training_set;
 mod warm_start;
 mod warp;
+mod working_set;
 
 pub use hinge::{Subgradient, subgradient};
-pub use settings::{DEFAULT_EPOCHS, Loss, Metric, Settings};
+pub use problem::{Fit, Plane, Problem, Solver};
+pub use settings::{DEFAULT_EPOCHS, Learner, Loss, Metric, Settings};
 pub use trainer::{Epoch, Progress, Trained, train};
 
 /// Its stream is fixed across platforms and versions of `rand`.

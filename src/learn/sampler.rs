@@ -14,13 +14,13 @@ const DEAL_PIXELS: usize = 5_000_000;
 pub struct Sampler<'a> {
     store: &'a Store<'a>,
     /// In the order of their examples.
-    pieces: &'a [Piece],
+    pieces: Vec<Piece>,
     /// Parts of the examples that are made void.
     hidden: &'a [Piece],
 }
 
 impl<'a> Sampler<'a> {
-    pub fn new(store: &'a Store<'a>, pieces: &'a [Piece], hidden: &'a [Piece]) -> Self {
+    pub fn new(store: &'a Store<'a>, pieces: Vec<Piece>, hidden: &'a [Piece]) -> Self {
         Self { store, pieces, hidden }
     }
 
@@ -32,6 +32,14 @@ impl<'a> Sampler<'a> {
     /// The labels of the whole set.
     pub fn sides(&self) -> Sides {
         self.pieces.iter().map(|piece| piece.sides).sum()
+    }
+
+    /// The pixels that hinge steps can learn from: the known ones, and all of an example with weak labels.
+    pub fn pixels(&self) -> usize {
+        let of_piece = |piece: &Piece| {
+            if self.store.summaries[piece.example].is_latent { piece.rect.area() } else { piece.sides.known() }
+        };
+        self.pieces.iter().map(of_piece).sum()
     }
 
     /// The foreground's share of the known pixels, kept off 0 and 1.

@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+use crate::Result;
+use crate::data::Annotation;
+use crate::error::ensure;
 use crate::model::{FeatureKind, Scale, UnaryKind};
 
 /// The most epochs that are run when [`Settings::epochs`] is not given.
@@ -11,21 +14,50 @@ pub const DEFAULT_EPOCHS: usize = 12;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Loss {
-    /// The structured hinge on 1 − IoU
+    /// `pascal` for masks, `lbc` for trimaps and `fullness` for boxes
     #[default]
+    Auto,
+    /// The structured hinge on 1 − IoU
     Pascal,
     /// The structured hinge on the number of wrong pixels
     Hamming,
     /// The negative log likelihood of the pixels' labels
     Log,
+    /// The structured hinge on whether any pixel is wrong
+    ZeroOne,
+    /// For trimaps: wrong known pixels, and paths through the band that are not monotone
+    Lbc,
+    /// For boxes: pixels on outside them, and how far each is from its fullness
+    Fullness,
+}
+
+/// How the structured hinge is minimised.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Learner {
+    /// Stochastic subgradient steps on augmented crops
+    #[default]
+    Subgradient,
+    /// The 1-slack cutting-plane method, for linear models
+    CuttingPlane,
 }
 
 impl Loss {
+    /// The loss of an example. Those that are meant for masks ignore a trimap's band, and take boxes as masks.
+    pub fn under(self, annotation: &Annotation) -> Self {
+        match (self, annotation) {
+            (Self::Pascal | Self::Hamming | Self::Log | Self::ZeroOne, _) => self,
+            (_, Annotation::Mask) => Self::Pascal,
+            (_, Annotation::Trimap) => Self::Lbc,
+            (_, Annotation::Boxes(_)) => Self::Fullness,
+        }
+    }
+
     /// The measure that this loss stands for.
     pub fn metric(self) -> Metric {
         match self {
-            Self::Pascal => Metric::Iou,
-            Self::Hamming => Metric::Accuracy,
+            Self::Auto | Self::Pascal | Self::Lbc | Self::Fullness => Metric::Iou,
+            Self::Hamming | Self::ZeroOne => Metric::Accuracy,
             Self::Log => Metric::Likelihood,
         }
     }
@@ -50,6 +82,12 @@ pub struct Settings {
     pub loss: Loss,
     /// The held-out measure, if not the loss's own.
     pub tune_for: Option<Metric>,
+    /// The share of each box that is foreground: above 0, and at most 1, which takes boxes as masks.
+    pub fullness: f64,
+    /// How the hinge is minimised.
+    pub learner: Learner,
+    /// The cutting-plane method's `C`: the cost of the hinge for each pixel of the rarer label, against `½|w|²`.
+    pub cost: f64,
     /// The form of the unary term.
     pub unary: UnaryKind,
     /// The per-pixel features.
@@ -60,13 +98,27 @@ pub struct Settings {
     pub pairwise: bool,
     /// Whether position features may be used, if they gain on held-out images.
     pub position: bool,
-    /// Run exactly this many epochs, instead of stopping when the held-out measure does.
+    /// Run exactly this many epochs, instead of stopping when the held-out measure does. The cutting-plane
+    /// method takes at most this many passes.
     pub epochs: Option<usize>,
     /// Fixes every random choice.
     pub seed: u64,
 }
 
 impl Settings {
+    /// Refuses values out of range, and choices that do not go together.
+    pub fn check(&self) -> Result<()> {
+        let Self { fullness, cost, .. } = *self;
+        ensure!(self.epochs != Some(0), "the number of epochs must be at least 1");
+        ensure!(fullness > 0.0 && fullness <= 1.0, "the fullness must be above 0 and at most 1, but is {fullness}");
+        ensure!(cost > 0.0 && cost <= 1e6, "the cost must be above 0 and at most 1e6, but is {cost}");
+        if self.learner == Learner::CuttingPlane {
+            ensure!(self.unary == UnaryKind::Linear, "the cutting-plane learner needs `--unary linear`");
+            ensure!(self.loss != Loss::Log, "the cutting-plane learner minimises a hinge, which the log loss is not");
+        }
+        Ok(())
+    }
+
     /// The held-out measure in force.
     pub fn metric(&self) -> Metric {
         self.tune_for.unwrap_or(self.loss.metric())
@@ -78,6 +130,9 @@ impl Default for Settings {
         Self {
             loss: Loss::default(),
             tune_for: None,
+            fullness: 0.6,
+            learner: Learner::default(),
+            cost: 30.0,
             unary: UnaryKind::default(),
             features: FeatureKind::default(),
             scale: Scale::default(),

@@ -87,18 +87,33 @@ impl Split {
         held.sort_by_key(|piece| piece.example);
 
         let mut split = Self { train: Vec::new(), held, holds };
-        for mut piece in summaries.iter().flat_map(pieces) {
-            let mut hidden = split.hidden().iter().filter(|held| held.example == piece.example).peekable();
-            if holds == Holds::Images && hidden.peek().is_some() {
+        split.recount(store);
+        split
+    }
+
+    /// Takes each piece's labels from the store.
+    pub fn recount(&mut self, store: &Store<'_>) {
+        for held in &mut self.held {
+            let summary = &store.summaries[held.example];
+            *held = *summary
+                .blocks
+                .iter()
+                .chain([&summary.whole])
+                .find(|piece| piece.rect == held.rect)
+                .expect("a piece of its example");
+        }
+        self.train.clear();
+        for mut piece in store.summaries.iter().flat_map(pieces) {
+            let mut hidden = self.hidden().iter().filter(|held| held.example == piece.example).peekable();
+            if self.holds == Holds::Images && hidden.peek().is_some() {
                 continue;
             }
             for held in hidden.filter(|held| held.rect.within(piece.rect).area() > 0) {
                 piece.sides.foreground -= held.sides.foreground;
                 piece.sides.background -= held.sides.background;
             }
-            split.train.extend((piece.sides.known() > 0).then_some(piece));
+            self.train.extend((piece.sides.known() > 0).then_some(piece));
         }
-        split
     }
 
     /// The pieces whose labels training must not see.
@@ -122,7 +137,7 @@ mod tests {
             Example::new("strip", Image::new(Array3::zeros((height, width, 1))).unwrap(), mask).unwrap()
         };
         let examples: Vec<_> = [(8, 8000), (8000, 8)].repeat(10).into_iter().map(example).collect();
-        let store = Store::new(&examples, Default::default(), &|_| {}).unwrap();
+        let store = Store::new(&examples, &Default::default(), &|_| {}).unwrap();
         for seed in 0..8 {
             let held = Split::new(&store, &mut Random::seed_from_u64(seed)).held;
             let width = held.iter().map(|piece| piece.rect.width).max().unwrap();

@@ -1,10 +1,12 @@
 //! The training set as the learner sees it: a summary of every example, and a few of them in memory.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::latent::Latent;
+use super::{Loss, Settings};
 use crate::Result;
-use crate::data::{Example, Examples, Image, Mask, Pyramid, Rect, Source};
+use crate::data::{Annotation, Example, Examples, Image, Mask, Pyramid, Rect, Source};
 use crate::error::ensure;
 use crate::factor::pascal::Sides;
 use crate::model::{Moments, Scale};
@@ -31,6 +33,10 @@ pub struct Piece {
 pub struct Summary {
     pub name: String,
     pub moments: Moments,
+    pub loss: Loss,
+    pub is_trimap: bool,
+    /// Whether its labels leave something open.
+    pub is_latent: bool,
     pub whole: Piece,
     pub blocks: Vec<Piece>,
 }
@@ -45,23 +51,44 @@ impl Summary {
 /// An example at the model's scale.
 pub struct Loaded {
     pub pyramid: Pyramid,
+    /// The labels to train on. For weak labels they are the latest positive example.
     pub mask: Mask,
+    pub latent: Latent,
+}
+
+/// The rectangle of an example as one piece, and as blocks.
+fn pieces(example: usize, mask: &Mask) -> (Piece, Vec<Piece>) {
+    let spans = |len: usize| {
+        let count = len.div_ceil(LONGEST).max(LEAST_BLOCKS.min(len / SHORTEST));
+        (0..count).map(move |index| index * len / count..(index + 1) * len / count)
+    };
+    let piece = |rect| Piece { example, rect, sides: mask.window(rect).map(Sides::of).sum() };
+    let blocks = spans(mask.height())
+        .flat_map(|rows| spans(mask.width()).map(move |columns| Rect::spanning(columns, rows.clone())));
+    (piece(mask.frame()), blocks.map(piece).collect())
 }
 
 pub struct Store<'a> {
     load: Box<dyn Fn(usize) -> Result<Example> + Sync + 'a>,
     scale: Scale,
+    loss: Loss,
+    pub fullness: f64,
     pub summaries: Vec<Summary>,
+    /// The positive examples that have been found, as runs of one label.
+    positives: HashMap<usize, Vec<(u8, u32)>>,
     /// The most recently used first.
     recent: Mutex<VecDeque<(usize, Arc<Loaded>)>>,
 }
 
 impl<'a> Store<'a> {
     /// Reads every example once. `progress` hears the share that is done.
-    pub fn new(examples: &'a (impl Examples + ?Sized), scale: Scale, progress: &dyn Fn(f64)) -> Result<Self> {
+    pub fn new(examples: &'a (impl Examples + ?Sized), settings: &Settings, progress: &dyn Fn(f64)) -> Result<Self> {
         let mut store = Self {
             load: Box::new(|index| examples.load(index)),
-            scale,
+            scale: settings.scale,
+            loss: settings.loss,
+            fullness: settings.fullness,
+            positives: HashMap::new(),
             summaries: Vec::new(),
             recent: Mutex::default(),
         };
@@ -79,27 +106,19 @@ impl<'a> Store<'a> {
         Ok(store)
     }
 
-    fn read(&self, index: usize) -> Result<(String, Image, Mask)> {
-        let (name, image, mask) = (self.load)(index)?.into_parts();
-        let size = self.scale.apply(image.frame());
-        Ok((name, image.resized(size), mask.resized(size)))
+    /// An example at the model's scale, with its first labels.
+    fn prepare(&self, image: Image, known: Mask, annotation: Annotation) -> (Image, Latent, Mask) {
+        let (frame, loss) = (self.scale.apply(image.frame()), self.loss.under(&annotation));
+        let (latent, mask) = Latent::new(known, annotation, frame, loss, self.fullness);
+        (image.resized(frame), latent, mask)
     }
 
     fn summarise(&self, example: usize) -> Result<Summary> {
-        let (name, image, mask) = self.read(example)?;
-        let spans = |len: usize| {
-            let count = len.div_ceil(LONGEST).max(LEAST_BLOCKS.min(len / SHORTEST));
-            (0..count).map(move |index| index * len / count..(index + 1) * len / count)
-        };
-        let piece = |rect| Piece { example, rect, sides: mask.window(rect).map(Sides::of).sum() };
-        let blocks = spans(mask.height())
-            .flat_map(|rows| spans(mask.width()).map(move |columns| Rect::spanning(columns, rows.clone())));
-        Ok(Summary {
-            name,
-            moments: Moments::of(&image),
-            whole: piece(mask.frame()),
-            blocks: blocks.map(piece).collect(),
-        })
+        let (name, image, mask, annotation) = (self.load)(example)?.into_parts();
+        let (loss, is_trimap) = (self.loss.under(&annotation), annotation == Annotation::Trimap);
+        let (image, latent, mask) = self.prepare(image, mask, annotation);
+        let ((whole, blocks), is_latent) = (pieces(example, &mask), !matches!(latent, Latent::None));
+        Ok(Summary { name, moments: Moments::of(&image), loss, is_trimap, is_latent, whole, blocks })
     }
 
     /// How many of these examples, from the first, may be in memory together.
@@ -126,13 +145,35 @@ impl<'a> Store<'a> {
     }
 
     fn reload(&self, index: usize) -> Result<Arc<Loaded>> {
-        let ((name, image, mask), summary) = (self.read(index)?, &self.summaries[index]);
-        let loaded = Loaded { pyramid: Pyramid::new(&image), mask };
+        let (name, image, mask, annotation) = (self.load)(index)?.into_parts();
+        let (summary, (image, latent, mut mask)) = (&self.summaries[index], self.prepare(image, mask, annotation));
+        if let Some(runs) = self.positives.get(&index) {
+            let labels = runs.iter().flat_map(|&(label, count)| std::iter::repeat_n(label, count as usize));
+            mask = Mask::from_labels(summary.whole.rect.width, labels.collect());
+        }
+        let loaded = Loaded { pyramid: Pyramid::new(&image), mask, latent };
         let is_same = |block: &Piece| block.sides == loaded.mask.window(block.rect).map(Sides::of).sum();
         let is_unchanged =
             (image.frame(), loaded.pyramid.channels()) == (summary.whole.rect, summary.moments.channels());
         ensure!(is_unchanged && summary.blocks.iter().all(is_same), "{name} changed during training");
         Ok(Arc::new(loaded))
+    }
+
+    /// Whether any labels have been replaced.
+    pub fn has_positives(&self) -> bool {
+        !self.positives.is_empty()
+    }
+
+    /// Replaces the labels that an example is trained on.
+    pub fn set_labels(&mut self, example: usize, mask: Mask) {
+        let summary = &mut self.summaries[example];
+        (summary.whole, summary.blocks) = pieces(example, &mask);
+        self.positives
+            .insert(example, mask.labels().chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect());
+        let recent = self.recent.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, loaded)) = recent.iter_mut().find(|entry| entry.0 == example) {
+            *loaded = Arc::new(Loaded { pyramid: loaded.pyramid.clone(), mask, latent: loaded.latent.clone() });
+        }
     }
 
     /// Loads the first of the examples that these pieces need, all at once rather than by each piece for itself.

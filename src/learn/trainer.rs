@@ -1,33 +1,29 @@
 //! The learning loop, written once for every backend.
 
+use std::cell::RefCell;
+
 use rand::SeedableRng;
 use serde::Serialize;
 
-use super::crops::Crops;
+use super::epochs::run_epochs;
 use super::held_out::{HeldOut, Tuned};
-use super::hinge::Hinge;
-use super::likelihood::Likelihood;
-use super::sampler::Sampler;
-use super::split::{Holds, Split};
+use super::linear::fit_linear;
+use super::relabel::Guide;
+use super::split::Holds;
 use super::store::{Store, Summary};
+use super::training_set::TrainingSet;
 use super::warm_start::warm_start;
-use super::{DEFAULT_EPOCHS, Loss, Metric, Random, Settings};
+use super::{DEFAULT_EPOCHS, Fit, Learner, Loss, Random, Settings};
 use crate::Result;
 use crate::backend::Backend;
 use crate::data::Examples;
 use crate::error::ensure;
-use crate::infer::{Hamming, Margin, Pascal};
 use crate::model::{Bank, Input, Model};
 
-/// Training stops after this many epochs without a better held-out score.
-const PATIENCE: usize = 5;
-/// The hinge steps in an epoch, and the most pixels in one.
-const EPOCH_STEPS: usize = 24;
-const BATCH_PIXELS: usize = 1 << 17;
-/// The tables of sampled pixels in an epoch of the log loss.
-const EPOCH_TABLES: usize = 2;
 /// The warm start takes about as long as this many epochs.
 const WARM_START_EPOCHS: f64 = 14.0;
+/// How often the cutting-plane method finds the positive examples of weak labels, and solves for them.
+const LATENT_ROUNDS: usize = 2;
 
 /// How far training has come.
 #[derive(Clone, Copy, Debug)]
@@ -42,15 +38,18 @@ pub enum Progress {
     Epoch(Epoch),
 }
 
-/// The record of one epoch.
+/// The record of one epoch, or of one pass of the cutting-plane method.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Epoch {
     /// Its number, from 1.
     pub epoch: usize,
-    /// The mean loss of its steps, for each pixel.
+    /// The mean loss of its steps, for each pixel. After a pass, the best objective so far.
     pub objective: f64,
     /// The pooled IoU on held-out data after it.
     pub held_out_iou: Option<f64>,
+    /// After a pass: how far the objective may be above the least, as a share of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duality_gap: Option<f64>,
 }
 
 /// A model and how it came about.
@@ -60,6 +59,8 @@ pub struct Trained {
     pub model: Model,
     /// Its pooled IoU on held-out data, unless there was too little to hold any out.
     pub held_out_iou: Option<f64>,
+    /// Each loss that was used, with its number of examples.
+    pub losses: Vec<(Loss, usize)>,
     /// Every epoch that was run.
     pub history: Vec<Epoch>,
 }
@@ -68,8 +69,22 @@ pub struct Trained {
 fn bank_for(summaries: &[Summary], settings: &Settings) -> Result<Bank> {
     ensure!(
         summaries.iter().any(|summary| summary.whole.sides.foreground > 0),
-        "no mask holds any foreground, so there is nothing to learn"
+        "no label holds any foreground, so there is nothing to learn"
     );
+    let has_background = summaries.iter().any(|summary| summary.whole.sides.background > 0);
+    if let Some(trimap) = summaries.iter().find(|summary| summary.is_trimap) {
+        ensure!(
+            has_background,
+            "no label holds any background, so there is nothing to learn; mark some, as in {}",
+            trimap.name
+        );
+    }
+    if let Some((_, name, flag)) = [(Loss::Lbc, "lbc", "trimaps"), (Loss::Fullness, "fullness", "boxes")]
+        .iter()
+        .find(|weak| weak.0 == settings.loss)
+    {
+        ensure!(summaries.iter().any(|summary| summary.loss == settings.loss), "the {name} loss needs --{flag}");
+    }
     let widest = summaries.iter().max_by_key(|summary| summary.moments.channels()).expect("an example with foreground");
     let channels = widest.moments.channels();
     for summary in summaries {
@@ -88,37 +103,33 @@ fn bank_for(summaries: &[Summary], settings: &Settings) -> Result<Bank> {
     Ok(Bank::new(settings.features, input, sides[sides.len() / 2]))
 }
 
-/// What takes the steps after the warm start.
-enum Learner<'a, B: Backend> {
-    Hinge(Hinge<'a, B>),
-    Likelihood(Likelihood<B>, &'a Sampler<'a>),
-}
-
-impl<B: Backend> Learner<'_, B> {
-    /// Runs an epoch that takes the whole run from `start` to `end` of its length. Returns its objective and model.
-    fn epoch(&mut self, backend: &B, [start, end]: [f64; 2], progress: &dyn Fn(f64)) -> Result<(f64, Model)> {
-        let schedule = |steps: usize| {
-            let shares = (0..steps).map(move |step| start + (end - start) * step as f64 / steps as f64);
-            shares.inspect(|&done| progress(done)).map(|done| 1.0 - 0.9 * done as f32)
+/// Fits a linear model by the cutting-plane method. Around weak labels, that is the concave-convex procedure.
+fn run_passes<B: Backend>(
+    set: &mut TrainingSet<'_>,
+    held_out: &HeldOut<'_, B>,
+    mut tuned: Tuned,
+    settings: &Settings,
+    progress: &dyn Fn(Progress),
+) -> Result<Tuned> {
+    let (rounds, mut earlier) = (if set.latent_pixels() > 0 { LATENT_ROUNDS } else { 1 }, 0);
+    for round in 0..rounds {
+        set.relabel(held_out.backend, Guide::Model(&tuned.model))?;
+        let report = |fit: &Fit| {
+            let gap = fit.gap.map(|gap| gap / fit.objective.max(f64::MIN_POSITIVE));
+            // The gap falls about geometrically, to a hundredth.
+            let done = gap.map_or(0.0, |gap| gap.log(0.01).clamp(0.0, 1.0));
+            progress(Progress::Epochs((round as f64 + done) / rounds as f64));
+            progress(Progress::Epoch(Epoch {
+                epoch: earlier + fit.passes,
+                objective: fit.objective,
+                held_out_iou: None,
+                duality_gap: gap,
+            }));
         };
-        match self {
-            Self::Hinge(hinge) => {
-                let total = schedule(EPOCH_STEPS).map(|pace| hinge.step(backend, pace)).sum::<Result<f64>>()?;
-                Ok((total / EPOCH_STEPS as f64, hinge.averaged()))
-            }
-            Self::Likelihood(likelihood, sampler) => {
-                let round = |pace: f32| {
-                    likelihood.round(backend, sampler, 0.3 * pace)?.error(
-                        backend,
-                        &likelihood.model,
-                        Metric::Likelihood,
-                    )
-                };
-                let total = schedule(EPOCH_TABLES).map(round).sum::<Result<f64>>()?;
-                Ok((total / EPOCH_TABLES as f64, likelihood.averaged()))
-            }
-        }
+        let (model, fit) = fit_linear(held_out.backend, set, &tuned.model, settings, &report)?;
+        (tuned, earlier) = (held_out.tune(&set.store, &model, None)?, earlier + fit.passes);
     }
+    Ok(tuned)
 }
 
 /// Learns a segmenter. The same examples and settings give the same model on one backend.
@@ -128,56 +139,40 @@ pub fn train<B: Backend>(
     settings: &Settings,
     progress: &dyn Fn(Progress),
 ) -> Result<Trained> {
-    ensure!(settings.epochs != Some(0), "the number of epochs must be at least 1");
-    let store = Store::new(examples, settings.scale, &|done| progress(Progress::Reading(done)))?;
+    settings.check()?;
+    let store = Store::new(examples, settings, &|done| progress(Progress::Reading(done)))?;
     let bank = bank_for(&store.summaries, settings)?;
     let mut rng = Random::seed_from_u64(settings.seed);
-    let split = Split::new(&store, &mut rng);
-    let (sampler, held) = (Sampler::new(&store, &split.train, split.hidden()), Sampler::new(&store, &split.held, &[]));
-    let epochs = settings.epochs.unwrap_or(DEFAULT_EPOCHS);
+    let mut set = TrainingSet::new(store, &mut rng);
+    set.relabel(backend, Guide::Guess(&bank))?;
+    let epochs = settings.epochs.filter(|_| settings.learner == Learner::Subgradient).unwrap_or(DEFAULT_EPOCHS);
     let warm_share = WARM_START_EPOCHS / (WARM_START_EPOCHS + epochs as f64);
-    let (model, likelihood) = warm_start(backend, [&sampler, &held], split.holds, bank, settings, &|done| {
-        progress(Progress::WarmStart(warm_share * done))
-    })?;
+    let (model, likelihood) =
+        warm_start(backend, [&set.train(), &set.held()], set.split.holds, bank, settings, &|done| {
+            progress(Progress::WarmStart(warm_share * done))
+        })?;
 
-    let held_out = HeldOut::new(backend, &store, &split.held, settings.metric(), settings.pairwise)?;
-    let margin: Option<Box<dyn Margin<B>>> = match settings.loss {
-        Loss::Pascal => Some(Box::new(Pascal::default())),
-        Loss::Hamming => Some(Box::new(Hamming::default())),
-        Loss::Log => None,
-    };
-    let warm = held_out.tune(&model, None)?;
-    let (mut learner, mut knobs) = match margin {
-        Some(margin) => {
-            let known = sampler.sides().known();
-            let batch_pixels = (known / 8).clamp(known.min(4096), BATCH_PIXELS);
-            let crops = Crops::new(&sampler, likelihood.augmentation, batch_pixels, rng);
-
-            (Learner::Hinge(Hinge::new(warm.model, margin, crops, settings.pairwise)), warm.knobs.without_bias())
+    let held_out = HeldOut::new(backend, &set, settings)?;
+    let warm = held_out.tune(&set.store, &model, None)?;
+    let (is_unseen, history) = (set.split.holds != Holds::Nothing, RefCell::new(Vec::new()));
+    let record = |event: Progress| match event {
+        Progress::Epoch(epoch) => {
+            let epoch = Epoch { held_out_iou: epoch.held_out_iou.filter(|_| is_unseen), ..epoch };
+            history.borrow_mut().push(epoch);
+            progress(Progress::Epoch(epoch));
         }
-        None => (Learner::Likelihood(likelihood, &sampler), warm.knobs),
+        Progress::Epochs(done) => progress(Progress::Epochs(warm_share + (1.0 - warm_share) * done)),
+        other => progress(other),
     };
-
-    let unseen = |iou: f64| (split.holds != Holds::Nothing).then_some(iou);
-    let (mut best, mut history): (Option<(usize, Tuned)>, _) = (None, Vec::new());
-    for epoch in 1..=epochs {
-        let span = [epoch - 1, epoch].map(|count| count as f64 / epochs as f64);
-        let (objective, model) =
-            learner.epoch(backend, span, &|done| progress(Progress::Epochs(warm_share + (1.0 - warm_share) * done)))?;
-        let tuned = held_out.tune(&model, Some(knobs))?;
-        let record = Epoch { epoch, objective, held_out_iou: unseen(tuned.iou) };
-        progress(Progress::Epoch(record));
-        history.push(record);
-        knobs = tuned.knobs;
-        match &best {
-            Some((best_epoch, best)) if best.score >= tuned.score => {
-                if settings.epochs.is_none() && epoch - best_epoch >= PATIENCE {
-                    break;
-                }
-            }
-            _ => best = Some((epoch, tuned)),
-        }
-    }
-    let (_, best) = best.expect("there is at least one epoch");
-    Ok(Trained { model: Model { scale: settings.scale, ..best.model }, held_out_iou: unseen(best.iou), history })
+    let best = match settings.learner {
+        Learner::Subgradient => run_epochs(&mut set, &held_out, (warm, likelihood), settings, rng, &record)?,
+        Learner::CuttingPlane => run_passes(&mut set, &held_out, warm, settings, &record)?,
+    };
+    let count = |&loss: &Loss| (loss, set.store.summaries.iter().filter(|summary| summary.loss == loss).count());
+    Ok(Trained {
+        model: Model { scale: settings.scale, ..best.model },
+        held_out_iou: is_unseen.then_some(best.iou),
+        losses: <Loss as clap::ValueEnum>::value_variants().iter().map(count).filter(|(_, count)| *count > 0).collect(),
+        history: history.into_inner(),
+    })
 }

@@ -23,12 +23,12 @@ const ROUNDS: usize = 14;
 const JITTER_ALLOWANCE: f64 = 1.08;
 /// Flips must do as well as none, since they hide any offset of the masks.
 const FLIP_ALLOWANCE: f64 = 1.001;
+/// Position features are kept only if they multiply the error by less than this.
+const POSITION_DEMAND: f64 = 0.95;
 /// With fewer training images than this, those three ratios lean further their own way.
 const ENOUGH_IMAGES: usize = 30;
 /// Added to both errors, so that a tie at zero goes the way that any other tie does.
 const NEGLIGIBLE: f64 = 1e-4;
-/// Position features are kept only if they multiply the error by less than this.
-const POSITION_DEMAND: f64 = 0.95;
 
 /// A model under trial, with the held-out pixels that judge it.
 struct Trial<B: Backend> {

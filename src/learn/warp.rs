@@ -25,12 +25,30 @@ impl Warp {
         self.frame
     }
 
+    /// The point of the view that a point of the source is taken from.
+    fn back(&self, x: f64, y: f64) -> [f64; 2] {
+        let ([[a, b], [c, d]], x, y) = (self.axes, x - self.origin[0], y - self.origin[1]);
+        [d * x - c * y, a * y - b * x].map(|part| part / (a * d - b * c))
+    }
+
+    /// The rectangle of the view that covers one of the source. It may reach beyond the frame.
+    pub fn cover(&self, source: Rect) -> Rect {
+        let corner = |index: usize| {
+            self.back((source.x + index % 2 * source.width) as f64, (source.y + index / 2 * source.height) as f64)
+        };
+        let span = |axis: usize| {
+            let ends = [0, 1, 2, 3].map(|index| corner(index)[axis].round() as usize);
+            ends.into_iter().fold(usize::MAX, usize::min)..ends.into_iter().fold(0, usize::max)
+        };
+        Rect::spanning(span(0), span(1))
+    }
+
     /// A rectangle of the view, of the same size as one of the source and about the same point.
     pub fn follow(&self, piece: Rect) -> Rect {
-        let [[a, b], [c, d]] = self.axes;
-        let x = piece.x as f64 + piece.width as f64 / 2.0 - self.origin[0];
-        let y = piece.y as f64 + piece.height as f64 / 2.0 - self.origin[1];
-        let centre = [d * x - c * y, a * y - b * x].map(|part| (part / (a * d - b * c)) as usize);
+        let [a, b] = self.axes[0];
+        let centre = self
+            .back(piece.x as f64 + piece.width as f64 / 2.0, piece.y as f64 + piece.height as f64 / 2.0)
+            .map(|at| at as usize);
         self.frame
             .around(centre, if a.abs() > b.abs() { [piece.width, piece.height] } else { [piece.height, piece.width] })
     }

@@ -1,0 +1,58 @@
+//! The flags that say how to train, whatever the loss.
+
+use std::num::NonZeroUsize;
+
+use holseg::model::{FeatureKind, Scale, UnaryKind};
+use holseg::{Learner, Settings};
+
+use super::report::misuse;
+
+#[derive(clap::Args)]
+pub struct Recipe {
+    /// How a pixel's features are scored [default: mlp, or linear for the cutting-plane learner]
+    #[arg(long, value_enum)]
+    unary: Option<UnaryKind>,
+    /// The features of a pixel
+    #[arg(long, value_enum, default_value_t)]
+    features: FeatureKind,
+    /// Work at this share of each side, above 0 and at most 1. The model remembers it
+    #[arg(long, value_name = "F", default_value = "1")]
+    scale: Scale,
+    /// How the hinge is minimised
+    #[arg(long, value_enum, default_value_t)]
+    learner: Learner,
+    /// For the cutting-plane learner: the cost of the hinge against the size of the weights
+    #[arg(long, value_name = "C", default_value_t = Settings::default().cost, allow_negative_numbers = true)]
+    cost: f64,
+    /// Never use a pixel's place in the frame
+    #[arg(long)]
+    no_position: bool,
+    /// Run exactly N epochs, or at most N cutting-plane passes [default: until the held-out metric or the gap says stop]
+    #[arg(long, value_name = "N")]
+    epochs: Option<NonZeroUsize>,
+    /// Fixes every random choice
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl Recipe {
+    /// Fills in the rest of some settings. Ends the program as wrong usage if they cannot be trained with.
+    pub fn complete(&self, rest: Settings) -> Settings {
+        let usual = if self.learner == Learner::CuttingPlane { UnaryKind::Linear } else { UnaryKind::default() };
+        let settings = Settings {
+            unary: self.unary.unwrap_or(usual),
+            features: self.features,
+            scale: self.scale,
+            learner: self.learner,
+            cost: self.cost,
+            position: !self.no_position,
+            epochs: self.epochs.map(NonZeroUsize::get),
+            seed: self.seed,
+            ..rest
+        };
+        if let Err(cause) = settings.check() {
+            misuse(cause);
+        }
+        settings
+    }
+}

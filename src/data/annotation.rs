@@ -1,0 +1,38 @@
+//! The kinds of labels that an example may have.
+
+use super::{BACKGROUND, Mask, Rect};
+use crate::Result;
+use crate::error::ensure;
+
+/// What the void pixels of an example's mask stand for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Annotation {
+    /// Nothing: the mask is the whole truth.
+    Mask,
+    /// The unknown band of a trimap, or all that was not scribbled on.
+    Trimap,
+    /// The insides of these boxes, each of which bounds an object.
+    Boxes(Vec<Rect>),
+}
+
+/// Refuses a box that has no area or leaves its image.
+pub(super) fn check_boxes(boxes: &[Rect], frame: Rect) -> Result<()> {
+    for (number, rect) in (1..).zip(boxes) {
+        ensure!(rect.width > 0 && rect.height > 0, "box {number} has no area");
+        let is_inside =
+            rect.x.saturating_add(rect.width) <= frame.width && rect.y.saturating_add(rect.height) <= frame.height;
+        ensure!(is_inside, "box {number} reaches outside the image, which is {}×{}", frame.width, frame.height);
+    }
+    Ok(())
+}
+
+impl Mask {
+    /// One label inside some boxes, and background elsewhere.
+    pub(crate) fn of_boxes(frame: Rect, boxes: &[Rect], label: u8) -> Self {
+        let mut labels = vec![BACKGROUND; frame.area()];
+        for rect in boxes {
+            rect.of_mut(&mut labels, frame.width).for_each(|row| row.fill(label));
+        }
+        Self::from_labels(frame.width, labels)
+    }
+}

@@ -1,0 +1,68 @@
+//! Which values of a set of trimaps or scribbles are foreground, background and unknown.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::coding::{Legend, Survey, list};
+use super::mask_file::Kind;
+use super::{BACKGROUND, Class, FOREGROUND, VOID};
+use crate::{Error, Result};
+
+/// Values up to this are the numbers of classes, not shades of grey.
+const LAST_CLASS: u16 = 31;
+
+/// The values that the user has named.
+pub(super) struct TrimapCoding<'a> {
+    pub class: &'a Class,
+    pub background: Option<u16>,
+    pub unknown: Option<u16>,
+}
+
+impl TrimapCoding<'_> {
+    pub fn legend(&self, survey: &Survey, root: &Path) -> Result<Legend> {
+        let found = &survey.found;
+        let refuse = |cause: &str| {
+            let advice = "name all three, as in `--class 1 --background 2 --unknown 0`";
+            Err(Error::file(root, format!("the trimaps hold the values {}, {cause}; {advice}", list(found))))
+        };
+        let named = [self.background, self.unknown];
+        let foreground: BTreeSet<u16> = match self.class {
+            Class::Auto => [255].into(),
+            Class::Values(values) => values.iter().copied().collect(),
+            Class::Nonzero => {
+                found.iter().copied().filter(|&value| value != 0 && !named.contains(&Some(value))).collect()
+            }
+        };
+        if named == [None; 2] {
+            let between = || found.iter().filter(|value| ![0, 255].contains(value));
+            let are_classes = between().next_back().is_some_and(|&last| last <= LAST_CLASS);
+            let lacks_white = between().next().is_some() && found.last() != Some(&255);
+            if foreground != [255].into() || are_classes || lacks_white || survey.kinds.contains(&Kind::Palette) {
+                return refuse("which are not 0 for background, 255 for foreground and greys for unknown");
+            }
+        }
+        let is_twice = named.iter().flatten().any(|value| foreground.contains(value));
+        if is_twice || (self.unknown.is_some() && self.unknown == self.background) {
+            return refuse("but one value is given two meanings");
+        }
+        if let Some(value) = self.background.filter(|value| !found.contains(value)) {
+            return refuse(&format!("without --background {value}"));
+        }
+        let mut rest = found.iter().filter(|&&value| !foreground.contains(&value) && !named.contains(&Some(value)));
+        let (background, others) = match named {
+            [Some(_), Some(_)] if rest.clone().count() > 0 => {
+                return refuse(&format!("of which {} has no meaning", rest.next().unwrap_or(&0)));
+            }
+            [None, Some(_)] if *self.class == Class::Auto && rest.count() > 1 => {
+                return refuse("and --unknown alone does not tell them apart");
+            }
+            [None, Some(_)] => (None, BACKGROUND),
+            [background, _] => (background.or(Some(0)), VOID),
+        };
+        let mut labels = vec![others; 1 << 16];
+        background.iter().for_each(|&value| labels[usize::from(value)] = BACKGROUND);
+        self.unknown.iter().for_each(|&value| labels[usize::from(value)] = VOID);
+        foreground.iter().for_each(|&value| labels[usize::from(value)] = FOREGROUND);
+        Ok(survey.legend(labels))
+    }
+}

@@ -1,0 +1,92 @@
+//! Windows of examples stacked into a canvas, with the loss that judges it.
+
+use super::augment::View;
+use super::latent::Latent;
+use super::{Loss, Subgradient, subgradient};
+use crate::Result;
+use crate::backend::{Backend, Features, Shape, Window};
+use crate::data::{FOREGROUND, Mask, Rect, VOID};
+use crate::infer::{Fullness, Hamming, Lbc, Margin, Pascal, ZeroOne, stack};
+use crate::model::{Bank, Model, Net, Pairwise};
+
+/// A view whose features are at hand.
+pub struct Resident<B: Backend> {
+    features: Features<B>,
+    /// Where the mask lies in its image.
+    pub rect: Rect,
+    pub mask: Mask,
+    latent: Latent,
+    pub foreground: usize,
+}
+
+impl<B: Backend> Resident<B> {
+    pub fn new(backend: &B, bank: &Bank, view: View) -> Result<Self> {
+        let (features, foreground) = (Features::of_tile(backend, bank, &view, view.rect)?, view.mask.count(FOREGROUND));
+        Ok(Self { features, rect: view.rect, foreground, mask: view.mask, latent: view.latent })
+    }
+}
+
+/// The constants of the losses of weak labels.
+#[derive(Clone, Copy)]
+pub struct Weak {
+    fullness: f64,
+    alpha: f64,
+}
+
+impl Weak {
+    /// For a learner that starts from this model.
+    pub fn new(model: &Model, fullness: f64) -> Self {
+        Self { fullness, alpha: Lbc::alpha_for(model.pairwise) }
+    }
+}
+
+pub struct Batch<'a, B: Backend> {
+    windows: Vec<Window<'a, B>>,
+    pub shape: Shape,
+    /// The positive example.
+    truth: Vec<u8>,
+    margin: Box<dyn Margin<B> + Send + Sync>,
+}
+
+impl<'a, B: Backend> Batch<'a, B> {
+    /// Stacks a rectangle of each mask.
+    pub fn new(crops: &[(&'a Resident<B>, Rect)], loss: Loss, Weak { fullness, alpha }: Weak) -> Self {
+        let (shape, truth, tops) =
+            stack(&crops.iter().map(|(resident, rect)| (&resident.mask, *rect)).collect::<Vec<_>>());
+        let margin: Box<dyn Margin<B> + Send + Sync> = match loss {
+            Loss::Pascal => Box::new(Pascal::default()),
+            Loss::ZeroOne => Box::new(ZeroOne::default()),
+            Loss::Lbc => {
+                let trimaps = crops.iter().map(|&(resident, rect)| match &resident.latent {
+                    Latent::Band(trimap) => (trimap, rect),
+                    _ => (&resident.mask, rect),
+                });
+                let mut trimap = stack(&trimaps.collect::<Vec<_>>()).1;
+                trimap.iter_mut().zip(&truth).filter(|(_, label)| **label == VOID).for_each(|(known, _)| *known = VOID);
+                // The positive example is monotone on the paths of its whole image, which a crop's need not be among.
+                let lbc = Lbc::new(shape.width, trimap, &tops, alpha);
+                Box::new(Lbc { paths: lbc.paths.monotone_under(&truth), ..lbc })
+            }
+            Loss::Fullness if fullness < 1.0 => {
+                let mut boxes = Vec::new();
+                for (&(resident, crop), top) in crops.iter().zip(&tops) {
+                    let Latent::Boxes(all) = &resident.latent else { continue };
+                    let parts = all.iter().map(|rect| rect.within(crop)).filter(|part| part.area() > 0);
+                    boxes.extend(parts.map(|part| part.relative_to(crop)).map(|part| Rect { y: part.y + top, ..part }));
+                }
+                Box::new(Fullness::new(shape, boxes, fullness).around(&truth))
+            }
+            // Full boxes are masks. The log loss takes no hinge steps, and no example is left with `Auto`.
+            Loss::Hamming | Loss::Fullness | Loss::Log | Loss::Auto => Box::new(Hamming::default()),
+        };
+        let windows = crops.iter().zip(tops).map(|(&(resident, rect), top)| {
+            let rect = Rect { x: resident.rect.x + rect.x, y: resident.rect.y + rect.y, ..rect };
+            Window { features: &resident.features, rect, top }
+        });
+        Self { windows: windows.collect(), shape, truth, margin }
+    }
+
+    pub fn subgradient(&self, backend: &B, weights: (&Net, Pairwise)) -> Result<Subgradient> {
+        subgradient(backend, weights, &*self.margin, &self.windows, self.shape, &self.truth)
+    }
+}
