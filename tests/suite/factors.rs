@@ -146,6 +146,9 @@ fn the_order_loss_is_maximised_exactly() {
         let cells = height * width;
         let all = (0..cells.pow(3))
             .map(|code| [0, 1, 2].map(|mark| code / cells.pow(mark) % cells).map(|cell| [cell / width, cell % width]));
+        let right = all.clone().filter(|&places| order::loss(places, truth) == 0.0).map(value).fold(f64::MIN, f64::max);
+        let found = order::zero_loss(scores.each_ref().map(|scores| scores.view()), truth);
+        assert!(order::loss(found, truth) == 0.0 && (value(found) - right).abs() < 1e-12);
         let found = order::most_violating(scores.each_ref().map(|scores| scores.view()), truth);
         assert!((value(found) - all.map(value).fold(f64::MIN, f64::max)).abs() < 1e-12);
     }

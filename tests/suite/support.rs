@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 
 use holseg::backend::{Features, Shape, Window};
 use holseg::data::picture::{render, save_png};
-use holseg::data::{Confusion, Example, Rect};
+use holseg::data::{Confusion, Example, Image, Mask, Rect};
 use holseg::experiment::scenes::scene;
 use holseg::infer::Field;
 use holseg::model::NO_EDGE;
-use holseg::{Backend, Cpu, Gpu, Model, Settings};
+use holseg::{Backend, Cpu, Gpu, Model, Settings, Trained};
+use ndarray::{Array2, Array3};
 use rand::{RngExt, SeedableRng};
 
 pub type Random = rand::rngs::Xoshiro256PlusPlus;
@@ -128,4 +129,26 @@ impl Run {
         let errors: Vec<_> = self.stderr.lines().filter(|line| !line.starts_with("backend: ")).collect();
         assert!(errors.len() == 1 && parts.iter().all(|part| errors[0].contains(part)), "{}", self.stderr);
     }
+}
+
+pub fn train(examples: &[Example], settings: &Settings) -> Trained {
+    holseg::train(&Cpu, examples, settings, &|_| {}).unwrap()
+}
+
+/// A grey image with a little noise, from the value and label of each `(x, y)`.
+pub fn drawn(width: usize, height: usize, seed: u64, pixel: impl Fn(usize, usize) -> (f32, u8)) -> Example {
+    let rng = &mut random(seed);
+    let image = Array3::from_shape_fn((height, width, 1), |(y, x, _)| pixel(x, y).0 + rng.random_range(-0.05..0.05));
+    let mask = Array2::from_shape_fn((height, width), |(y, x)| pixel(x, y).1);
+    Example::new(format!("drawn{seed}"), Image::new(image).unwrap(), Mask::new(mask).unwrap()).unwrap()
+}
+
+pub fn in_square(x: usize, y: usize, seed: u64) -> bool {
+    let rng = &mut random(seed);
+    x.wrapping_sub(rng.random_range(0..20)) < 12 && y.wrapping_sub(rng.random_range(0..20)) < 12
+}
+
+/// A bright square somewhere.
+pub fn squares(seeds: std::ops::Range<u64>) -> Vec<Example> {
+    seeds.map(|seed| drawn(32, 32, seed, |x, y| if in_square(x, y, seed) { (0.7, 1) } else { (0.3, 0) })).collect()
 }

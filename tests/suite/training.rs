@@ -2,33 +2,11 @@
 
 use holseg::data::{Example, Image, Mask, VOID};
 use holseg::model::{FeatureKind, UnaryKind};
-use holseg::{Cpu, Loss, Settings, Trained};
+use holseg::{Cpu, Loss, Settings};
 use ndarray::{Array2, Array3};
 use rand::RngExt;
 
-use crate::support::{epochs, new_gpu, pooled, random, scene_model, scenes};
-
-fn train(examples: &[Example], settings: &Settings) -> Trained {
-    holseg::train(&Cpu, examples, settings, &|_| {}).unwrap()
-}
-
-/// A grey image with a little noise, from the value and label of each `(x, y)`.
-fn drawn(width: usize, height: usize, seed: u64, pixel: impl Fn(usize, usize) -> (f32, u8)) -> Example {
-    let rng = &mut random(seed);
-    let image = Array3::from_shape_fn((height, width, 1), |(y, x, _)| pixel(x, y).0 + rng.random_range(-0.05..0.05));
-    let mask = Array2::from_shape_fn((height, width), |(y, x)| pixel(x, y).1);
-    Example::new(format!("drawn{seed}"), Image::new(image).unwrap(), Mask::new(mask).unwrap()).unwrap()
-}
-
-fn in_square(x: usize, y: usize, seed: u64) -> bool {
-    let rng = &mut random(seed);
-    x.wrapping_sub(rng.random_range(0..20)) < 12 && y.wrapping_sub(rng.random_range(0..20)) < 12
-}
-
-/// A bright square somewhere.
-fn squares(seeds: std::ops::Range<u64>) -> Vec<Example> {
-    seeds.map(|seed| drawn(32, 32, seed, |x, y| if in_square(x, y, seed) { (0.7, 1) } else { (0.3, 0) })).collect()
-}
+use crate::support::{drawn, epochs, in_square, new_gpu, pooled, random, scene_model, scenes, squares, train};
 
 #[test]
 fn the_default_model_finds_textured_objects_in_new_scenes() {
@@ -38,7 +16,7 @@ fn the_default_model_finds_textured_objects_in_new_scenes() {
 
 #[test]
 fn every_loss_unary_and_feature_kind_learns() {
-    for loss in [Loss::Pascal, Loss::Hamming, Loss::Log] {
+    for loss in [Loss::Pascal, Loss::Hamming, Loss::Log, Loss::ZeroOne] {
         for (unary, features, pairwise) in [
             (UnaryKind::Mlp, FeatureKind::Raw, false),
             (UnaryKind::Linear, FeatureKind::Raw, true),
