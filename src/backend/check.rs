@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
 use super::gpu::pascal::Factor;
-use super::{Backend, Cpu, Features, Pick, Shape, Tilt, Truth, Window};
+use super::{Backend, Cpu, Features, Link, Links, Pick, Shape, Tilt, Truth, Window};
 use crate::Result;
 use crate::data::{Image, Pyramid, Rect, VOID};
 use crate::factor::cardinality::Potential;
@@ -242,6 +242,18 @@ impl Case {
         let energy = backend
             .tally(shape, &scores, &contrasts, &Truth::new(backend, &vec![0; pixels])?, &cut.labels)?
             .preference(pairwise);
+        // Three images of 50×20, with links between them.
+        let (stacked, links) = (
+            Shape { height: 60, ..shape },
+            [(0, 1, 0.7), (2, 0, 0.4)].map(|(a, b, weight)| Link { images: [a, b], weight }),
+        );
+        let weights: Vec<f32> = (0..3000)
+            .flat_map(|pixel| [pixel % 50 < 49, pixel % 1000 < 950])
+            .map(|exists| 0.3 * f32::from(exists))
+            .collect();
+        let mut linked = backend.linked_grid(stacked, &weights, &Links::new(3, 1000, links.into()))?;
+        let linked = backend
+            .download_labels(&backend.cut_closely(&mut linked, &backend.upload(&self.scores[..3000])?)?.labels)?;
         Ok(vec![
             ("gather", backend.download(&table, rows * net.inputs())?),
             ("score_table", backend.download(&backend.score_table(&net, &table)?, rows)?),
@@ -264,6 +276,7 @@ impl Case {
                     .collect(),
             ),
             ("cut", vec![energy as f32]),
+            ("linked_cut", vec![linked.iter().zip(&self.scores).map(|(&label, score)| f32::from(label) * score).sum()]),
         ])
     }
 }

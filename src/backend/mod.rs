@@ -7,6 +7,7 @@ mod canvas;
 pub mod check;
 mod cpu;
 mod gpu;
+mod links;
 
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ pub use canvas::{Features, Shape, Truth, Window};
 pub use cpu::Cpu;
 pub use gpu::all_shaders;
 pub(crate) use gpu::pascal::Resident;
+pub use links::{Link, Links, MOST_LINKS};
 
 use crate::Result;
 use crate::factor::cardinality::Potential;
@@ -155,6 +157,8 @@ pub trait Backend: Sized + Sync {
     ) -> Result<()>;
     /// Weighs the edges.
     fn grid(&self, shape: Shape, contrasts: &Self::Floats, pairwise: Pairwise) -> Result<Self::Grid>;
+    /// The same from weights on the host, with links between the images of the canvas.
+    fn linked_grid(&self, shape: Shape, weights: &[f32], links: &Links) -> Result<Self::Grid>;
     /// The labelling that maximises its sum of `scores` less the weight of the edges that it cuts.
     fn cut(&self, grid: &mut Self::Grid, scores: &Self::Floats) -> Result<Cut<Self::Labels>>;
     /// The same with a far smaller gap, for when the labels matter and not only their score: two distant labellings

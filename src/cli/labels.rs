@@ -43,7 +43,8 @@ impl std::str::FromStr for Foreground {
         let is_value = |part: &String| part == "nonzero" || part.chars().all(|char| "0123456789+-".contains(char));
         let (values, names): (Vec<_>, _) = parts.iter().cloned().partition(is_value);
         let class = if values.is_empty() { Class::Auto } else { values.join(",").parse()? };
-        Ok(Self { class, names, parts })
+        let plain = |names: Vec<String>| names.iter().map(|name| name.trim_start_matches("name:").to_owned()).collect();
+        Ok(Self { class, names: plain(names), parts: plain(parts) })
     }
 }
 
@@ -66,6 +67,9 @@ pub struct Labels {
     /// The value of masks to leave out, or `none` [default: index 255 of a class palette]
     #[arg(long, value_name = "V")]
     void: Option<Void>,
+    /// The value of trimaps that is foreground, if --class names another for masks
+    #[arg(long, value_name = "V", requires = "trimaps")]
+    foreground: Option<u16>,
     /// The value of trimaps that is background
     #[arg(long, value_name = "V", requires = "trimaps")]
     background: Option<u16>,
@@ -75,6 +79,10 @@ pub struct Labels {
 }
 
 impl Labels {
+    pub fn are_weak(&self) -> bool {
+        self.trimaps.is_some() || self.boxes.is_some()
+    }
+
     pub fn files(&self) -> LabelFiles {
         let Foreground { class, mut names, parts } = self.class.clone().unwrap_or_default();
         if self.masks.is_none() && self.trimaps.is_none() && class != Class::Nonzero {
@@ -88,6 +96,7 @@ impl Labels {
             trimaps: self.trimaps.clone(),
             boxes: self.boxes.clone(),
             coding: Coding { class, void: self.void.unwrap_or_default() },
+            foreground: self.foreground,
             background: self.background,
             unknown: self.unknown,
             names,

@@ -12,7 +12,9 @@ mod progress;
 mod recipe;
 mod report;
 mod reproduce;
+mod reproduce_semi;
 mod train;
+mod unlabeled;
 
 use clap::{Args, Parser, Subcommand};
 use holseg::Result;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use holseg::data::check_writable;
@@ -18,6 +18,7 @@ use super::labels::Foreground;
 use super::progress::Bar;
 use super::recipe::Recipe;
 use super::report::aligned;
+use super::reproduce_semi::SemiExperiment;
 use super::{Global, note};
 
 #[derive(clap::Subcommand)]
@@ -38,6 +39,9 @@ pub enum Experiment {
     /// Trimaps with the band ignored and under LBC, and boxes of several fullnesses
     #[command(after_help = "Example: holseg reproduce weak --data voc/cow")]
     Weak(OnSets),
+    /// Learning from unlabelled images, against the number of labelled ones
+    #[command(after_help = "Example: holseg reproduce semi --data horses32 --labeled 10 --repeats 5")]
+    Semi(SemiExperiment),
 }
 
 #[derive(clap::Args)]
@@ -70,8 +74,8 @@ fn synthetic(global: Global, seed: u64, repeats: NonZeroUsize) -> Result<()> {
         let errors = [row.pixel_error, row.paper[0], row.least[0], row.order_error, row.paper[1], row.least[1]];
         [row.alpha.to_string(), loss.into()].into_iter().chain(errors.map(percent)).collect()
     };
-    let text =
-        aligned(&titles, rows.iter().map(cells)) + "\n`least` is the lowest test error in a search over the weights.";
+    let text = aligned(&titles, rows.iter().map(cells))
+        + "\n`least` is the lowest test error among the mixes of a landmark's own two detectors.";
     global.report(&json!({"rows": rows, "seconds": started.elapsed().as_secs_f64()}), &text)
 }
 
@@ -95,17 +99,17 @@ fn table(sets: &[Set], rows: &[Row]) -> String {
 }
 
 impl OnSets {
-    /// The sets, once it is known that their pictures can be written.
-    pub fn sets(&self) -> Result<Vec<Set>> {
+    /// The sets in a folder, once it is known that their pictures can be written.
+    pub fn find(&self, folder: &Path) -> Result<Vec<Set>> {
         let Foreground { class, names, .. } = self.class.clone().unwrap_or_default();
         check_writable(&self.out.join("picture.png"))?;
-        Set::find(&self.data, &class, &names)
+        Set::find(folder, &class, &names)
     }
 
     fn compare(&self, global: Global, is_weak: bool) -> Result<()> {
         let (started, settings) = (Instant::now(), &self.recipe.complete(Settings::default()));
         let (sets, device, rows, mut written) =
-            (self.sets()?, global.backend.open()?, RefCell::new(Vec::new()), Vec::new());
+            (self.find(&self.data)?, global.backend.open()?, RefCell::new(Vec::new()), Vec::new());
         let report = &|row: &Row| {
             let result = row.iou.map_or("the labels hold no foreground".into(), |iou| format!("IoU {iou:.3}"));
             note(format_args!("{}, {}: {result}", row.set, row.training));
@@ -140,6 +144,7 @@ impl Experiment {
             Self::Synthetic { seed, repeats } => synthetic(global, seed, repeats),
             Self::Losses(sets) => sets.compare(global, false),
             Self::Weak(sets) => sets.compare(global, true),
+            Self::Semi(experiment) => experiment.run(global),
         }
     }
 }

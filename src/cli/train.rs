@@ -6,18 +6,20 @@ use std::time::Instant;
 
 use clap::ValueEnum;
 use holseg::data::{ExampleFiles, Examples, check_writable, refuse_inputs};
-use holseg::learn::{Epoch, Progress};
+use holseg::learn::{Epoch, Progress, Regularizer};
 use holseg::model::Scale;
 use holseg::{Error, Loss, Metric, Result, Settings, Trained};
 use serde_json::json;
 
-use super::Global;
 use super::device::{Device, on};
 use super::labels::Labels;
 use super::progress::Bar;
 use super::recipe::Recipe;
+use super::unlabeled::{Regularizing, round_line, verdicts};
+use super::{Global, note};
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("semi").args(["graph_distance", "foreground_fraction", "temperature"]).multiple(true).requires("unlabeled"))]
 pub struct Train {
     /// The training images: a folder, or one file
     #[arg(long, value_name = "PATH")]
@@ -47,6 +49,14 @@ pub struct Train {
     no_pairwise: bool,
     #[command(flatten)]
     recipe: Recipe,
+    /// Images without labels, to learn from as well
+    #[arg(long, value_name = "PATH")]
+    unlabeled: Option<PathBuf>,
+    /// What the labels of unlabelled images are held to
+    #[arg(long, value_enum, value_name = "R", default_value_t, requires = "unlabeled")]
+    regularizer: Regularizer,
+    #[command(flatten)]
+    regularizing: Regularizing,
 }
 
 /// Trains behind a progress bar.
@@ -68,7 +78,9 @@ pub fn train_with_progress(
             let held_out = held_out_iou.map_or(String::new(), |iou| format!(", held-out IoU {iou:.4}"));
             bar.note(format_args!("epoch {epoch}: objective {objective:.4}{held_out}"));
         }
-        Progress::Epoch(_) => {}
+        Progress::Unlabeled(done) => bar.set("unlabelled", done),
+        Progress::Round(round) if log_epochs => bar.note(round_line(&round)),
+        Progress::Epoch(_) | Progress::Round(_) => {}
     };
     on!(device, |backend| holseg::train(backend, examples, settings, &show))
 }
@@ -82,6 +94,7 @@ impl Train {
             tune_for,
             fullness,
             pairwise: !self.no_pairwise,
+            semi: self.regularizing.semi(self.regularizer),
             ..Settings::default()
         });
         check_writable(&self.out)?;
@@ -93,10 +106,17 @@ impl Train {
         if let Some(negatives) = &self.negatives {
             examples.add_negatives(negatives)?;
         }
+        let labelled = examples.count();
+        if let Some(unlabeled) = &self.unlabeled {
+            examples.add_unlabeled(unlabeled)?;
+        }
         refuse_inputs(&self.out, examples.paths())?;
         let device = global.backend.open()?;
         let trained = train_with_progress(&device, &examples, &settings, true)?;
         trained.model.save(&self.out)?;
+        if self.unlabeled.is_some() {
+            verdicts(&trained, settings.semi).iter().for_each(|verdict| note(format_args!("note: {verdict}")));
+        }
 
         let (seconds, position) = (started.elapsed().as_secs_f64(), trained.model.bank().has_position());
         let held_out = trained
@@ -110,14 +130,15 @@ impl Train {
         let name = |loss: Loss| loss.to_possible_value().expect("no loss is hidden").get_name().to_owned();
         let losses: Vec<_> =
             trained.losses.iter().map(|&(loss, images)| format!("{} on {images}", name(loss))).collect();
-        let is_guessed = trained.losses.iter().any(|(loss, _)| matches!(loss, Loss::Lbc | Loss::Fullness));
-        let guessed = if is_guessed { ", against masks that were inferred from weak labels" } else { "" };
+        let guessed = if self.labels.are_weak() { " against the weak labels, as training completes them" } else { "" };
+        let unlabeled =
+            self.unlabeled.as_ref().map_or(String::new(), |_| format!(", with {} unlabelled", trained.unlabeled));
         let duality_gap = trained.history.last().and_then(|epoch| epoch.duality_gap);
         let gap = duality_gap.map_or(String::new(), |gap| {
             format!("; duality gap {:.2}% after {} passes", 100.0 * gap, trained.history.len())
         });
         let text = format!(
-            "loss {} images{gap}\nheld-out IoU {held_out}{guessed}{scale}\n\
+            "loss {} images{unlabeled}{gap}\nheld-out IoU {held_out}{guessed}{scale}\n\
              wrote {} in {seconds:.0} s (smoothing {:.2}, {} position features)",
             losses.join(", "),
             self.out.display(),
@@ -132,7 +153,10 @@ impl Train {
             "loss": if let [(only, _)] = trained.losses[..] { only } else { self.loss },
             "losses": trained.losses.iter().map(|&(loss, images)| (name(loss), images)).collect::<BTreeMap<_, _>>(),
             "duality_gap": duality_gap,
-            "images": examples.count(),
+            "images": labelled,
+            "unlabeled": trained.unlabeled,
+            "rounds": trained.rounds,
+            "kept_round": trained.kept_round,
             "position": position,
             "pairwise": trained.model.pairwise().weights(),
             "history": trained.history,

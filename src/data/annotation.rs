@@ -13,6 +13,8 @@ pub enum Annotation {
     Trimap,
     /// The insides of these boxes, each of which bounds an object.
     Boxes(Vec<Rect>),
+    /// The whole of an image that has no labels.
+    Unlabeled,
 }
 
 /// Refuses a box that has no area or leaves its image.

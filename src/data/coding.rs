@@ -83,11 +83,13 @@ struct Reading {
     bit: u16,
     /// Whether a palette of greys is read by its greys.
     by_shade: bool,
+    /// For trimaps, the value of a layer's clear pixels.
+    unpainted: Option<u16>,
 }
 
 impl Reading {
     fn open(self, path: &Path) -> Result<MaskFile> {
-        let mut file = MaskFile::open(path)?;
+        let mut file = MaskFile::open_with(path, self.unpainted)?;
         if self.by_shade {
             file.resolve_shades();
         }
@@ -122,9 +124,9 @@ type Contents = (Kind, BTreeSet<u16>);
 
 impl Survey {
     /// `bit` decides from the files what a 1-bit file's "on" is.
-    fn new(paths: &[&Path], by_shade: bool, bit: impl Fn(&[Contents]) -> u16) -> Result<Self> {
+    fn new(paths: &[&Path], reading: Reading, bit: impl Fn(&[Contents]) -> u16) -> Result<Self> {
         let mut files =
-            try_map(paths, |path| Reading { bit: 1, by_shade }.open(path).map(|file| (file.kind, file.distinct())))?;
+            try_map(paths, |path| Reading { bit: 1, ..reading }.open(path).map(|file| (file.kind, file.distinct())))?;
         let bit = bit(&files);
         for (_, values) in files.iter_mut().filter(|(kind, _)| *kind == Kind::Bit) {
             *values = values.iter().map(|value| value * bit).collect();
@@ -134,13 +136,15 @@ impl Survey {
             kinds,
             found: distinct.iter().flatten().copied().collect(),
             distinct,
-            reading: Reading { bit, by_shade },
+            reading: Reading { bit, ..reading },
         })
     }
 
-    /// Trimaps are pictures in shades of grey, however they are stored, unless their foreground is named as 1.
-    pub fn of_trimaps(paths: &[&Path], is_indexed: bool) -> Result<Self> {
-        Self::new(paths, !is_indexed, |_| if is_indexed { 1 } else { 255 })
+    /// Trimaps are pictures in shades of grey, however they are stored, unless their values are named as numbers of classes.
+    pub fn of_trimaps(paths: &[&Path], is_indexed: bool, unknown: Option<u16>) -> Result<Self> {
+        Self::new(paths, Reading { bit: 1, by_shade: !is_indexed, unpainted: unknown.or(Some(128)) }, |_| {
+            if is_indexed { 1 } else { 255 }
+        })
     }
 
     /// The legend that gives each value a label.
@@ -152,7 +156,7 @@ impl Survey {
 
 impl Coding {
     pub(super) fn survey(&self, paths: &[&Path]) -> Result<Survey> {
-        Survey::new(paths, false, |files| self.bit_value(files))
+        Survey::new(paths, Reading::default(), |files| self.bit_value(files))
     }
 
     /// Looks through the masks of one set, and decides what their values stand for.

@@ -1,5 +1,6 @@
 //! Images in memory.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -101,6 +102,15 @@ impl Image {
     /// A copy of the values, as height × width × channels.
     pub fn pixels(&self) -> Array3<f32> {
         Array3::from_shape_vec((self.height, self.width, self.channels), self.window(self.frame())).expect("whole rows")
+    }
+
+    /// A hash that a copy of it shares.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let bytes: &[u8] = match &*self.samples {
+            Samples::Bytes(bytes) => bytes,
+            Samples::Floats(floats) => bytemuck::cast_slice(floats),
+        };
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((self.width, self.channels, bytes))
     }
 
     /// The values of a rectangle, pixel by pixel.

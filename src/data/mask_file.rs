@@ -36,6 +36,11 @@ type Values = ImageBuffer<Luma<u16>, Vec<u16>>;
 
 impl MaskFile {
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with(path, None)
+    }
+
+    /// With `unpainted`, a file that has clear pixels holds strokes, and those pixels get this value.
+    pub fn open_with(path: &Path, unpainted: Option<u16>) -> Result<Self> {
         let reader = reader(path)?;
         let format = reader.format();
         let png = (format == Some(ImageFormat::Png)).then(|| png::Decoder::new(reader.into_inner()).read_info());
@@ -45,7 +50,7 @@ impl MaskFile {
         let palette = png.as_ref().and_then(|png| png.info().palette.as_deref()).unwrap_or_default().to_vec();
         let (values, kind) = match png.map(|png| packed_png(png, path)).transpose()?.flatten() {
             Some(found) => found,
-            None => (grey_levels(&decode(path)?, is_keyed, path)?, Kind::Grey),
+            None => (grey_levels(&decode(path)?, is_keyed, unpainted, path)?, Kind::Grey),
         };
         let file = Self { width: values.width() as usize, values: values.into_raw(), kind, palette };
         if format == Some(ImageFormat::Jpeg) && file.distinct().len() > 2 {
@@ -108,7 +113,7 @@ fn packed_png(mut png: png::Reader<BufReader<File>>, path: &Path) -> Result<Opti
 }
 
 /// The grey levels of a mask, or its alpha where one colour is painted on a clear layer.
-fn grey_levels(decoded: &DynamicImage, is_keyed: bool, path: &Path) -> Result<Values> {
+fn grey_levels(decoded: &DynamicImage, is_keyed: bool, unpainted: Option<u16>, path: &Path) -> Result<Values> {
     let colour = decoded.color();
     let channels = usize::from(colour.channel_count());
     let samples: Vec<u16> = if let Some(flat) = decoded.as_flat_samples_u8() {
@@ -123,15 +128,19 @@ fn grey_levels(decoded: &DynamicImage, is_keyed: bool, path: &Path) -> Result<Va
     // An alpha of 0 throughout, over more than one colour, was never set.
     let is_unset = || pixels().all(|pixel| pixel[colours] == 0) && pixels().any(|pixel| pixel != &samples[..channels]);
     let has_layer = colour.has_alpha() && !is_keyed && !is_unset();
-    let is_clear = |pixel: &[u16]| has_layer && pixel[colours] == 0;
+    // The faint rim of a stroke is not part of it.
+    let faint = unpainted.map_or(0, |_| if colour.bytes_per_pixel() == colour.channel_count() { 127 } else { 32_767 });
+    let is_clear = |pixel: &[u16]| has_layer && pixel[colours] <= faint;
     let mut painted = pixels().filter(|pixel| !is_clear(pixel)).map(|pixel| &pixel[..colours]);
     let paint = painted.next();
     let values = if channels == 1 {
         samples
-    } else if pixels().any(is_clear) && painted.all(|other| Some(other) == paint) {
+    } else if unpainted.is_none() && pixels().any(is_clear) && painted.all(|other| Some(other) == paint) {
         pixels().map(|pixel| pixel[colours]).collect()
-    } else if pixels().all(|pixel| pixel[..colours].iter().all(|&sample| sample == pixel[0])) {
-        pixels().map(|pixel| if is_clear(pixel) { 0 } else { pixel[0] }).collect()
+    } else if pixels().all(|pixel| {
+        (unpainted.is_some() && is_clear(pixel)) || pixel[..colours].iter().all(|&sample| sample == pixel[0])
+    }) {
+        pixels().map(|pixel| if is_clear(pixel) { unpainted.unwrap_or(0) } else { pixel[0] }).collect()
     } else {
         return Err(Error::file(path, "is in colour; a mask must be grey or a palette PNG"));
     };

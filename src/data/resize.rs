@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Image, Mask, Rect};
+use super::{Image, Mask, Rect, VOID};
 
 /// The fewest values worth a task of their own.
 const TASK_VALUES: usize = 1 << 14;
@@ -102,5 +102,17 @@ impl Mask {
         let rows = nearest(size.height, self.height()).map(|y| &self.labels()[y * self.width()..]);
         let labels = rows.flat_map(|row| nearest(size.width, self.width()).map(|x| row[x]));
         Self::from_labels(size.width, labels.collect())
+    }
+
+    /// At a smaller size, where a pixel that would be void takes any label that it covers. Thin strokes would vanish.
+    pub(crate) fn shrunk_with_strokes(self, size: Rect) -> Self {
+        let (frame, mut labels) = (self.frame(), self.clone().resized(size).labels().to_vec());
+        for (pixel, &label) in self.labels().iter().enumerate().filter(|(_, label)| **label != VOID) {
+            let [x, y] =
+                [pixel % frame.width * size.width / frame.width, pixel / frame.width * size.height / frame.height];
+            let slot = &mut labels[y * size.width + x];
+            *slot = if *slot == VOID { label } else { *slot };
+        }
+        Self::from_labels(size.width, labels)
     }
 }

@@ -48,6 +48,12 @@ impl Example {
         Self { name: name.into(), image, mask, annotation: Annotation::Mask }
     }
 
+    /// An image without labels.
+    pub fn unlabeled(name: impl Into<String>, image: Image) -> Self {
+        let mask = Mask::of_boxes(image.frame(), &[image.frame()], VOID);
+        Self { name: name.into(), image, mask, annotation: Annotation::Unlabeled }
+    }
+
     /// What messages call it.
     pub fn name(&self) -> &str {
         &self.name

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::coding::Survey;
 use super::files::{Entry, list_boxes, list_images, pair_with, require_paired};
 use super::trimap::TrimapCoding;
 use super::voc::{self, BoxFile};
@@ -23,6 +22,8 @@ pub struct LabelFiles {
     pub boxes: Option<PathBuf>,
     /// The foreground of masks and trimaps, and the void of masks.
     pub coding: Coding,
+    /// The foreground of trimaps, if not that of masks.
+    pub foreground: Option<u16>,
     /// The background of trimaps, if not 0.
     pub background: Option<u16>,
     /// The unknown value of trimaps, if not all that is neither foreground nor background.
@@ -36,6 +37,7 @@ enum Label {
     Trimap(PathBuf),
     Boxes(BoxFile),
     Negative,
+    Unlabeled,
 }
 
 /// Image files with their label files.
@@ -68,39 +70,31 @@ fn same_file(a: &Path, b: &Path) -> bool {
 }
 
 impl LabelFiles {
-    /// One `--class` serves masks and trimaps. Each takes the values that it holds, or else its default.
     fn legends(&self, [masks, trimaps]: [Vec<&Path>; 2]) -> Result<[Legend; 2]> {
+        let of_masks = |coding: &Coding| if masks.is_empty() { Ok(Legend::default()) } else { coding.legend(&masks) };
+        let (background, unknown) = (self.background, self.unknown);
         let Some(root) = &self.trimaps else {
-            ensure!(self.background.or(self.unknown).is_none(), "--background and --unknown apply only to trimaps");
-            return Ok([
-                if masks.is_empty() { Legend::default() } else { self.coding.legend(&masks)? },
-                Legend::default(),
-            ]);
+            ensure!(
+                self.foreground.or(background).or(unknown).is_none(),
+                "--foreground, --background and --unknown apply only to trimaps"
+            );
+            return Ok([of_masks(&self.coding)?, Legend::default()]);
         };
-        let is_named = self.background.or(self.unknown).is_some();
-        let (mut mask_class, mut class) = (self.coding.class.clone(), self.coding.class.clone());
-        let survey =
-            Survey::of_trimaps(&trimaps, matches!(&class, Class::Values(values) if is_named && values == &[1]))?;
-        if !masks.is_empty() && !is_named {
-            class = Class::Auto;
-        } else if let Class::Values(values) = &self.coding.class {
-            let in_masks = self.coding.survey(&masks)?.found;
-            if let Some(value) = values.iter().find(|value| !in_masks.contains(value) && !survey.found.contains(value))
-            {
-                return Err(Error::file(
-                    root,
-                    format!("--class {value} occurs nowhere; the values are {}", super::coding::list(&survey.found)),
-                ));
-            }
-            [mask_class, class] = [&in_masks, &survey.found].map(|found| {
-                let own: Vec<u16> = values.iter().copied().filter(|value| found.contains(value)).collect();
-                if own.is_empty() { Class::Auto } else { Class::Values(own) }
-            });
+        // Beside masks, trimaps in the usual coding leave `--class` to them.
+        let is_shared = self.foreground.is_none() && (masks.is_empty() || background.or(unknown).is_some());
+        let class = if is_shared {
+            self.coding.class.clone()
+        } else {
+            self.foreground.map_or(Class::Auto, |value| Class::Values(vec![value]))
+        };
+        let mut coding = self.coding.clone();
+        if let Class::Values(values) = &class
+            && is_shared
+            && self.coding.survey(&masks)?.found.iter().all(|value| !values.contains(value))
+        {
+            coding.class = Class::Auto;
         }
-        Ok([
-            Coding { class: mask_class, ..self.coding }.legend(&masks)?,
-            TrimapCoding { class: &class, background: self.background, unknown: self.unknown }.legend(&survey, root)?,
-        ])
+        Ok([of_masks(&coding)?, TrimapCoding { class: &class, background, unknown }.legend(&trimaps, root)?])
     }
 }
 
@@ -159,6 +153,14 @@ impl ExampleFiles {
         Ok(())
     }
 
+    /// Adds images without labels. Files that the set has already, as images or as labels, are passed over.
+    pub fn add_unlabeled(&mut self, images: &Path) -> Result<()> {
+        let known: BTreeSet<PathBuf> = self.paths().filter_map(|path| path.canonicalize().ok()).collect();
+        let is_new = |entry: &Entry| !entry.path.canonicalize().is_ok_and(|path| known.contains(&path));
+        self.files.extend(list_images(images)?.into_iter().filter(is_new).map(|entry| (entry.path, Label::Unlabeled)));
+        Ok(())
+    }
+
     /// Refuses labels that hold no foreground, before any image is read.
     pub fn require_foreground(&self) -> Result<()> {
         let has_box = self.files.iter().any(|file| matches!(&file.1, Label::Boxes(boxes) if !boxes.is_empty()));
@@ -172,7 +174,7 @@ impl ExampleFiles {
         self.files.iter().flat_map(|(image, label)| {
             let label = match label {
                 Label::Mask(path) | Label::Trimap(path) | Label::Boxes(BoxFile { path, .. }) => Some(path),
-                Label::Negative => None,
+                Label::Negative | Label::Unlabeled => None,
             };
             [image].into_iter().chain(label).map(PathBuf::as_path)
         })
@@ -196,6 +198,7 @@ impl Examples for ExampleFiles {
             Label::Mask(mask) => Example::new(name, image, self.legends[0].read(mask)?),
             Label::Trimap(trimap) => Example::with_trimap(name, image, self.legends[1].read(trimap)?).at(trimap),
             Label::Boxes(file) => file.boxes(image.frame()).and_then(|boxes| Example::with_boxes(name, image, boxes)),
+            Label::Unlabeled => Ok(Example::unlabeled(name, image)),
             Label::Negative => Ok(Example::negative(name, image)),
         }
     }

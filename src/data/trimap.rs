@@ -19,10 +19,12 @@ pub(super) struct TrimapCoding<'a> {
 }
 
 impl TrimapCoding<'_> {
-    pub fn legend(&self, survey: &Survey, root: &Path) -> Result<Legend> {
+    pub fn legend(&self, paths: &[&Path], root: &Path) -> Result<Legend> {
+        let is_indexed = matches!(self.class, Class::Values(values) if values.iter().all(|&value| value <= LAST_CLASS));
+        let survey = Survey::of_trimaps(paths, is_indexed, self.unknown)?;
         let found = &survey.found;
         let refuse = |cause: &str| {
-            let advice = "name all three, as in `--class 1 --background 2 --unknown 0`";
+            let advice = "name all three, as in `--class 1 --background 2 --unknown 0`, with --foreground for --class if masks differ";
             Err(Error::file(root, format!("the trimaps hold the values {}, {cause}; {advice}", list(found))))
         };
         let named = [self.background, self.unknown];
@@ -44,6 +46,9 @@ impl TrimapCoding<'_> {
         let is_twice = named.iter().flatten().any(|value| foreground.contains(value));
         if is_twice || (self.unknown.is_some() && self.unknown == self.background) {
             return refuse("but one value is given two meanings");
+        }
+        if let Some(value) = foreground.difference(found).next().filter(|_| *self.class != Class::Auto) {
+            return refuse(&format!("so --class {value} occurs nowhere"));
         }
         if let Some(value) = self.background.filter(|value| !found.contains(value)) {
             return refuse(&format!("without --background {value}"));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use roxmltree::{Document, Node};
 
 use super::Rect;
-use crate::error::{At, ensure};
+use crate::error::At;
 use crate::{Error, Result};
 
 /// The largest file that is read.
@@ -47,9 +47,7 @@ fn number(node: Node<'_, '_>, tag: &str) -> Result<f64> {
 fn edges(object: Node<'_, '_>) -> Result<[f64; 4]> {
     let corners = child(object, "bndbox").ok_or(Error::Invalid("has no <bndbox>".into()))?;
     let [left, top, right, bottom] = ["xmin", "ymin", "xmax", "ymax"].map(|tag| number(corners, tag));
-    let edges @ [left, top, right, bottom] = [left?, top?, right?, bottom?];
-    ensure!(left < right && top < bottom, "has no area: x runs from {left} to {right} and y from {top} to {bottom}");
-    Ok(edges)
+    Ok([left?, top?, right?, bottom?])
 }
 
 impl BoxFile {
@@ -57,7 +55,7 @@ impl BoxFile {
         if path.metadata().at(path)?.len() > MOST_BYTES {
             return Err(Error::file(path, format!("is too large; a box file may have {} MiB", MOST_BYTES >> 20)));
         }
-        let content = std::fs::read_to_string(path).at(path)?;
+        let content = String::from_utf8_lossy(&std::fs::read(path).at(path)?).into_owned();
         let document =
             Document::parse(&content).map_err(|cause| format!("is not well-formed XML: {cause}")).at(path)?;
         let root = document.root_element();
@@ -96,13 +94,16 @@ impl BoxFile {
             let span = |first: f64, last: f64| (first - 1.0).round() as usize..last.round() as usize;
             let is_near = left.min(top) >= -OVERSHOOT && right <= width + OVERSHOOT && bottom <= height + OVERSHOOT;
             let rect = is_near.then(|| Rect::spanning(span(left, right), span(top, bottom)).within(frame));
-            rect.filter(|rect| rect.area() > 0).ok_or_else(|| {
-                let place = format!("x runs from {left} to {right} and y from {top} to {bottom}");
-                Error::file(
-                    &self.path,
-                    format!("the box at line {line} reaches outside its {width}×{height} image: {place}"),
-                )
-            })
+            let cause = match rect.filter(|rect| rect.area() > 0) {
+                _ if left >= right || top >= bottom => "has no area".into(),
+                Some(_) if right.max(bottom) <= 1.0 && frame.area() > 1 => {
+                    "is in shares of the image, but must be in pixels".into()
+                }
+                Some(rect) => return Ok(rect),
+                None => format!("reaches outside its {width}×{height} image"),
+            };
+            let place = format!("x runs from {left} to {right} and y from {top} to {bottom}");
+            Err(Error::file(&self.path, format!("the box at line {line} {cause}: {place}")))
         };
         self.objects.iter().map(rect).collect()
     }
@@ -120,9 +121,10 @@ pub(super) fn select(files: &mut [BoxFile], names: &[String], root: &Path) -> Re
         return Err(Error::file(root, format!("--class {missing} names no box; {others}")));
     }
     if let Some(first) = found.first().filter(|_| wanted.is_empty() && found.len() > 1) {
+        let prefix = if first.parse::<i64>().is_ok() { "name:" } else { "" };
         return Err(Error::file(
             root,
-            format!("the boxes have the names {listed}; choose the foreground, as in `--class {first:?}`"),
+            format!("the boxes have the names {listed}; choose the foreground, as in `--class '{prefix}{first}'`"),
         ));
     }
     for file in files.iter_mut().filter(|_| !wanted.is_empty()) {

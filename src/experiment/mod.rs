@@ -7,5 +7,7 @@ pub mod inputs;
 pub mod landmarks;
 pub mod outcome;
 pub mod scenes;
+pub mod semi;
+pub mod semi_plot;
 pub mod sets;
 pub mod weaken;

@@ -1,9 +1,11 @@
-//! Benchmark sets, laid out as `SET/{train,test}/{images,masks}`, with `SET/boxed/{images,boxes}` if there are boxes.
+//! Benchmark sets, laid out as `SET/{train,test}/{images,masks}`, perhaps with `SET/boxed/{images,boxes}` and
+//! `SET/unlabeled`.
 
 use std::path::{Path, PathBuf};
 
-use crate::data::{Class, Coding, Example, ExampleFiles, LabelFiles};
+use crate::data::{Class, Coding, Entry, Example, ExampleFiles, Image, LabelFiles, list_images};
 use crate::error::At;
+use crate::parallel::try_map;
 use crate::{Error, Result};
 
 /// The classes of PASCAL VOC, from index 1.
@@ -75,11 +77,21 @@ impl Set {
             .iter()
             .position(|&name| name == self.name)
             .filter(|_| self.class == Class::Auto && self.names.is_empty());
-        match (open(self.class.clone(), self.names.clone()), index) {
+        let files = match (open(self.class.clone(), self.names.clone()), index) {
             (Err(_), Some(index)) => open(Class::Values(vec![index as u16 + 1]), vec![self.name.clone()]),
             (files, _) => files,
-        }?
-        .load_all()
+        }?;
+        if part != "test" {
+            files.require_foreground()?;
+        }
+        files.load_all()
+    }
+
+    /// The images in a subfolder, if it exists.
+    pub fn unlabelled(&self, path: &[&str]) -> Result<Option<Vec<Example>>> {
+        let folder = path.iter().fold(self.folder.clone(), |folder, part| folder.join(part));
+        let open = |entry: Entry| Ok(Example::unlabeled(entry.path.display().to_string(), Image::open(&entry.path)?));
+        folder.is_dir().then(|| try_map(list_images(&folder)?, open)).transpose()
     }
 
     /// The examples of `train` or `test`.

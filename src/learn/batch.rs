@@ -50,13 +50,15 @@ pub struct Batch<'a, B: Backend> {
 
 impl<'a, B: Backend> Batch<'a, B> {
     /// Stacks a rectangle of each mask.
-    pub fn new(crops: &[(&'a Resident<B>, Rect)], loss: Loss, Weak { fullness, alpha }: Weak) -> Self {
+    pub fn new(crops: &[(&'a Resident<B>, Rect)], loss: Option<Loss>, Weak { fullness, alpha }: Weak) -> Self {
         let (shape, truth, tops) =
             stack(&crops.iter().map(|(resident, rect)| (&resident.mask, *rect)).collect::<Vec<_>>());
         let margin: Box<dyn Margin<B> + Send + Sync> = match loss {
-            Loss::Pascal => Box::new(Pascal::default()),
-            Loss::ZeroOne => Box::new(ZeroOne::default()),
-            Loss::Lbc => {
+            // An unlabelled image only asks that its labels score best.
+            None => Box::new(Hamming { margin: 0.0 }),
+            Some(Loss::Pascal) => Box::new(Pascal::default()),
+            Some(Loss::ZeroOne) => Box::new(ZeroOne::default()),
+            Some(Loss::Lbc) => {
                 let trimaps = crops.iter().map(|&(resident, rect)| match &resident.latent {
                     Latent::Band(trimap) => (trimap, rect),
                     _ => (&resident.mask, rect),
@@ -67,7 +69,7 @@ impl<'a, B: Backend> Batch<'a, B> {
                 let lbc = Lbc::new(shape.width, trimap, &tops, alpha);
                 Box::new(Lbc { paths: lbc.paths.monotone_under(&truth), ..lbc })
             }
-            Loss::Fullness if fullness < 1.0 => {
+            Some(Loss::Fullness) if fullness < 1.0 => {
                 let mut boxes = Vec::new();
                 for (&(resident, crop), top) in crops.iter().zip(&tops) {
                     let Latent::Boxes(all) = &resident.latent else { continue };
@@ -77,7 +79,7 @@ impl<'a, B: Backend> Batch<'a, B> {
                 Box::new(Fullness::new(shape, boxes, fullness).around(&truth))
             }
             // Full boxes are masks. The log loss takes no hinge steps, and no example is left with `Auto`.
-            Loss::Hamming | Loss::Fullness | Loss::Log | Loss::Auto => Box::new(Hamming::default()),
+            Some(Loss::Hamming | Loss::Fullness | Loss::Log | Loss::Auto) => Box::new(Hamming::default()),
         };
         let windows = crops.iter().zip(tops).map(|(&(resident, rect), top)| {
             let rect = Rect { x: resident.rect.x + rect.x, y: resident.rect.y + rect.y, ..rect };

@@ -8,7 +8,7 @@ use super::training_set::TrainingSet;
 use super::{Metric, Settings};
 use crate::Result;
 use crate::backend::{Backend, Features, Shape, Tilt, Truth, Window};
-use crate::data::{Mask, VOID};
+use crate::data::{Mask, Rect, VOID};
 use crate::infer::stack;
 use crate::model::{EDGE_TERMS, Model, Pairwise};
 use crate::parallel::stream;
@@ -36,10 +36,19 @@ impl Knobs {
         Self { bias: 0, ..self }
     }
 
+    /// The setting with the smoothing nearest to a strength, and no bias.
+    pub fn of_strength(strength: f32) -> Self {
+        Self { smoothing: ((2.0 * (4.0 * strength).log2()).round() as i32 + 1).clamp(0, MOST_SMOOTHING), bias: 0 }
+    }
+
     fn pairwise(self, learned: Pairwise) -> Pairwise {
         let strength = if self.smoothing == 0 { 0.0 } else { 0.25 * ((self.smoothing - 1) as f32 / 2.0).exp2() };
         let mix = Pairwise::projected(std::array::from_fn(|term| learned.weights()[term] + 0.05 * PRIOR_MIX[term]));
         Pairwise::projected(mix.weights().map(|weight| weight * strength / mix.strength()))
+    }
+
+    fn steps_from(self, other: Self) -> f64 {
+        f64::from((self.smoothing - other.smoothing).abs() + (self.bias - other.bias).abs())
     }
 
     fn bias(self) -> f32 {
@@ -89,7 +98,17 @@ impl<'a, B: Backend> HeldOut<'a, B> {
 
     /// Sets a model's knobs, searching near `start`, or widely without one.
     pub fn tune(&self, store: &Store<'_>, model: &Model, start: Option<Knobs>) -> Result<Tuned> {
-        let mut search = self.search(store, model)?;
+        self.climb(self.search(store, model)?, model, start)
+    }
+
+    /// The same where each step away from `usual` must gain `toll`, since the held-out data is too little to trust.
+    pub fn tune_near(&self, store: &Store<'_>, model: &Model, usual: Knobs, toll: f64) -> Result<Tuned> {
+        let usual = Knobs { smoothing: usual.smoothing.min(self.most_smoothing), ..usual };
+        let tuned = self.climb(Search { usual, toll, ..self.search(store, model)? }, model, Some(usual))?;
+        Ok(Tuned { score: tuned.score + toll * tuned.knobs.steps_from(usual), ..tuned })
+    }
+
+    fn climb(&self, mut search: Search<'_, B>, model: &Model, start: Option<Knobs>) -> Result<Tuned> {
         let mut knobs = start.unwrap_or_default();
         if start.is_none() {
             // Climbing alone could stall where nothing is called foreground.
@@ -118,7 +137,7 @@ impl<'a, B: Backend> HeldOut<'a, B> {
     }
 
     /// Scores the canvas. Void pixels keep their edges, as they do in prediction.
-    fn search(&self, store: &Store<'_>, model: &Model) -> Result<Search<'_, B>> {
+    pub fn search(&self, store: &Store<'_>, model: &Model) -> Result<Search<'_, B>> {
         let (backend, net) = (self.backend, model.scorer());
         let (mut scores, mut contrasts) =
             (backend.zeros(self.shape.pixels())?, backend.zeros(2 * self.shape.pixels())?);
@@ -130,21 +149,44 @@ impl<'a, B: Backend> HeldOut<'a, B> {
             backend.score_window(&net, window, self.shape.width, &mut scores)?;
             backend.contrast(window, self.shape.width, None, &mut contrasts)
         })?;
-        Ok(Search { canvas: self, scores, contrasts, learned: model.pairwise, grid: None, known: HashMap::new() })
+        Ok(Search {
+            canvas: self,
+            scores,
+            contrasts,
+            learned: model.pairwise,
+            grid: None,
+            known: HashMap::new(),
+            usual: Knobs::default(),
+            toll: 0.0,
+        })
     }
 }
 
-struct Search<'a, B: Backend> {
+/// The canvas under one model.
+pub struct Search<'a, B: Backend> {
     canvas: &'a HeldOut<'a, B>,
     scores: B::Floats,
     contrasts: B::Floats,
     learned: Pairwise,
     /// The last grid and its smoothing. A cut for another bias starts from its flow.
-    grid: Option<(i32, B::Grid)>,
+    grid: Option<(Pairwise, B::Grid)>,
     known: HashMap<Knobs, f64>,
+    usual: Knobs,
+    toll: f64,
 }
 
 impl<B: Backend> Search<'_, B> {
+    /// The metric of the model as it is, with something added to the scores of each piece.
+    pub fn score_with(&mut self, added: impl Fn(&Piece) -> Vec<f32>) -> Result<f64> {
+        let HeldOut { backend, shape, pieces, metric, .. } = self.canvas;
+        let mut all = vec![0.0; shape.pixels()];
+        for (piece, top) in pieces {
+            let rows = Rect { x: 0, y: *top, ..piece.rect }.of_mut(&mut all, shape.width);
+            rows.zip(added(piece).chunks(piece.rect.width)).for_each(|(row, added)| row.copy_from_slice(added));
+        }
+        self.judge(self.learned, &backend.add(&self.scores, &backend.upload(&all)?)?, *metric)
+    }
+
     /// The best candidate. Of equals, the first that is nearest to no bias.
     fn best_of(&mut self, candidates: impl IntoIterator<Item = Knobs>) -> Result<Knobs> {
         let mut best = (f64::NEG_INFINITY, Knobs::default());
@@ -159,25 +201,30 @@ impl<B: Backend> Search<'_, B> {
 
     fn score(&mut self, knobs: Knobs) -> Result<f64> {
         if !self.known.contains_key(&knobs) {
-            let score = self.measure(knobs, self.canvas.metric)? - SMOOTHING_TOLL * f64::from(knobs.smoothing);
+            let score = self.measure(knobs, self.canvas.metric)?
+                - SMOOTHING_TOLL * f64::from(knobs.smoothing)
+                - self.toll * knobs.steps_from(self.usual);
             self.known.insert(knobs, score);
         }
         Ok(self.known[&knobs])
     }
 
     fn measure(&mut self, knobs: Knobs, metric: Metric) -> Result<f64> {
-        let HeldOut { backend, shape, truth, labels, .. } = self.canvas;
-        let (pairwise, sides) = (knobs.pairwise(self.learned), truth.sides());
-        let scores = backend.tilt(&self.scores, truth, Tilt::uniform(knobs.bias()))?;
-        let grid = match self.grid.take().filter(|(smoothing, _)| *smoothing == knobs.smoothing) {
+        let scores = self.canvas.backend.tilt(&self.scores, &self.canvas.truth, Tilt::uniform(knobs.bias()))?;
+        self.judge(knobs.pairwise(self.learned), &scores, metric)
+    }
+
+    fn judge(&mut self, pairwise: Pairwise, scores: &B::Floats, metric: Metric) -> Result<f64> {
+        let (HeldOut { backend, shape, truth, labels, .. }, sides) = (self.canvas, self.canvas.truth.sides());
+        let grid = match self.grid.take().filter(|(weights, _)| *weights == pairwise) {
             Some((_, grid)) => grid,
             None => backend.grid(*shape, &self.contrasts, pairwise)?,
         };
-        let cut = backend.cut(&mut self.grid.insert((knobs.smoothing, grid)).1, &scores)?;
+        let cut = backend.cut(&mut self.grid.insert((pairwise, grid)).1, scores)?;
         if metric == Metric::Likelihood {
             // From the best labelling, since mean field would not notice that smoothing has wiped an object out.
             let odds = backend.download(
-                &backend.mean_field(*shape, &self.contrasts, pairwise, &scores, &cut.labels)?,
+                &backend.mean_field(*shape, &self.contrasts, pairwise, scores, &cut.labels)?,
                 shape.pixels(),
             )?;
             let losses = odds
@@ -187,7 +234,7 @@ impl<B: Backend> Search<'_, B> {
                 .map(|(&odds, &label)| log_loss(odds, label));
             return Ok(-losses.sum::<f64>() / sides.known() as f64);
         }
-        let tally = backend.tally(*shape, &scores, &self.contrasts, truth, &cut.labels)?;
+        let tally = backend.tally(*shape, scores, &self.contrasts, truth, &cut.labels)?;
         let [missed, spurious] = tally.errors();
         Ok(1.0
             - if metric == Metric::Iou {

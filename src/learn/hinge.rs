@@ -55,8 +55,8 @@ pub fn subgradient<B: Backend>(
 /// A model being fitted by the hinge.
 pub struct Hinge<B: Backend> {
     model: Model,
-    /// A source of batches for each loss in the set.
-    sources: Vec<(Loss, Crops<B>)>,
+    /// A source of batches for each loss in the set, and one for unlabelled images.
+    sources: Vec<(Option<Loss>, Crops<B>)>,
     weak: Weak,
     optimiser: Descent,
     /// The optimiser of the pairwise weights and its rate, unless they stay zero.
@@ -74,7 +74,9 @@ impl<B: Backend> Hinge<B> {
         let pairwise =
             learns_pairwise.then(|| (Adam::new(EDGE_TERMS), PAIRWISE_RATE * model.pairwise.strength().max(1.0)));
         let (all, mut sources) = (set.train().pixels(), Vec::new());
-        for loss in [Loss::Pascal, Loss::Hamming, Loss::ZeroOne, Loss::Lbc, Loss::Fullness] {
+        for loss in
+            [Loss::Pascal, Loss::Hamming, Loss::ZeroOne, Loss::Lbc, Loss::Fullness].map(Some).into_iter().chain([None])
+        {
             let own = set.train_under(loss).pixels();
             if own > 0 {
                 let share = (all / 8).min(MOST_PIXELS) as f64 * (own as f64 / all as f64);
@@ -109,7 +111,11 @@ impl<B: Backend> Hinge<B> {
         for (loss, crops) in &mut self.sources {
             let sampler = set.train_under(*loss);
             // IoU is flat without foreground, as when the only masks are negatives.
-            let loss = if *loss == Loss::Pascal && sampler.sides().foreground == 0 { Loss::Hamming } else { *loss };
+            let loss = if *loss == Some(Loss::Pascal) && sampler.sides().foreground == 0 {
+                Some(Loss::Hamming)
+            } else {
+                *loss
+            };
             let batch = Batch::new(&crops.draw(backend, &sampler, &self.model.bank)?, loss, self.weak);
             let part = batch.subgradient(backend, (&scorer, self.model.pairwise))?;
             (slope.hinge, pixels) = (slope.hinge + part.hinge, pixels + batch.shape.pixels());

@@ -17,14 +17,15 @@ pub enum Latent {
 
 impl Latent {
     /// What is open under a loss, and the first labels to train on. Both are brought to the size `frame`.
-    pub fn new(known: Mask, annotation: Annotation, frame: Rect, loss: Loss, fullness: f64) -> (Self, Mask) {
+    pub fn new(known: Mask, annotation: Annotation, frame: Rect, loss: Option<Loss>, fullness: f64) -> (Self, Mask) {
         let Annotation::Boxes(boxes) = annotation else {
-            let known = known.resized(frame);
-            let band = (loss == Loss::Lbc).then(|| Self::Band(known.replacing(VOID, UNKNOWN)));
+            let is_shrunk = annotation == Annotation::Trimap && frame != known.frame();
+            let known = if is_shrunk { known.shrunk_with_strokes(frame) } else { known.resized(frame) };
+            let band = (loss == Some(Loss::Lbc)).then(|| Self::Band(known.replacing(VOID, UNKNOWN)));
             return (band.unwrap_or(Self::None), known);
         };
         let boxes: Vec<Rect> = boxes.iter().map(|rect| rect.scaled(known.frame(), frame)).collect();
-        if loss != Loss::Fullness || fullness == 1.0 {
+        if loss != Some(Loss::Fullness) || fullness == 1.0 {
             return (Self::None, Mask::of_boxes(frame, &boxes, FOREGROUND));
         }
         let labels = centres(frame, &boxes, fullness).into_iter().map(|lean| u8::from(lean > 0.0));

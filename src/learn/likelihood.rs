@@ -60,6 +60,12 @@ impl<B: Backend> Likelihood<B> {
         Ok(Self { model, augmentation, optimiser, rows, first: Some(table), rng })
     }
 
+    /// Goes on from a trained model.
+    pub fn resume(model: Model, sampler: &Sampler<'_>, augmentation: Augmentation, rng: Random) -> Self {
+        let rows = table_rows(sampler.sides().known(), model.bank.dimensions());
+        Self { optimiser: Descent::of_net(&model, AVERAGED_STEPS), model, augmentation, rows, first: None, rng }
+    }
+
     /// Passes over one table, at a share of the full learning rate, and returns it.
     pub fn round(&mut self, backend: &B, sampler: &Sampler<'_>, pace: f32) -> Result<Table<B>> {
         let rows = self.rows;

@@ -18,9 +18,8 @@ use crate::parallel::try_map;
 
 /// The features of at most this many pixels are held.
 const MOST_PIXELS: usize = 2_000_000;
-/// The duality gap at which to stop, as a share of the objective, and the most passes unless they are given.
+/// The duality gap at which to stop, as a share of the objective.
 const TOLERANCE: f64 = 0.01;
-const MOST_PASSES: usize = 300;
 
 /// The net's parameters and then the pairwise weights are the weights.
 struct Canvases<'a, B: Backend> {
@@ -89,7 +88,7 @@ pub fn fit_linear<B: Backend>(
     backend: &B,
     set: &TrainingSet<'_>,
     model: &Model,
-    settings: &Settings,
+    (settings, passes): (&Settings, usize),
     progress: &dyn Fn(&Fit),
 ) -> Result<(Model, Fit)> {
     let rng = &mut Random::seed_from_u64(settings.seed);
@@ -116,7 +115,7 @@ pub fn fit_linear<B: Backend>(
     };
     let solver = Solver {
         cost: settings.cost,
-        passes: settings.epochs.unwrap_or(MOST_PASSES),
+        passes,
         tolerance: TOLERANCE,
         start: Some(canvases.joined(model.net.parameters(), model.pairwise.weights(), 1.0)),
         ..Solver::default()
@@ -155,7 +154,7 @@ mod tests {
             .collect();
         let batches = residents
             .iter()
-            .map(|resident| Batch::new(&[(resident, resident.rect)], Loss::Hamming, Weak::new(&model, 1.0)))
+            .map(|resident| Batch::new(&[(resident, resident.rect)], Some(Loss::Hamming), Weak::new(&model, 1.0)))
             .collect();
         let canvases = Canvases { backend: &Cpu, model: &model, batches, smooths: true, scale: 1.0 / 300.0 };
 

@@ -15,8 +15,10 @@ mod latent;
 mod likelihood;
 mod linear;
 mod problem;
+mod recent;
 mod relabel;
 mod sampler;
+mod semi;
 mod settings;
 mod split;
 mod store;
@@ -29,7 +31,8 @@ mod working_set;
 
 pub use hinge::{Subgradient, subgradient};
 pub use problem::{Fit, Plane, Problem, Solver};
-pub use settings::{DEFAULT_EPOCHS, Learner, Loss, Metric, Settings};
+pub use semi::Round;
+pub use settings::{DEFAULT_EPOCHS, Learner, Loss, Metric, Regularizer, Semi, Settings};
 pub use trainer::{Epoch, Progress, Trained, train};
 
 /// Its stream is fixed across platforms and versions of `rand`.

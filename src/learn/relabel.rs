@@ -2,16 +2,12 @@
 
 use super::guess::guess_scores;
 use super::latent::Latent;
-use super::store::{Loaded, Store};
+use super::store::Loaded;
 use crate::Result;
 use crate::backend::Backend;
 use crate::data::Mask;
 use crate::infer::{Fullness, Lbc, field_of, field_with};
 use crate::model::{Bank, EDGE_TERMS, Model, Pairwise};
-use crate::parallel::try_map;
-
-/// The images that are labelled at one time have at most this many pixels, or are one.
-const PIXELS_AT_ONCE: usize = 4_000_000;
 
 /// The pairwise weights of the first guess: enough to quiet the colours' noise, too little to cut thin parts off.
 const GUESS_SMOOTHING: [f32; EDGE_TERMS] = [0.2, 1.2, 1.8, 0.8];
@@ -24,7 +20,8 @@ pub enum Guide<'a> {
     Model(&'a Model),
 }
 
-fn positive<B: Backend>(backend: &B, loaded: &Loaded, fullness: f64, guide: Guide<'_>) -> Result<Option<Mask>> {
+/// The labelling that scores best among those of zero loss.
+pub fn positive<B: Backend>(backend: &B, loaded: &Loaded, fullness: f64, guide: Guide<'_>) -> Result<Option<Mask>> {
     let frame = loaded.mask.frame();
     let field = match guide {
         Guide::Model(model) => field_of(backend, model, &loaded.pyramid)?,
@@ -41,21 +38,4 @@ fn positive<B: Backend>(backend: &B, loaded: &Loaded, fullness: f64, guide: Guid
         Latent::Boxes(boxes) => Fullness::new(field.shape, boxes.clone(), fullness).zero_loss(backend, &field)?,
     };
     Ok(Some(Mask::from_labels(frame.width, labels)))
-}
-
-/// Gives some examples the labels that score best among those of zero loss.
-pub fn relabel<B: Backend>(backend: &B, store: &mut Store<'_>, mut examples: &[usize], guide: Guide<'_>) -> Result<()> {
-    while !examples.is_empty() {
-        let totals = examples.iter().scan(0, |total, &example| {
-            *total += store.summaries[example].whole.rect.area();
-            Some(*total)
-        });
-        let count = totals.take_while(|&total| total <= PIXELS_AT_ONCE).count().max(1);
-        let group = examples.split_off(..count).expect("no more than there are");
-        let found = try_map(group, |&example| positive(backend, &*store.get(example)?, store.fullness, guide))?;
-        for (&example, mask) in group.iter().zip(found) {
-            mask.into_iter().for_each(|mask| store.set_labels(example, mask));
-        }
-    }
-    Ok(())
 }

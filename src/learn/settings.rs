@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::Result;
 use crate::data::Annotation;
 use crate::error::ensure;
+use crate::infer::Distance;
 use crate::model::{FeatureKind, Scale, UnaryKind};
 
 /// The most epochs that are run when [`Settings::epochs`] is not given.
@@ -43,14 +44,15 @@ pub enum Learner {
 }
 
 impl Loss {
-    /// The loss of an example. Those that are meant for masks ignore a trimap's band, and take boxes as masks.
-    pub fn under(self, annotation: &Annotation) -> Self {
-        match (self, annotation) {
+    /// The loss of a labelled example. Those that are meant for masks ignore a trimap's band, and take boxes as masks.
+    pub fn under(self, annotation: &Annotation) -> Option<Self> {
+        Some(match (self, annotation) {
+            (_, Annotation::Unlabeled) => return None,
             (Self::Pascal | Self::Hamming | Self::Log | Self::ZeroOne, _) => self,
             (_, Annotation::Mask) => Self::Pascal,
             (_, Annotation::Trimap) => Self::Lbc,
             (_, Annotation::Boxes(_)) => Self::Fullness,
-        }
+        })
     }
 
     /// The measure that this loss stands for.
@@ -73,6 +75,48 @@ pub enum Metric {
     Accuracy,
     /// The mean log likelihood of a pixel's label
     Likelihood,
+}
+
+/// What the labels of unlabelled images are held to, besides the model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Regularizer {
+    /// Both of the next two
+    #[default]
+    #[value(name = "graph+cardinality")]
+    #[serde(rename = "graph+cardinality")]
+    GraphCardinality,
+    /// Images that look alike have like labels
+    Graph,
+    /// The foreground has its expected share of all unlabelled pixels
+    Cardinality,
+    /// Nothing
+    SelfTraining,
+}
+
+impl Regularizer {
+    /// Whether it links images.
+    pub fn has_graph(self) -> bool {
+        matches!(self, Self::GraphCardinality | Self::Graph)
+    }
+
+    /// Whether it counts the foreground.
+    pub fn has_cardinality(self) -> bool {
+        matches!(self, Self::GraphCardinality | Self::Cardinality)
+    }
+}
+
+/// How to learn from unlabelled images, if there are any.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Semi {
+    /// What their labels are held to.
+    pub regularizer: Regularizer,
+    /// How the graph compares two labellings.
+    pub distance: Distance,
+    /// The foreground's share of them, if it is not that of the labelled images.
+    pub foreground_fraction: Option<f64>,
+    /// How soft their labels are: 0 for hard ones, 1 for the model's own odds.
+    pub temperature: f32,
 }
 
 /// How to train. The defaults are meant for every set.
@@ -101,6 +145,8 @@ pub struct Settings {
     /// Run exactly this many epochs, instead of stopping when the held-out measure does. The cutting-plane
     /// method takes at most this many passes.
     pub epochs: Option<usize>,
+    /// How to learn from unlabelled images.
+    pub semi: Semi,
     /// Fixes every random choice.
     pub seed: u64,
 }
@@ -112,6 +158,12 @@ impl Settings {
         ensure!(self.epochs != Some(0), "the number of epochs must be at least 1");
         ensure!(fullness > 0.0 && fullness <= 1.0, "the fullness must be above 0 and at most 1, but is {fullness}");
         ensure!(cost > 0.0 && cost <= 1e6, "the cost must be above 0 and at most 1e6, but is {cost}");
+        let Semi { regularizer, foreground_fraction, temperature, .. } = self.semi;
+        ensure!((0.0..=1e6).contains(&temperature), "the temperature must be from 0 to 1e6, but is {temperature}");
+        if let Some(fraction) = foreground_fraction {
+            ensure!((0.0..=1.0).contains(&fraction), "the foreground fraction must be from 0 to 1, but is {fraction}");
+            ensure!(regularizer.has_cardinality(), "a foreground fraction needs a regularizer with `cardinality`");
+        }
         if self.learner == Learner::CuttingPlane {
             ensure!(self.unary == UnaryKind::Linear, "the cutting-plane learner needs `--unary linear`");
             ensure!(self.loss != Loss::Log, "the cutting-plane learner minimises a hinge, which the log loss is not");
@@ -139,6 +191,7 @@ impl Default for Settings {
             pairwise: true,
             position: true,
             epochs: None,
+            semi: Semi::default(),
             seed: 0,
         }
     }

@@ -72,7 +72,8 @@ fn stratified(mut pieces: Vec<Piece>, parts: usize, rng: &mut Random) -> Vec<Pie
 impl Split {
     pub fn new(store: &Store<'_>, rng: &mut Random) -> Self {
         let summaries = &store.summaries;
-        let images: Vec<Piece> = summaries.iter().map(|summary| summary.whole).collect();
+        let labelled = || summaries.iter().filter(|summary| summary.loss.is_some());
+        let images: Vec<Piece> = labelled().map(|summary| summary.whole).collect();
         let (holds, mut held) = if with_foreground(&images) >= PARTS {
             let parts = parts_of(&images).min(images.len() / 10).max(PARTS);
             let candidates: Vec<_> =
@@ -80,7 +81,7 @@ impl Split {
             let parts = parts_of(&candidates);
             (Holds::Images, stratified(candidates, parts, rng))
         } else {
-            let blocks: Vec<_> = summaries.iter().flat_map(|summary| summary.blocks.iter().copied()).collect();
+            let blocks: Vec<_> = labelled().flat_map(|summary| summary.blocks.iter().copied()).collect();
             let holds = if with_foreground(&blocks) > 1 { Holds::Blocks } else { Holds::Nothing };
             (holds, stratified(blocks, parts_of(&images).max(PARTS), rng))
         };

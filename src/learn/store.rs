@@ -1,9 +1,10 @@
 //! The training set as the learner sees it: a summary of every example, and a few of them in memory.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::latent::Latent;
+use super::recent::Recent;
 use super::{Loss, Settings};
 use crate::Result;
 use crate::data::{Annotation, Example, Examples, Image, Mask, Pyramid, Rect, Source};
@@ -15,6 +16,8 @@ use crate::parallel::{stream, try_map};
 /// The images that are drawn from at one time hold at most this many values, but are at least `LEAST_AT_HAND`.
 const VALUES_AT_HAND: usize = 110_000_000;
 const LEAST_AT_HAND: usize = 2;
+/// The images that are worked on as wholes at one time have at most this many pixels, or are one.
+const PIXELS_AT_ONCE: usize = 4_000_000;
 /// The longest and shortest side of a block.
 const LONGEST: usize = 256;
 const SHORTEST: usize = 8;
@@ -33,7 +36,9 @@ pub struct Piece {
 pub struct Summary {
     pub name: String,
     pub moments: Moments,
-    pub loss: Loss,
+    /// None for an image without labels.
+    pub loss: Option<Loss>,
+    fingerprint: u64,
     pub is_trimap: bool,
     /// Whether its labels leave something open.
     pub is_latent: bool,
@@ -76,8 +81,7 @@ pub struct Store<'a> {
     pub summaries: Vec<Summary>,
     /// The positive examples that have been found, as runs of one label.
     positives: HashMap<usize, Vec<(u8, u32)>>,
-    /// The most recently used first.
-    recent: Mutex<VecDeque<(usize, Arc<Loaded>)>>,
+    recent: Mutex<Recent<Arc<Loaded>>>,
 }
 
 impl<'a> Store<'a> {
@@ -90,7 +94,7 @@ impl<'a> Store<'a> {
             fullness: settings.fullness,
             positives: HashMap::new(),
             summaries: Vec::new(),
-            recent: Mutex::default(),
+            recent: Mutex::new(Recent::new(VALUES_AT_HAND, LEAST_AT_HAND)),
         };
         let (indices, mut summaries): (Vec<_>, _) = ((0..examples.count()).collect(), Vec::new());
         stream(
@@ -116,9 +120,10 @@ impl<'a> Store<'a> {
     fn summarise(&self, example: usize) -> Result<Summary> {
         let (name, image, mask, annotation) = (self.load)(example)?.into_parts();
         let (loss, is_trimap) = (self.loss.under(&annotation), annotation == Annotation::Trimap);
+        let fingerprint = image.fingerprint();
         let (image, latent, mask) = self.prepare(image, mask, annotation);
         let ((whole, blocks), is_latent) = (pieces(example, &mask), !matches!(latent, Latent::None));
-        Ok(Summary { name, moments: Moments::of(&image), loss, is_trimap, is_latent, whole, blocks })
+        Ok(Summary { name, moments: Moments::of(&image), loss, fingerprint, is_trimap, is_latent, whole, blocks })
     }
 
     /// How many of these examples, from the first, may be in memory together.
@@ -134,13 +139,9 @@ impl<'a> Store<'a> {
     /// An example, from memory if it was used lately.
     pub fn get(&self, index: usize) -> Result<Arc<Loaded>> {
         let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = recent().iter().find(|entry| entry.0 == index).map(|entry| entry.1.clone());
+        let found = recent().get(index);
         let loaded = found.map_or_else(|| self.reload(index), Ok)?;
-        let mut recent = recent();
-        recent.retain(|entry| entry.0 != index);
-        recent.push_front((index, loaded.clone()));
-        let room = self.room_for(recent.iter().map(|entry| entry.0));
-        recent.truncate(room);
+        recent().put(index, loaded.clone(), self.summaries[index].values());
         Ok(loaded)
     }
 
@@ -164,15 +165,59 @@ impl<'a> Store<'a> {
         !self.positives.is_empty()
     }
 
-    /// Replaces the labels that an example is trained on.
-    pub fn set_labels(&mut self, example: usize, mask: Mask) {
+    /// The examples without labels, less any that is a copy of another example.
+    pub fn unlabelled(&self) -> Vec<usize> {
+        let labelled = self.summaries.iter().filter(|summary| summary.loss.is_some());
+        let mut seen: HashSet<u64> = labelled.map(|summary| summary.fingerprint).collect();
+        (0..self.summaries.len()).filter(|&example| seen.insert(self.summaries[example].fingerprint)).collect()
+    }
+
+    /// Some examples, in groups that may be worked on at one time.
+    fn groups<'e>(&self, mut examples: &'e [usize]) -> Vec<&'e [usize]> {
+        let mut groups = Vec::new();
+        while !examples.is_empty() {
+            let totals = examples.iter().scan(0, |total, &example| {
+                *total += self.summaries[example].whole.rect.area();
+                Some(*total)
+            });
+            let count = totals.take_while(|&total| total <= PIXELS_AT_ONCE).count().max(1);
+            groups.extend(examples.split_off(..count));
+        }
+        groups
+    }
+
+    /// Makes something small of each of some examples.
+    pub fn map<T: Send>(&self, examples: &[usize], make: impl Fn(&Loaded) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        for group in self.groups(examples) {
+            all.extend(try_map(group, |&example| make(&*self.get(example)?))?);
+        }
+        Ok(all)
+    }
+
+    /// Replaces the labels that some examples are trained on, where `label` gives new ones.
+    pub fn relabel(
+        &mut self,
+        examples: &[usize],
+        label: impl Fn(usize, &Loaded) -> Result<Option<Mask>> + Sync,
+    ) -> Result<()> {
+        for group in self.groups(examples) {
+            for (&example, mask) in group.iter().zip(try_map(group, |&example| label(example, &*self.get(example)?))?) {
+                mask.into_iter().for_each(|mask| self.set_labels(example, mask));
+            }
+        }
+        Ok(())
+    }
+
+    fn set_labels(&mut self, example: usize, mask: Mask) {
         let summary = &mut self.summaries[example];
         (summary.whole, summary.blocks) = pieces(example, &mask);
         self.positives
             .insert(example, mask.labels().chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect());
         let recent = self.recent.get_mut().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, loaded)) = recent.iter_mut().find(|entry| entry.0 == example) {
-            *loaded = Arc::new(Loaded { pyramid: loaded.pyramid.clone(), mask, latent: loaded.latent.clone() });
+        if let Some(loaded) = recent.get(example) {
+            let loaded = Loaded { pyramid: loaded.pyramid.clone(), mask, latent: loaded.latent.clone() };
+            recent.put(example, Arc::new(loaded), summary.values());
         }
     }
 

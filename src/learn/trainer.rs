@@ -9,11 +9,12 @@ use super::epochs::run_epochs;
 use super::held_out::{HeldOut, Tuned};
 use super::linear::fit_linear;
 use super::relabel::Guide;
+use super::semi::run_rounds;
 use super::split::Holds;
 use super::store::{Store, Summary};
 use super::training_set::TrainingSet;
 use super::warm_start::warm_start;
-use super::{DEFAULT_EPOCHS, Fit, Learner, Loss, Random, Settings};
+use super::{DEFAULT_EPOCHS, Fit, Learner, Loss, Random, Round, Settings};
 use crate::Result;
 use crate::backend::Backend;
 use crate::data::Examples;
@@ -24,6 +25,8 @@ use crate::model::{Bank, Input, Model};
 const WARM_START_EPOCHS: f64 = 14.0;
 /// How often the cutting-plane method finds the positive examples of weak labels, and solves for them.
 const LATENT_ROUNDS: usize = 2;
+/// Its most passes, unless they are given.
+const MOST_PASSES: usize = 400;
 
 /// How far training has come.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +39,10 @@ pub enum Progress {
     Epochs(f64),
     /// An epoch has ended.
     Epoch(Epoch),
+    /// The rounds on unlabelled images are running, and this share of them is done.
+    Unlabeled(f64),
+    /// One of those rounds has ended.
+    Round(Round),
 }
 
 /// The record of one epoch, or of one pass of the cutting-plane method.
@@ -63,6 +70,12 @@ pub struct Trained {
     pub losses: Vec<(Loss, usize)>,
     /// Every epoch that was run.
     pub history: Vec<Epoch>,
+    /// The number of unlabelled images, without copies of other examples.
+    pub unlabeled: usize,
+    /// Every round that was run on them.
+    pub rounds: Vec<Round>,
+    /// The round that the model is from. 0 when held-out data preferred the model of the labels alone.
+    pub kept_round: usize,
 }
 
 /// Checks the examples and fits the scaling of their channels.
@@ -75,7 +88,7 @@ fn bank_for(summaries: &[Summary], settings: &Settings) -> Result<Bank> {
     if let Some(trimap) = summaries.iter().find(|summary| summary.is_trimap) {
         ensure!(
             has_background,
-            "no label holds any background, so there is nothing to learn; mark some, as in {}",
+            "no label holds any background, so there is nothing to learn; mark some in the trimap of {}",
             trimap.name
         );
     }
@@ -83,23 +96,24 @@ fn bank_for(summaries: &[Summary], settings: &Settings) -> Result<Bank> {
         .iter()
         .find(|weak| weak.0 == settings.loss)
     {
-        ensure!(summaries.iter().any(|summary| summary.loss == settings.loss), "the {name} loss needs --{flag}");
+        ensure!(summaries.iter().any(|summary| summary.loss == Some(settings.loss)), "the {name} loss needs --{flag}");
     }
-    let widest = summaries.iter().max_by_key(|summary| summary.moments.channels()).expect("an example with foreground");
+    let labelled = || summaries.iter().filter(|summary| summary.loss.is_some());
+    let widest = labelled().max_by_key(|summary| summary.moments.channels()).expect("an example with foreground");
     let channels = widest.moments.channels();
     for summary in summaries {
         let found = summary.moments.channels();
         ensure!(
-            found == channels || (found, channels) == (1, 3),
+            found == channels || (found, channels) == (1, 3) || (summary.loss.is_none() && (found, channels) == (3, 1)),
             "{} has {found} channels but {} has {channels}",
             summary.name,
             widest.name
         );
     }
     let mut sides: Vec<usize> =
-        summaries.iter().map(|summary| summary.whole.rect).map(|rect| rect.width.min(rect.height)).collect();
+        labelled().map(|summary| summary.whole.rect).map(|rect| rect.width.min(rect.height)).collect();
     sides.sort_unstable();
-    let input = Input::fit(&summaries.iter().map(|summary| &summary.moments).collect::<Vec<_>>());
+    let input = Input::fit(&labelled().map(|summary| &summary.moments).collect::<Vec<_>>());
     Ok(Bank::new(settings.features, input, sides[sides.len() / 2]))
 }
 
@@ -111,7 +125,8 @@ fn run_passes<B: Backend>(
     settings: &Settings,
     progress: &dyn Fn(Progress),
 ) -> Result<Tuned> {
-    let (rounds, mut earlier) = (if set.latent_pixels() > 0 { LATENT_ROUNDS } else { 1 }, 0);
+    let (most, mut earlier) = (settings.epochs.unwrap_or(MOST_PASSES), 0);
+    let rounds = if set.latent_pixels() > 0 { LATENT_ROUNDS.min(most) } else { 1 };
     for round in 0..rounds {
         set.relabel(held_out.backend, Guide::Model(&tuned.model))?;
         let report = |fit: &Fit| {
@@ -126,7 +141,8 @@ fn run_passes<B: Backend>(
                 duality_gap: gap,
             }));
         };
-        let (model, fit) = fit_linear(held_out.backend, set, &tuned.model, settings, &report)?;
+        let (model, fit) =
+            fit_linear(held_out.backend, set, &tuned.model, (settings, (most - earlier) / (rounds - round)), &report)?;
         (tuned, earlier) = (held_out.tune(&set.store, &model, None)?, earlier + fit.passes);
     }
     Ok(tuned)
@@ -154,7 +170,8 @@ pub fn train<B: Backend>(
 
     let held_out = HeldOut::new(backend, &set, settings)?;
     let warm = held_out.tune(&set.store, &model, None)?;
-    let (is_unseen, history) = (set.split.holds != Holds::Nothing, RefCell::new(Vec::new()));
+    let (is_unseen, augmentation) = (set.split.holds != Holds::Nothing, likelihood.augmentation);
+    let (history, rounds) = (RefCell::new(Vec::new()), RefCell::new(Vec::new()));
     let record = |event: Progress| match event {
         Progress::Epoch(epoch) => {
             let epoch = Epoch { held_out_iou: epoch.held_out_iou.filter(|_| is_unseen), ..epoch };
@@ -162,17 +179,31 @@ pub fn train<B: Backend>(
             progress(Progress::Epoch(epoch));
         }
         Progress::Epochs(done) => progress(Progress::Epochs(warm_share + (1.0 - warm_share) * done)),
+        Progress::Round(round) => {
+            let round = Round { held_out_iou: round.held_out_iou.filter(|_| is_unseen), ..round };
+            rounds.borrow_mut().push(round);
+            progress(Progress::Round(round));
+        }
         other => progress(other),
     };
     let best = match settings.learner {
         Learner::Subgradient => run_epochs(&mut set, &held_out, (warm, likelihood), settings, rng, &record)?,
         Learner::CuttingPlane => run_passes(&mut set, &held_out, warm, settings, &record)?,
     };
-    let count = |&loss: &Loss| (loss, set.store.summaries.iter().filter(|summary| summary.loss == loss).count());
+    let unlabeled = set.store.unlabelled().len();
+    let (best, kept_round) = if unlabeled == 0 {
+        (best, 0)
+    } else {
+        run_rounds(&mut set, &held_out, best, augmentation, settings, &record)?
+    };
+    let count = |&loss: &Loss| (loss, set.store.summaries.iter().filter(|summary| summary.loss == Some(loss)).count());
     Ok(Trained {
         model: Model { scale: settings.scale, ..best.model },
         held_out_iou: is_unseen.then_some(best.iou),
         losses: <Loss as clap::ValueEnum>::value_variants().iter().map(count).filter(|(_, count)| *count > 0).collect(),
         history: history.into_inner(),
+        unlabeled,
+        rounds: rounds.into_inner(),
+        kept_round,
     })
 }

@@ -1,12 +1,16 @@
 //! The examples with their split, kept in step as weak labels are filled in.
 
-use super::relabel::{Guide, relabel};
+use super::relabel::{Guide, positive};
 use super::sampler::Sampler;
 use super::split::Split;
-use super::store::Store;
+use super::store::{Piece, Store};
 use super::{Loss, Random};
 use crate::Result;
 use crate::backend::Backend;
+
+/// All unlabelled images together weigh at most this many times as much as the labelled ones: `μU` over their number.
+const UNLABELLED_WEIGHT: f64 = 2.0;
+const MOST_REPEATS: f64 = 10_000.0;
 
 pub struct TrainingSet<'a> {
     pub store: Store<'a>,
@@ -24,7 +28,7 @@ impl<'a> TrainingSet<'a> {
     }
 
     /// The part of that which has one loss.
-    pub fn train_under(&self, loss: Loss) -> Sampler<'_> {
+    pub fn train_under(&self, loss: Option<Loss>) -> Sampler<'_> {
         let pieces = self.split.train.iter().filter(|piece| self.store.summaries[piece.example].loss == loss);
         Sampler::new(&self.store, pieces.copied().collect(), self.split.hidden())
     }
@@ -32,6 +36,24 @@ impl<'a> TrainingSet<'a> {
     /// What is held out.
     pub fn held(&self) -> Sampler<'_> {
         Sampler::new(&self.store, self.split.held.clone(), &[])
+    }
+
+    /// Trains on these unlabelled examples from now on. Labelled pieces are repeated, so that they keep their weight.
+    pub fn take_in(&mut self, unlabelled: &[usize]) {
+        self.split.recount(&self.store);
+        let is_labelled = |piece: &Piece| self.store.summaries[piece.example].loss.is_some();
+        self.split.train.retain(|piece| is_labelled(piece) || unlabelled.binary_search(&piece.example).is_ok());
+        let pixels = |wanted: bool| {
+            self.split
+                .train
+                .iter()
+                .filter(|piece| is_labelled(piece) == wanted)
+                .map(|piece| piece.sides.known() as f64)
+                .sum::<f64>()
+        };
+        let repeats = (pixels(false) / pixels(true) / UNLABELLED_WEIGHT).clamp(1.0, MOST_REPEATS).round() as usize;
+        let repeated = |piece: &Piece| std::iter::repeat_n(*piece, if is_labelled(piece) { repeats } else { 1 });
+        self.split.train = self.split.train.iter().flat_map(repeated).collect();
     }
 
     /// The pixels of the training examples whose labels leave something open.
@@ -47,7 +69,8 @@ impl<'a> TrainingSet<'a> {
             pieces.map(|piece| piece.example).filter(|&example| self.store.summaries[example].is_latent).collect();
         examples.sort_unstable();
         examples.dedup();
-        relabel(backend, &mut self.store, &examples, guide)?;
+        let fullness = self.store.fullness;
+        self.store.relabel(&examples, |_, loaded| positive(backend, loaded, fullness, guide))?;
         self.split.recount(&self.store);
         Ok(())
     }

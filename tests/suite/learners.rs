@@ -113,5 +113,8 @@ fn reproduce_prints_its_tables_and_writes_its_pictures() {
         let size = image::image_dimensions(folder.path().join(format!("holseg-reproduce/a-{name}.png"))).unwrap();
         assert_eq!(size, (3 * 280 + 8, 4 * 280 + 12));
     }
+    let blank = [holseg::data::Example::negative("blank", squares(0..1)[0].image().clone())];
+    ["blank/train", "blank/test"].iter().for_each(|part| write_set(&folder.path().join(part), &blank));
+    run("losses --data blank").fails_with(&["masks", "foreground"]);
     run("weak --data sets/a/train").fails_with(&["train", "holds no set"]);
 }

@@ -65,6 +65,49 @@ fn any_other_coding_is_refused_with_the_flags_that_name_it() {
 }
 
 #[test]
+fn what_is_unpainted_on_a_clear_layer_is_unknown() {
+    let folder = tempfile::tempdir().unwrap();
+    save(folder.path(), "image.png", 3, &[9; 3]);
+    let labels = LabelFiles { trimaps: Some(folder.path().join("layer.png")), ..LabelFiles::default() };
+    for (pixels, expected) in [
+        ([[255; 4], [0, 0, 0, 255], [9, 0, 0, 0]], [1, 0, VOID]),
+        ([[255; 4], [255, 255, 255, 20], [0; 4]], [1, VOID, VOID]),
+    ] {
+        image::RgbaImage::from_raw(3, 1, pixels.concat()).unwrap().save(folder.path().join("layer.png")).unwrap();
+        let example = ExampleFiles::with_labels(&folder.path().join("image.png"), &labels).unwrap().load(0).unwrap();
+        assert_eq!(example.mask().labels(), expected);
+    }
+}
+
+#[test]
+fn masks_and_scribbles_may_have_different_foregrounds() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| Some(folder.path().join(name));
+    for (name, values) in
+        [("images/a", [9; 3]), ("images/b", [9; 3]), ("masks/a", [0, 1, 10]), ("trimaps/b", [0, 1, 2])]
+    {
+        save(folder.path(), &format!("{name}.png"), 3, &values);
+    }
+    let open = |class: Vec<u16>, foreground| {
+        let coding = Coding { class: Class::Values(class), ..Coding::default() };
+        let (masks, trimaps) = (path("masks"), path("trimaps"));
+        let labels = LabelFiles {
+            masks,
+            trimaps,
+            coding,
+            foreground,
+            background: Some(2),
+            unknown: Some(0),
+            ..LabelFiles::default()
+        };
+        ExampleFiles::with_labels(&folder.path().join("images"), &labels).and_then(|files| files.load_all())
+    };
+    let examples = open(vec![10], Some(1)).unwrap();
+    assert_eq!([examples[0].mask().labels(), examples[1].mask().labels()], [[0, 0, 1], [VOID, 1, 0]]);
+    assert!(open(vec![10, 1], None).unwrap_err().to_string().contains("--foreground"));
+}
+
+#[test]
 fn a_trimap_under_a_palette_of_greys_is_read_by_its_greys() {
     let folder = tempfile::tempdir().unwrap();
     save(folder.path(), "image.png", 3, &[9; 3]);
@@ -101,7 +144,7 @@ fn with_boxes(xml: &str) -> TempDir {
 #[test]
 fn boxes_are_read_as_tools_write_them() {
     let clean =
-        voc(&[("cow", ["1", "5", "32", "9"]), ("dog", ["1", "1", "3", "3"]), (" Cow\n", ["0", " 2.4 ", "10.6", "33"])]);
+        voc(&[("cow", ["1", "5", "32", "9"]), ("dog", ["3", "1", "3", "3"]), (" Cow\n", ["0", " 2.4 ", "10.6", "33"])]);
     let windows = format!("\u{feff}<?xml version=\"1.0\"?>\r\n{}\r\n", clean.replace('\n', "\r\n\r\n"));
     for xml in [&clean, &windows, &clean.replace("<width>32", "<width>0"), &clean.replace(">cow", "><![CDATA[cow]]>")] {
         let folder = with_boxes(xml);
@@ -125,6 +168,7 @@ fn bad_boxes_name_the_file_and_the_cause() {
         (one(["40", "2", "50", "9"]), "", &["a.xml", "outside its 32×32 image"]),
         (one(["2", "2", "9", "1e30"]), "", &["a.xml", "outside"]),
         (one(["-20", "2", "9", "9"]), "", &["a.xml", "outside"]),
+        (one(["0.3", "0.25", "0.7", "0.75"]), "", &["a.xml", "in pixels"]),
         (one(["2,5", "2", "9", "9"]), "", &["a.xml", "\"2,5\" for <xmin>"]),
         (one(["NaN", "2", "9", "9"]), "", &["a.xml", "<xmin>"]),
         (good.replace("<width>32", "<width>64"), "", &["a.xml", "64×32", "32×32"]),

@@ -90,6 +90,23 @@ fn sparse_scribbles_are_enough() {
 }
 
 #[test]
+fn thin_scribbles_survive_a_smaller_scale() {
+    // Halving takes the odd rows and columns.
+    let scribbled = |example: &Example| {
+        trimap(
+            example,
+            |near, far, [_, y]| if y % 6 != 0 || near.max(far) < 3.0 { VOID } else { u8::from(near == 0.0) },
+        )
+    };
+    let iou = iou(
+        &weakened(0..6, disk, scribbled),
+        &Settings { scale: Scale::new(0.5).unwrap(), features: FeatureKind::Raw, ..epochs(1) },
+        disk,
+    );
+    assert!(iou > 0.85, "{iou}");
+}
+
+#[test]
 fn bands_beside_one_side_only_and_blank_trimaps_do_no_harm() {
     let mut examples = weakened(0..6, disk, |example| outlined(example, 3.0).unwrap());
     examples.extend(weakened(6..8, disk, |example| trimap(example, |near, _, _| if near > 3.0 { 0 } else { VOID })));

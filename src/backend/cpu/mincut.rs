@@ -7,14 +7,15 @@ use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
+use super::link_arcs::{Arcs, LinkArcs};
+use crate::backend::Links;
+
 /// The capacity of the heaviest edge: as fine as an `f32`, with room in an `i32` for a node's total flow.
 const HEAVIEST: f64 = (1 << 24) as f64;
-/// A score beyond the weight of all four edges fixes its pixel, however much larger it is.
-const DECISIVE: f64 = 5.0 * HEAVIEST;
 
-/// Directions are right, down, left, up. A node's `parent` is one of them or one of these.
-const TERMINAL: u8 = 4;
-const ORPHAN: u8 = 5;
+/// Directions are right, down, left, up, and then any links. A node's `parent` is one of them or one of these.
+const TERMINAL: u8 = 254;
+const ORPHAN: u8 = 255;
 
 const fn opposite(direction: usize) -> usize {
     direction ^ 2
@@ -45,7 +46,9 @@ struct Node {
 
 /// A canvas as independent bands of rows, which are cut in parallel.
 pub struct Grid {
-    bands: Vec<Band>,
+    bands: Vec<Band<()>>,
+    /// Or as one band, when links join its images.
+    linked: Option<Band<LinkArcs>>,
     /// Integer capacity for one unit of weight.
     scale: f64,
 }
@@ -55,18 +58,38 @@ impl Grid {
     /// None exceeds `heaviest`, which sets the rounding, so that it is the same in every part of an image.
     pub fn new(width: usize, weights: &[f32], heaviest: f32) -> Self {
         if heaviest == 0.0 {
-            return Self { bands: Vec::new(), scale: 0.0 };
+            return Self { bands: Vec::new(), linked: None, scale: 0.0 };
         }
         let scale = HEAVIEST / f64::from(heaviest);
         let weights = weights.as_chunks::<2>().0;
         let is_last = |row: &usize| weights[row * width..][..width].iter().all(|edges| edges[1] == 0.0);
         let ends = (0..weights.len() / width).filter(is_last).map(|row| (row + 1) * width);
         let parts: Vec<_> = ends.scan(0, |start, end| Some(&weights[std::mem::replace(start, end)..end])).collect();
-        Self { bands: parts.into_par_iter().map(|weights| Band::new(width, weights, scale)).collect(), scale }
+        Self {
+            bands: parts.into_par_iter().map(|weights| Band::new(width, weights, scale, ())).collect(),
+            linked: None,
+            scale,
+        }
+    }
+
+    pub fn linked(width: usize, weights: &[f32], links: &Links) -> Self {
+        let heaviest = links.heaviest(weights);
+        if links.all.is_empty() || heaviest == 0.0 {
+            return Self::new(width, weights, heaviest);
+        }
+        let scale = HEAVIEST / f64::from(heaviest);
+        Self {
+            bands: Vec::new(),
+            linked: Some(Band::new(width, weights.as_chunks().0, scale, LinkArcs::new(links, scale))),
+            scale,
+        }
     }
 
     /// The best labelling with the least foreground.
     pub fn cut(&mut self, scores: &[f32]) -> Vec<u8> {
+        if let Some(band) = &mut self.linked {
+            return band.cut(scores, self.scale);
+        }
         if self.bands.is_empty() {
             return scores.iter().map(|&score| u8::from(score > 0.0)).collect();
         }
@@ -82,19 +105,23 @@ impl Grid {
     }
 }
 
-struct Band {
+struct Band<A> {
     /// The pixels, between two rows of nodes without edges, so that every pixel has four neighbours.
     nodes: Vec<Node>,
     /// The integer scores that the flow was found for.
     scores: Vec<i32>,
     width: usize,
+    links: A,
     active: VecDeque<u32>,
     orphans: VecDeque<u32>,
     time: u32,
 }
 
-impl Band {
-    fn new(width: usize, weights: &[[f32; 2]], scale: f64) -> Self {
+impl<A: Arcs> Band<A> {
+    /// A score beyond the weight of all its edges fixes a pixel, however much larger it is.
+    const DECISIVE: f64 = (5 + A::MOST) as f64 * HEAVIEST;
+
+    fn new(width: usize, weights: &[[f32; 2]], scale: f64, links: A) -> Self {
         let mut nodes = vec![Node::default(); weights.len() + 2 * width];
         for (node, edges) in (width..).zip(weights) {
             for (direction, step) in [1, width].into_iter().enumerate() {
@@ -107,6 +134,7 @@ impl Band {
             nodes,
             scores: vec![0; weights.len()],
             width,
+            links,
             active: VecDeque::new(),
             orphans: VecDeque::new(),
             time: 0,
@@ -116,7 +144,7 @@ impl Band {
     fn cut(&mut self, scores: &[f32], scale: f64) -> Vec<u8> {
         let pixels = self.width..self.width + scores.len();
         for ((node, old), &score) in self.nodes[pixels.clone()].iter_mut().zip(&mut self.scores).zip(scores) {
-            let scaled = (f64::from(score) * scale).clamp(-DECISIVE, DECISIVE);
+            let scaled = (f64::from(score) * scale).clamp(-Self::DECISIVE, Self::DECISIVE);
             let new = (scaled + 0.5f64.copysign(scaled)) as i32;
             let excess = node.excess + new - std::mem::replace(old, new);
             let tree = [Tree::Sink, Tree::Free, Tree::Source][(excess.signum() + 1) as usize];
@@ -125,7 +153,9 @@ impl Band {
         self.time = 0;
         for node in pixels.clone() {
             let tree = self.nodes[node].tree;
-            if tree != Tree::Free && (0..4).any(|direction| self.nodes[self.neighbour(node, direction)].tree != tree) {
+            if tree != Tree::Free
+                && self.directions(node).any(|direction| self.nodes[self.neighbour(node, direction)].tree != tree)
+            {
                 self.activate(node);
             }
         }
@@ -143,7 +173,27 @@ impl Band {
     }
 
     #[inline(always)]
+    fn directions(&self, node: usize) -> std::ops::Range<usize> {
+        0..4 + self.links.count(node - self.width)
+    }
+
+    /// The number among a node's links of a direction that is not the grid's.
+    #[inline(always)]
+    fn link(direction: usize) -> Option<usize> {
+        direction.checked_sub(4).filter(|_| A::MOST > 0)
+    }
+
+    /// The direction from a neighbour back to the node.
+    #[inline(always)]
+    fn back(&self, node: usize, direction: usize) -> usize {
+        Self::link(direction).map_or(opposite(direction), |link| 4 + self.links.follow(node - self.width, link).1)
+    }
+
+    #[inline(always)]
     fn neighbour(&self, node: usize, direction: usize) -> usize {
+        if let Some(link) = Self::link(direction) {
+            return self.width + self.links.follow(node - self.width, link).0;
+        }
         let step = if direction & 1 == 0 { 1 } else { self.width };
         if direction < 2 { node + step } else { node - step }
     }
@@ -151,19 +201,31 @@ impl Band {
     /// The arc along which flow passes if, in `tree`, the neighbour in `direction` is the parent of `child`.
     #[inline(always)]
     fn arc(&self, tree: Tree, child: usize, direction: usize) -> (usize, usize) {
-        if tree == Tree::Source { (self.neighbour(child, direction), opposite(direction)) } else { (child, direction) }
+        if tree == Tree::Source {
+            (self.neighbour(child, direction), self.back(child, direction))
+        } else {
+            (child, direction)
+        }
     }
 
     #[inline(always)]
     fn residual(&self, (from, direction): (usize, usize)) -> i32 {
-        self.nodes[from].residual[direction & 3]
+        match Self::link(direction) {
+            Some(link) => self.links.residual(from - self.width, link),
+            None => self.nodes[from].residual[direction & 3],
+        }
     }
 
     #[inline(always)]
     fn push(&mut self, (from, direction): (usize, usize), flow: i32) {
-        let to = self.neighbour(from, direction);
-        self.nodes[from].residual[direction & 3] -= flow;
-        self.nodes[to].residual[opposite(direction) & 3] += flow;
+        for (node, direction, amount) in
+            [(from, direction, -flow), (self.neighbour(from, direction), self.back(from, direction), flow)]
+        {
+            match Self::link(direction) {
+                Some(link) => self.links.add(node - self.width, link, amount),
+                None => self.nodes[node].residual[direction & 3] += amount,
+            }
+        }
     }
 
     fn activate(&mut self, node: usize) {
@@ -178,9 +240,9 @@ impl Band {
         if tree == Tree::Free {
             return None;
         }
-        for direction in 0..4 {
-            let next = self.neighbour(node, direction);
-            let arc = self.arc(tree, next, opposite(direction));
+        for direction in self.directions(node) {
+            let (next, back) = (self.neighbour(node, direction), self.back(node, direction));
+            let arc = if tree == Tree::Source { (node, direction) } else { (next, back) };
             if self.residual(arc) == 0 {
                 continue;
             }
@@ -193,7 +255,7 @@ impl Band {
                 continue;
             }
             let child = &mut self.nodes[next];
-            (child.tree, child.parent, child.stamp, child.depth) = (tree, opposite(direction) as u8, stamp, depth + 1);
+            (child.tree, child.parent, child.stamp, child.depth) = (tree, back as u8, stamp, depth + 1);
         }
         None
     }
@@ -254,7 +316,7 @@ impl Band {
     fn adopt(&mut self, orphan: usize) {
         let tree = self.nodes[orphan].tree;
         let mut best: Option<(u32, usize)> = None;
-        for direction in 0..4 {
+        for direction in self.directions(orphan) {
             let next = self.neighbour(orphan, direction);
             if self.nodes[next].tree == tree
                 && self.residual(self.arc(tree, orphan, direction)) > 0
@@ -270,7 +332,7 @@ impl Band {
             return;
         }
         self.nodes[orphan].tree = Tree::Free;
-        for direction in 0..4 {
+        for direction in self.directions(orphan) {
             let next = self.neighbour(orphan, direction);
             if self.nodes[next].tree == Tree::Free {
                 continue;
@@ -279,7 +341,7 @@ impl Band {
             if self.residual(self.arc(self.nodes[next].tree, orphan, direction)) > 0 {
                 self.activate(next);
             }
-            if self.nodes[next].tree == tree && usize::from(self.nodes[next].parent) == opposite(direction) {
+            if self.nodes[next].tree == tree && usize::from(self.nodes[next].parent) == self.back(orphan, direction) {
                 self.nodes[next].parent = ORPHAN;
                 self.orphans.push_back(next as u32);
             }

@@ -4,6 +4,7 @@ mod filters;
 mod grid;
 mod lanes;
 mod layout;
+mod link_arcs;
 mod matrix;
 mod mincut;
 mod planes;
@@ -14,7 +15,7 @@ mod window;
 
 use std::ops::Range;
 
-use super::{Backend, Cut, Pick, Shape, Tally, Tilt, Truth, Window};
+use super::{Backend, Cut, Links, Pick, Shape, Tally, Tilt, Truth, Window};
 use crate::Result;
 use crate::factor::cardinality::{Potential, cardinality_differences};
 use crate::factor::pascal::{Sides, Solution, refuse_nan};
@@ -129,6 +130,10 @@ impl Backend for Cpu {
 
     fn grid(&self, shape: Shape, contrasts: &Vec<f32>, pairwise: Pairwise) -> Result<mincut::Grid> {
         Ok(mincut::Grid::new(shape.width, &grid::edge_weights(contrasts, pairwise), pairwise.strength()))
+    }
+
+    fn linked_grid(&self, shape: Shape, weights: &[f32], links: &Links) -> Result<Self::Grid> {
+        Ok(mincut::Grid::linked(shape.width, weights, links))
     }
 
     fn cut(&self, grid: &mut mincut::Grid, scores: &Vec<f32>) -> Result<Cut<Vec<u8>>> {

@@ -4,9 +4,10 @@
 //! score from above, so the solver runs until the rounded labels come within a tolerance of that bound.
 
 use super::grid::{edge_weights, sum_over_pixels};
+use super::link_flows::LinkFlows;
 use super::shaders::{CUT_FLOWS, CUT_GAP, CUT_LABELS, CUT_STEPS};
 use crate::Result;
-use crate::backend::{Cut, Shape};
+use crate::backend::{Cut, Links, Shape};
 use crate::gpu::{Buffer, Gpu};
 use crate::model::Pairwise;
 
@@ -27,15 +28,35 @@ pub struct Grid {
     flows: Buffer<f32>,
     relaxed: Buffer<f32>,
     extrapolated: Buffer<f32>,
+    links: Option<LinkFlows>,
 }
 
 impl Grid {
     pub fn new(gpu: &Gpu, shape: Shape, contrasts: &Buffer<f32>, pairwise: Pairwise) -> Result<Self> {
-        let pixels = shape.pixels();
-        let (weights, steps) = (edge_weights(gpu, contrasts, pairwise)?, gpu.buffer(pixels)?);
+        let (pixels, weights) = (shape.pixels(), edge_weights(gpu, contrasts, pairwise)?);
+        let steps = gpu.buffer(pixels)?;
         gpu.run(CUT_STEPS, &[shape.width as u32, pixels as u32], &[weights.bind(), steps.bind()], pixels)?;
+        Self::at_rest(gpu, shape, pairwise.strength(), weights, steps)
+    }
+
+    pub fn linked(gpu: &Gpu, shape: Shape, weights: &[f32], links: &Links) -> Result<Self> {
+        // As in `cut_steps`, with the links counted too.
+        let step = |pixel: usize| {
+            let before =
+                |axis: usize, step: usize| pixel.checked_sub(step).map_or(0.0, |other| weights[2 * other + axis]);
+            let linked: f32 = links.ends[pixel / links.cells].iter().map(|end| links.all[end / 2].weight).sum();
+            1.0 / (weights[2 * pixel] + weights[2 * pixel + 1] + before(0, 1) + before(1, shape.width) + linked)
+                .max(1e-20)
+        };
+        let steps = gpu.buffer_of(&(0..shape.pixels()).map(step).collect::<Vec<_>>())?;
+        let grid = Self::at_rest(gpu, shape, links.heaviest(weights), gpu.buffer_of(weights)?, steps)?;
+        Ok(Self { links: (!links.all.is_empty()).then(|| LinkFlows::new(gpu, links)).transpose()?, ..grid })
+    }
+
+    fn at_rest(gpu: &Gpu, shape: Shape, strength: f32, weights: Buffer<f32>, steps: Buffer<f32>) -> Result<Self> {
+        let pixels = shape.pixels();
         let (flows, relaxed, extrapolated) = (gpu.buffer(2 * pixels)?, gpu.buffer(pixels)?, gpu.buffer(pixels)?);
-        Ok(Self { shape, strength: pairwise.strength(), weights, steps, flows, relaxed, extrapolated })
+        Ok(Self { shape, strength, weights, steps, flows, relaxed, extrapolated, links: None })
     }
 
     pub fn cut(&mut self, gpu: &Gpu, scores: &Buffer<f32>, tolerance: f64) -> Result<Cut<Buffer<u32>>> {
@@ -44,13 +65,17 @@ impl Grid {
         let [weights, steps, flows, relaxed, extrapolated] =
             [&self.weights, &self.steps, &self.flows, &self.relaxed, &self.extrapolated].map(Buffer::bind);
         let parameters = [self.shape.width as u32, pixels as u32, 0, BALANCE.to_bits()];
-        let mut done = 0;
+        let step_links =
+            || self.links.iter().try_for_each(|links| links.step(gpu, scores, &self.extrapolated, BALANCE));
+        step_links()?;
+        let (scores, mut done) = (self.links.as_ref().map_or(scores, |links| &links.remaining), 0);
         loop {
             // Checks grow rarer, so that they cost little and overshoot little.
             let batch = if self.strength == 0.0 { 1 } else { 12 + done / 4 };
             for _ in 0..batch {
                 gpu.run(CUT_LABELS, &parameters, &[scores.bind(), flows, steps, relaxed, extrapolated], pixels)?;
                 gpu.run(CUT_FLOWS, &parameters, &[weights, extrapolated, flows], pixels)?;
+                step_links()?;
             }
             done += batch;
             let [gap, severed, ..] = sum_over_pixels::<4>(
@@ -59,6 +84,9 @@ impl Grid {
                 self.shape,
                 &[scores.bind(), flows, weights, relaxed, labels.bind()],
             )?;
+            let [more_gap, more_severed, ..] =
+                self.links.as_ref().map_or(Ok([0.0; 4]), |links| links.gap(gpu, &labels))?;
+            let (gap, severed) = (gap + more_gap, severed + more_severed);
             if gap <= tolerance * severed + NOISE * f64::from(self.strength) * pixels as f64 || done >= MOST_ITERATIONS
             {
                 return Ok(Cut { labels, gap });

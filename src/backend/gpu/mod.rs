@@ -3,13 +3,14 @@
 mod cardinality;
 mod cut;
 mod grid;
+mod link_flows;
 pub(super) mod pascal;
 mod shaders;
 mod unary;
 
 use std::ops::Range;
 
-use super::{Backend, Cut, Pick, Shape, Tally, Tilt, Truth, Window};
+use super::{Backend, Cut, Links, Pick, Shape, Tally, Tilt, Truth, Window};
 use crate::Result;
 use crate::factor::cardinality::Potential;
 use crate::factor::pascal::{Sides, refuse_nan};
@@ -137,6 +138,10 @@ impl Backend for Gpu {
 
     fn grid(&self, shape: Shape, contrasts: &Buffer<f32>, pairwise: Pairwise) -> Result<cut::Grid> {
         cut::Grid::new(self, shape, contrasts, pairwise)
+    }
+
+    fn linked_grid(&self, shape: Shape, weights: &[f32], links: &Links) -> Result<Self::Grid> {
+        cut::Grid::linked(self, shape, weights, links)
     }
 
     fn cut(&self, grid: &mut cut::Grid, scores: &Buffer<f32>) -> Result<Cut<Buffer<u32>>> {

@@ -32,6 +32,9 @@ crate::gpu::shaders! {
     CUT_FLOWS = "cut_flows" + "grid";
     CUT_LABELS = "cut_labels" + "grid" + "flow";
     CUT_GAP = "cut_gap" + "grid" + "flow";
+    LINK_FLOWS = "link_flows" + "links";
+    LINK_SCORES = "link_scores" + "links";
+    LINK_GAP = "link_gap" + "links";
 
     PASCAL_HISTOGRAM = "pascal_histogram" + "labels" + "fixed" + "pascal";
     PASCAL_BOUNDS = "pascal_bounds" + "labels" + "fixed" + "pascal" + "histogram";

@@ -1,0 +1,75 @@
+//! The flags for unlabelled images, and what the user is told about them.
+
+use holseg::Trained;
+use holseg::infer::Distance;
+use holseg::learn::{Regularizer, Round, Semi};
+
+/// What `train` and `reproduce semi` share.
+#[derive(clap::Args)]
+pub struct Regularizing {
+    /// How the graph compares the labels of two images
+    #[arg(long, value_enum, value_name = "D", default_value_t)]
+    graph_distance: Distance,
+    /// The foreground's share of the unlabelled images [default: that of the labelled ones, unless most look empty]
+    #[arg(long, value_name = "F", allow_negative_numbers = true)]
+    foreground_fraction: Option<f64>,
+    /// How soft the labels of unlabelled images are: 0 for hard ones, 1 for the model's own odds
+    #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true)]
+    temperature: f32,
+}
+
+impl Regularizing {
+    pub fn semi(&self, regularizer: Regularizer) -> Semi {
+        Semi {
+            regularizer,
+            distance: self.graph_distance,
+            foreground_fraction: self.foreground_fraction,
+            temperature: self.temperature,
+        }
+    }
+}
+
+pub fn round_line(round: &Round) -> String {
+    let gap = round.gap.map_or(String::new(), |gap| format!(", gap {gap:.1e}"));
+    let held_out = round.held_out_iou.map_or(String::new(), |iou| format!(", held-out IoU {iou:.4}"));
+    format!(
+        "round {}: graph {}, cardinality {}, foreground {:.2}%{gap}{held_out}",
+        round.round,
+        round.graph_weight,
+        round.cardinality_weight,
+        100.0 * round.foreground_fraction
+    )
+}
+
+/// What training has turned down, and why.
+pub fn verdicts(trained: &Trained, semi: Semi) -> Vec<String> {
+    let (rounds, mut notes) = (&trained.rounds, Vec::new());
+    if rounds.is_empty() {
+        return vec!["every unlabelled image is also a labelled one, so none was added".into()];
+    }
+    let count = |is_so: &dyn Fn(&Round) -> bool| rounds.iter().filter(|round| is_so(round)).count();
+    let is_empty = |round: &Round| round.is_mostly_empty() && semi.foreground_fraction.is_none();
+    let mut tell = |times: usize, what: &str| {
+        notes.extend((times > 0).then(|| format!("in {times} of {} rounds, {what}", rounds.len())))
+    };
+    tell(
+        count(&is_empty),
+        "most unlabelled images looked empty, so no share of foreground was assumed and their specks were taken for background; --foreground-fraction states a share",
+    );
+    if semi.regularizer.has_graph() {
+        tell(
+            count(&|round| round.graph_weight == 0.0),
+            "the graph regularizer was turned off, since like images did not have like labels where that could be checked",
+        );
+    }
+    if semi.regularizer.has_cardinality() {
+        tell(
+            count(&|round| round.cardinality_weight == 0.0 && !is_empty(round)),
+            "the cardinality regularizer was turned off, since it did harm on held-out data",
+        );
+    }
+    if trained.kept_round == 0 {
+        notes.push("no round was shown to help, so the model is that of the labels alone".into());
+    }
+    notes
+}

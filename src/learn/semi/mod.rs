@@ -1,0 +1,170 @@
+//! Learning from unlabelled images (Li & Zemel, 2014): label them all under the regularisers, take steps, and repeat.
+
+mod coarse;
+mod evidence;
+mod lift;
+mod neighbours;
+mod round;
+mod specks;
+mod votes;
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+pub use round::Round;
+
+use self::evidence::Evidence;
+use self::specks::finds_fewer_specks;
+use super::augment::Augmentation;
+use super::held_out::{HeldOut, Knobs, Tuned};
+use super::hinge::Hinge;
+use super::likelihood::Likelihood;
+use super::training_set::TrainingSet;
+use super::{Loss, Progress, Random, Settings};
+use crate::backend::Backend;
+use crate::model::{Bank, FeatureKind, Model, Pairwise};
+use crate::{Error, Result};
+
+const ROUNDS: usize = 5;
+/// Rounds that must show a gain end after this many without one.
+const PATIENCE: usize = 2;
+/// The tables of sampled pixels in a round, and the hinge steps after them.
+const TABLES: usize = 2;
+const STEPS: usize = 12;
+/// What a step of smoothing or bias away from the usual must gain on one held-out image.
+const TOLL: f64 = 0.04;
+/// What a round must gain on one held-out image, where nothing else speaks for it.
+const DEMAND: f64 = 0.02;
+/// Where more than this share of the images look empty, a round must not find more in them.
+const CLEAN_SET_SHARE: f64 = 0.25;
+/// A round takes a random choice of the unlabelled images if they are more than this, or have more pixels.
+const MOST_IMAGES: usize = 6000;
+const MOST_PIXELS: usize = 150_000_000;
+
+/// The images of a round, in order.
+fn choose(set: &TrainingSet<'_>, rng: &mut Random) -> Vec<usize> {
+    let (mut examples, mut pixels) = (set.store.unlabelled(), 0);
+    examples.shuffle(rng);
+    examples.truncate(MOST_IMAGES);
+    examples.retain(|&example| {
+        let has_room = pixels < MOST_PIXELS;
+        pixels += set.store.summaries[example].whole.rect.area();
+        has_room
+    });
+    examples.sort_unstable();
+    examples
+}
+
+/// The model between rounds.
+struct Student {
+    model: Model,
+    augmentation: Augmentation,
+}
+
+impl Student {
+    /// The second half of a round: steps on labelled and unlabelled images together.
+    ///
+    /// A few labelled images cannot show that position carries over, so the initial model seldom has it. If they are
+    /// aligned, there are now enough images to learn it, and the net starts anew.
+    fn step<B: Backend>(
+        &mut self,
+        backend: &B,
+        set: &TrainingSet<'_>,
+        is_aligned: bool,
+        settings: &Settings,
+        pace: f32,
+        rng: &mut Random,
+    ) -> Result<()> {
+        let (sampler, Model { bank, pairwise, .. }) = (set.train(), &self.model);
+        let mut likelihood = if is_aligned && settings.position && bank.kind == FeatureKind::Filters && !bank.position {
+            self.augmentation.turn = false;
+            let bank = Bank { position: true, ..bank.clone() };
+            let mut fresh = Likelihood::new(backend, &sampler, bank, settings.unary, self.augmentation, rng.fork())?;
+            fresh.round(backend, &sampler, 1.0)?;
+            fresh
+        } else {
+            Likelihood::resume(self.model.clone(), &sampler, self.augmentation, rng.fork())
+        };
+        for _ in 0..TABLES {
+            likelihood.round(backend, &sampler, pace)?;
+        }
+        self.model = Model { pairwise: *pairwise, ..likelihood.averaged() };
+        if settings.loss != Loss::Log {
+            let mut hinge = Hinge::new(self.model.clone(), set, self.augmentation, settings.pairwise, rng.fork());
+            for _ in 0..STEPS {
+                hinge.step(backend, set, pace)?;
+            }
+            self.model = hinge.averaged();
+        }
+        Ok(())
+    }
+}
+
+/// Returns the model after the round that is kept, and that round's number: 0 for the initial model.
+pub fn run_rounds<B: Backend>(
+    set: &mut TrainingSet<'_>,
+    held_out: &HeldOut<'_, B>,
+    initial: Tuned,
+    augmentation: Augmentation,
+    settings: &Settings,
+    progress: &dyn Fn(Progress),
+) -> Result<(Tuned, usize)> {
+    let (backend, rng, evidence) =
+        (held_out.backend, &mut Random::seed_from_u64(settings.seed), Evidence::gather(set)?);
+    // Smoothing that was tuned on an image or two may be strong enough to wipe out the objects of the others.
+    let (learned, thickness) = (initial.model.pairwise, evidence.thickness);
+    let share = (thickness / evidence.doubt.sqrt() as f32 / learned.strength()).min(1.0);
+    let model = Model {
+        pairwise: Pairwise::projected(learned.weights().map(|weight| share * weight)),
+        ..initial.model.clone()
+    };
+    let (mut student, mut is_backed) = (Student { model, augmentation }, false);
+    let mut kept = (initial.clone(), 0);
+    for number in 1..=ROUNDS {
+        let done = (number - 1) as f32 / ROUNDS as f32;
+        progress(Progress::Unlabeled(done.into()));
+        let unlabelled = choose(set, rng);
+        let solved = round::solve(&set.store, held_out, &evidence, &student.model, &unlabelled, settings.semi)?;
+        let share =
+            lift::lift(backend, &mut set.store, &unlabelled, &student.model, &solved, settings.semi.temperature, rng)?;
+        set.take_in(&unlabelled);
+        student.step(backend, set, solved.is_aligned, settings, 1.0 - 0.7 * done, rng)?;
+        let tuned =
+            held_out.tune_near(&set.store, &student.model, Knobs::of_strength(thickness), TOLL * evidence.doubt)?;
+        student.model = tuned.model.clone();
+        progress(Progress::Round(Round {
+            round: number,
+            foreground_fraction: share,
+            held_out_iou: Some(tuned.iou),
+            ..solved.round
+        }));
+
+        // Aligned labels or a stated share bring in what the initial model lacked, and then only a clear loss counts
+        // against a round. Without them it has only its own labels, and must show a gain.
+        is_backed |=
+            settings.semi.foreground_fraction.is_some() || (solved.is_aligned && !solved.round.is_mostly_empty());
+        let least = if is_backed {
+            initial.score - evidence.allowance()
+        } else {
+            kept.0.score.max(initial.score + DEMAND * evidence.doubt)
+        };
+        let invents = || {
+            let may_be_clean = !is_backed && solved.round.empty_share > CLEAN_SET_SHARE;
+            Ok::<_, Error>(
+                may_be_clean
+                    && !finds_fewer_specks(
+                        backend,
+                        &set.store,
+                        &evidence,
+                        &unlabelled,
+                        [&initial.model, &tuned.model],
+                    )?,
+            )
+        };
+        if tuned.score > least && !invents()? {
+            kept = (tuned, number);
+        } else if !is_backed && number >= kept.1 + PATIENCE {
+            break;
+        }
+    }
+    Ok(kept)
+}
