@@ -2,6 +2,7 @@
 //!
 //! holseg learns a conditional random field on the pixel grid by the structured hinge with the PASCAL loss,
 //! `1 − IoU` (Tarlow & Zemel, 2012). The per-pixel work runs on a [`Backend`]: [`Cpu`], or [`Gpu`] through wgpu.
+//! An [`Example`](data::Example) may have a mask, a trimap, boxes, or no labels at all.
 //!
 //! ```
 //! use holseg::data::Confusion;

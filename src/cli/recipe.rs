@@ -27,7 +27,7 @@ pub struct Recipe {
     /// Never use a pixel's place in the frame
     #[arg(long)]
     no_position: bool,
-    /// Run exactly N epochs, or at most N cutting-plane passes [default: until the held-out metric or the gap says stop]
+    /// Run exactly N epochs, or at most N cutting-plane passes [default: until there is no more to gain]
     #[arg(long, value_name = "N")]
     epochs: Option<NonZeroUsize>,
     /// Fixes every random choice

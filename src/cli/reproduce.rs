@@ -102,7 +102,7 @@ impl OnSets {
     /// The sets in a folder, once it is known that their pictures can be written.
     pub fn find(&self, folder: &Path) -> Result<Vec<Set>> {
         let Foreground { class, names, .. } = self.class.clone().unwrap_or_default();
-        check_writable(&self.out.join("picture.png"))?;
+        check_writable(&self.out.join("*"))?;
         Set::find(folder, &class, &names)
     }
 
@@ -129,7 +129,8 @@ impl OnSets {
         let rows = rows.into_inner();
         let text = format!(
             "{}\nThe paper's figures are for its own, larger split of VOC.\n\
-             pictures in {}: image, Hamming result, high-order result; the largest gains above, the worst failures below",
+             pictures in {}: image, Hamming result, high-order result; \
+             the largest gains above, the worst failures below",
             table(&sets, &rows),
             self.out.display()
         );

@@ -9,7 +9,7 @@ use holseg::data::{Confusion, write_atomically};
 use holseg::experiment::semi::{Domains, MODELS, PAPER, Row, Spread};
 use holseg::experiment::semi_plot::plot;
 use holseg::learn::Regularizer;
-use holseg::{Error, Result, Settings};
+use holseg::{Error, Result, Settings, Trained};
 use serde_json::{Value, json};
 
 use super::device::on;
@@ -51,7 +51,10 @@ fn paper(row: &Row) -> Option<[f64; 4]> {
 fn table(rows: &[Row]) -> String {
     let titles: Vec<_> = ["labelled", "%"].into_iter().chain(MODELS.map(|(name, _)| name)).collect();
     let cell = |spread: &Option<Spread>| {
-        spread.as_ref().map_or("-".into(), |spread| format!("{} ± {}", percent(spread.mean), percent(spread.error)))
+        spread.as_ref().map_or("-".into(), |spread| match spread.draws.len() {
+            1 => percent(spread.mean),
+            _ => format!("{} ± {}", percent(spread.mean), percent(spread.error)),
+        })
     };
     let lines = |row: &Row| {
         let line =
@@ -91,9 +94,15 @@ impl SemiExperiment {
         let domains = Domains::load(&source, target.as_ref(), self.labeled.last().map_or(0, |most| most.get()))?;
         let (device, mut rows) = (global.backend.open()?, Vec::new());
         for labeled in self.labeled.iter().map(|labeled| labeled.get()) {
-            let report = |name: &str, draw: usize, result: Confusion| {
+            let report = |name: &str, draw: usize, trained: &Trained, result: Confusion| {
+                let is_initial = name == MODELS[0].0;
+                let kept = if is_initial {
+                    String::new()
+                } else {
+                    format!(" (round {} on {} images)", trained.kept_round, trained.unlabeled)
+                };
                 note(format_args!(
-                    "{labeled} labelled, draw {draw}, {name}: accuracy {:.4}, IoU {:.4}",
+                    "{labeled} labelled, draw {draw}, {name}{kept}: accuracy {:.4}, IoU {:.4}",
                     result.pixel_accuracy(),
                     result.iou()
                 ));
@@ -109,7 +118,7 @@ impl SemiExperiment {
         let path = self.sets.out.join(format!("{}-semi.svg", source.name));
         write_atomically(&path, |file| file.write_all(plot(&rows).as_bytes()))?;
         let text = format!(
-            "{}\nMeans and standard errors of {} draws. The paper's figures are for its own horses.\nplot in {}",
+            "{}\nMeans and standard errors; draws: {}. The paper's figures are for its own horses.\nplot in {}",
             table(&rows),
             self.repeats,
             path.display()

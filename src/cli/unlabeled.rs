@@ -33,7 +33,7 @@ pub fn round_line(round: &Round) -> String {
     let gap = round.gap.map_or(String::new(), |gap| format!(", gap {gap:.1e}"));
     let held_out = round.held_out_iou.map_or(String::new(), |iou| format!(", held-out IoU {iou:.4}"));
     format!(
-        "round {}: graph {}, cardinality {}, foreground {:.2}%{gap}{held_out}",
+        "round {}: graph {:.2}, cardinality {}, foreground {:.2}%{gap}{held_out}",
         round.round,
         round.graph_weight,
         round.cardinality_weight,
@@ -52,24 +52,23 @@ pub fn verdicts(trained: &Trained, semi: Semi) -> Vec<String> {
     let mut tell = |times: usize, what: &str| {
         notes.extend((times > 0).then(|| format!("in {times} of {} rounds, {what}", rounds.len())))
     };
-    tell(
-        count(&is_empty),
-        "most unlabelled images looked empty, so no share of foreground was assumed and their specks were taken for background; --foreground-fraction states a share",
-    );
+    let empty = "most unlabelled images looked empty, so no share of foreground was assumed and their specks were taken \
+                 for background; --foreground-fraction states a share";
+    tell(count(&is_empty), empty);
     if semi.regularizer.has_graph() {
-        tell(
-            count(&|round| round.graph_weight == 0.0),
-            "the graph regularizer was turned off, since like images did not have like labels where that could be checked",
-        );
+        let is_off = |round: &Round| round.graph_weight == 0.0;
+        tell(count(&is_off), "the graph regularizer was turned off, since it did not suit the labelled images");
     }
     if semi.regularizer.has_cardinality() {
-        tell(
-            count(&|round| round.cardinality_weight == 0.0 && !is_empty(round)),
-            "the cardinality regularizer was turned off, since it did harm on held-out data",
-        );
+        let is_off = |round: &Round| round.is_count_turned_down() && !is_empty(round);
+        tell(count(&is_off), "the cardinality regularizer was turned down, since it did harm on the labelled images");
     }
-    if trained.kept_round == 0 {
-        notes.push("no round was shown to help, so the model is that of the labels alone".into());
+    match trained.kept_round {
+        0 => notes.push("no round was shown to help, so the model is that of the labels alone".into()),
+        kept if kept < rounds.len() => {
+            notes.push(format!("later rounds did no better, so the model is that of round {kept}"))
+        }
+        _ => {}
     }
     notes
 }

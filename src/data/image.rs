@@ -104,13 +104,16 @@ impl Image {
         Array3::from_shape_vec((self.height, self.width, self.channels), self.window(self.frame())).expect("whole rows")
     }
 
-    /// A hash that a copy of it shares.
+    /// A hash that a copy of it shares, also one that is grey saved as colour.
     pub(crate) fn fingerprint(&self) -> u64 {
-        let bytes: &[u8] = match &*self.samples {
-            Samples::Bytes(bytes) => bytes,
-            Samples::Floats(floats) => bytemuck::cast_slice(floats),
+        let (bytes, size): (&[u8], _) = match &*self.samples {
+            Samples::Bytes(bytes) => (bytes, 1),
+            Samples::Floats(floats) => (bytemuck::cast_slice(floats), 4),
         };
-        BuildHasherDefault::<DefaultHasher>::new().hash_one((self.width, self.channels, bytes))
+        let pixels = || bytes.chunks(size * self.channels);
+        let is_grey = self.channels > 1 && pixels().all(|pixel| pixel[size..] == pixel[..pixel.len() - size]);
+        let grey: Option<Vec<u8>> = is_grey.then(|| pixels().flat_map(|pixel| &pixel[..size]).copied().collect());
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((self.width, self.height, grey.as_deref().unwrap_or(bytes)))
     }
 
     /// The values of a rectangle, pixel by pixel.

@@ -24,7 +24,8 @@ impl TrimapCoding<'_> {
         let survey = Survey::of_trimaps(paths, is_indexed, self.unknown)?;
         let found = &survey.found;
         let refuse = |cause: &str| {
-            let advice = "name all three, as in `--class 1 --background 2 --unknown 0`, with --foreground for --class if masks differ";
+            let advice = "name all three, as in `--class 1 --background 2 --unknown 0`, \
+                          with --foreground for --class if masks differ";
             Err(Error::file(root, format!("the trimaps hold the values {}, {cause}; {advice}", list(found))))
         };
         let named = [self.background, self.unknown];

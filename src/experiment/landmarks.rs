@@ -198,7 +198,9 @@ fn search(cases: &[Case]) -> [f64; 2] {
     searched.fold([1.0; 2], |least, errors| [0, 1].map(|kind| least[kind].min(errors[kind])))
 }
 
-/// Trains on each loss at each level of noise, on `repeats` draws of the cases. `progress` hears the share that is done.
+/// Trains on each loss at each level of noise, on `repeats` draws of the cases.
+///
+/// `progress` hears the share that is done.
 pub fn run(seed: u64, repeats: NonZeroUsize, progress: &dyn Fn(f64)) -> Result<Vec<Row>> {
     let (mut rng, mut rows, repeats) = (Xoshiro256PlusPlus::seed_from_u64(seed), Vec::new(), repeats.get());
     for (alpha, paper) in PAPER {

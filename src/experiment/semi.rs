@@ -10,7 +10,7 @@ use super::sets::Set;
 use crate::backend::Backend;
 use crate::data::{Confusion, Example};
 use crate::learn::{Regularizer, Semi};
-use crate::{Error, Result, Settings, train};
+use crate::{Error, Result, Settings, Trained, train};
 
 /// The four models, each with its regulariser. The initial one has no unlabelled images.
 pub const MODELS: [(&str, Option<Regularizer>); 4] = [
@@ -96,7 +96,7 @@ impl Domains {
         [labeled, repeats]: [usize; 2],
         regularizers: &[Regularizer],
         settings: &Settings,
-        report: &dyn Fn(&str, usize, Confusion),
+        report: &dyn Fn(&str, usize, &Trained, Confusion),
     ) -> Result<Row> {
         let mut results: [Vec<Confusion>; 4] = Default::default();
         for draw in 0..repeats {
@@ -115,9 +115,9 @@ impl Domains {
                     }
                     Some(_) => continue,
                 };
-                let model = train(backend, examples, &Settings { seed, semi, ..settings.clone() }, &|_| {})?.model;
-                results.push(Outcome::new(backend, &model, &self.test)?.pooled());
-                report(name, draw + 1, results[draw]);
+                let trained = train(backend, examples, &Settings { seed, semi, ..settings.clone() }, &|_| {})?;
+                results.push(Outcome::new(backend, &trained.model, &self.test)?.pooled());
+                report(name, draw + 1, &trained, results[draw]);
             }
         }
         let spreads = |figure: fn(&Confusion) -> f64| {

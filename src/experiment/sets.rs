@@ -44,7 +44,7 @@ pub struct Set {
 }
 
 impl Set {
-    /// The set in a folder, or else those in its subfolders. One that is named as a VOC class needs no `class` or `names`.
+    /// The set in a folder, or else those in its subfolders. One named as a VOC class needs no `class` or `names`.
     pub fn find(folder: &Path, class: &Class, names: &[String]) -> Result<Vec<Self>> {
         let is_set = |folder: &PathBuf| folder.join("train").join("images").is_dir();
         let mut folders = vec![folder.to_owned()];

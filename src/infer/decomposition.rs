@@ -1,7 +1,7 @@
 //! Dual decomposition between the cut of a [`Joint`] and its cardinality regulariser.
 //!
-//! The regulariser treats all pixels alike and is convex, so one multiplier, a bias on every score, gives as low a bound
-//! as one for each pixel would.
+//! The regulariser treats all pixels alike and is convex, so one multiplier, a bias on every score, gives as low a
+//! bound as one for each pixel would.
 
 use super::Joint;
 use super::joint_cut::JointCut;
@@ -32,7 +32,7 @@ impl Joint {
         self.scores.iter().map(|score| f64::from(score.abs())).sum::<f64>().max(f64::MIN_POSITIVE)
     }
 
-    /// Labels all unlabelled images: by one cut, by sorting if only the count joins them, or else by dual decomposition.
+    /// Labels all unlabelled images: by one cut, by sorting if only the count joins them, or by dual decomposition.
     pub fn solve<B: Backend>(&self, backend: &B) -> Result<JointLabels> {
         self.check()?;
         let is_unary =

@@ -58,6 +58,11 @@ impl<B: Backend> Field<B> {
         backend.grid(self.shape, &self.contrasts, self.pairwise)
     }
 
+    /// The labelling that scores best, on the host.
+    pub(crate) fn best_labels(&self, backend: &B) -> Result<Vec<u8>> {
+        backend.download_labels(&backend.cut(&mut self.grid(backend)?, &self.scores)?.labels)
+    }
+
     /// Compares a labelling with the truth.
     pub fn tally(&self, backend: &B, labels: &B::Labels) -> Result<Tally> {
         backend.tally(self.shape, &self.scores, &self.contrasts, &self.truth, labels)

@@ -7,6 +7,7 @@ use super::Count;
 use crate::Result;
 use crate::backend::{Link, MOST_LINKS, Shape};
 use crate::error::ensure;
+use crate::factor::pascal::Sides;
 
 /// The sweeps of mean field over all pixels.
 const SWEEPS: usize = 8;
@@ -30,14 +31,16 @@ impl Distance {
         let known = own.iter().zip(other).filter(|(_, other)| !other.is_nan());
         let [both, either] =
             known.fold([0.0; 2], |[both, either], (a, b)| [both + a * b, either + a + b - a * b]).map(f64::from);
-        match self {
-            Self::Hamming => (either - both, [1.0; 2]),
-            // The PASCAL factor's two messages while all other pixels are held.
-            Self::Pascal if either > 0.0 => {
-                (1.0 - both / either, [1.0 / either.max(1.0), both / (either * (either + 1.0))])
-            }
-            Self::Pascal => (0.0, [1.0; 2]),
+        if self == Self::Hamming {
+            return (either - both, [1.0; 2]);
         }
+        // The other's labels are the factor's truth.
+        let truth: f64 = other.iter().filter(|chance| !chance.is_nan()).map(|&chance| f64::from(chance)).sum();
+        let (sides, missed, spurious) =
+            (Sides { foreground: truth.round() as usize, background: 0 }, truth - both, either - truth);
+        let slopes =
+            if sides.foreground == 0 { [0.0, (1.0 - spurious).max(0.0)] } else { sides.slopes(missed, spurious) };
+        (sides.loss(missed, spurious), slopes.map(|slope| slope.max(0.0)))
     }
 
     /// What some neighbours, each with the weight of its link, add to the scores of an image.

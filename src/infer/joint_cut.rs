@@ -98,7 +98,8 @@ impl<'a, B: Backend> JointCut<'a, B> {
         if joint.is_pairwise() {
             return self.cut_group(0, bias, |_| None).map(|(labels, gap)| (labels, Some(gap)));
         }
-        // Each image hears the PASCAL factor of each of its links, is cut, and keeps the result if that is truly better.
+        // Each link's PASCAL factor sends its messages for the present labels. The image is cut under them, and keeps
+        // the result if that is truly better.
         let (neighbours, is_first) = (joint.neighbours(), self.last.is_none());
         let mut all = self.last.take().unwrap_or_else(|| vec![0.0; joint.scores.len()]);
         for sweep in usize::from(!is_first)..=MOST_SWEEPS {

@@ -74,7 +74,7 @@ pub fn check_potential(potential: &[f64], variables: usize) -> Result<()> {
 
 /// All max-product messages of the factor `potential[Σy]`, within 0.0001 of the largest input or step of the potential.
 ///
-/// An infinite message forces a label, and a potential of −∞ forbids a count. Together they must allow some labelling.
+/// An infinite message forces a label, and a potential of −∞ forbids a count. Some labelling must remain.
 ///
 /// ```
 /// // Exactly one may be on, so each is told what the best of the others would lose.
@@ -99,7 +99,7 @@ pub fn cardinality_messages<B: Backend>(backend: &B, incoming: &[f32], potential
         "the infinite messages force from {forced_on} to {} variables on, and the potential forbids those counts",
         forced_on + free.len()
     );
-    // A variable's own message has no part in what it is told. So one free variable stands for all that are forced alike.
+    // A variable's own message has no part in what it is told. So one free one stands for all forced alike.
     let to_forced = |on: usize| solve(&[&[0.0], &free[..]].concat(), on).map(|outgoing| outgoing[0]);
     let to_on = if forced_on > 0 { to_forced(forced_on - 1)? } else { 0.0 };
     let to_off = if forced_on + free.len() < incoming.len() { to_forced(forced_on)? } else { 0.0 };

@@ -82,7 +82,7 @@ impl WorkingSet {
         }
     }
 
-    /// Adds a constraint. Returns the best weights under all of them, and a bound that holds however well they were found.
+    /// Adds a constraint. Returns the best weights under all of them, and a bound that holds however inexact they are.
     pub fn solve_with(&mut self, plane: Plane) -> Result<(Vec<f64>, f64)> {
         let (mut weights, mut loss) = (vec![0.0; plane.slope.len()], 0.0);
         self.push(plane);

@@ -3,12 +3,13 @@
 use std::fs;
 use std::ops::Range;
 
-use holseg::data::Example;
+use holseg::data::{Example, Mask, VOID};
 use holseg::experiment::weaken::{boxed, outlined};
 use holseg::infer::Distance;
 use holseg::learn::{Regularizer, Semi};
 use holseg::model::{FeatureKind, UnaryKind};
 use holseg::{Cpu, Learner, Loss, Settings};
+use ndarray::Array2;
 use rand::RngExt;
 
 use crate::support::{drawn, epochs, holseg, in_square, new_gpu, pooled, random, squares, train, write_set};
@@ -95,6 +96,50 @@ fn clean_unlabelled_images_invent_no_foreground() {
             && trained.rounds.iter().all(|round| round.is_mostly_empty() && round.cardinality_weight == 0.0)
     );
     assert!((0.01..0.02).contains(&trained.rounds[0].foreground_fraction), "{:?}", trained.rounds);
+}
+
+#[test]
+fn the_count_is_not_made_up_from_empty_images_or_from_strokes() {
+    let blanks = (200..212).map(|seed| drawn(30, 30, seed, |_, _| (0.2, 0))).collect();
+    let rest = unlabeled([portraits(10..28, 0.85), blanks].concat());
+    // One stroke across each image, on which the foreground has twice its share of the whole.
+    let scribbled = |example: &Example| {
+        let (width, height) = (example.mask().width(), example.mask().height());
+        let label =
+            |(y, x): (usize, usize)| if y == height / 2 { example.mask().labels()[y * width + x] } else { VOID };
+        Example::with_trimap(
+            "stroke",
+            example.image().clone(),
+            Mask::new(Array2::from_shape_fn((height, width), label)).unwrap(),
+        )
+        .unwrap()
+    };
+    for (labelled, loss) in
+        [(portraits(0..5, 0.85), Loss::Auto), (portraits(0..5, 0.85).iter().map(scribbled).collect(), Loss::Hamming)]
+    {
+        let trained = train(&[labelled, rest.clone()].concat(), &Settings { loss, ..quick(Semi::default()) });
+        assert!(
+            trained.rounds.iter().all(|round| (0.16..0.18).contains(&round.foreground_fraction)),
+            "{:?}",
+            trained.rounds
+        );
+    }
+}
+
+#[test]
+fn a_count_that_would_overrule_a_sure_model_is_turned_down() {
+    let disks = |seeds: Range<u64>, radius: f32| -> Vec<_> {
+        let is_inside = move |x: usize, y: usize| (x as f32 - 16.0).hypot(y as f32 - 16.0) < radius;
+        seeds.map(|seed| drawn(32, 32, seed, |x, y| if is_inside(x, y) { (0.8, 1) } else { (0.2, 0) })).collect()
+    };
+    let negatives = (50..60).map(|seed| drawn(32, 32, seed, |_, _| (0.2, 0))).collect();
+    // Larger objects than the labelled ones; and the same, where negatives lower the labelled images' share.
+    for (radius, more) in [(14.0, Vec::new()), (9.0, negatives)] {
+        let trained =
+            train(&[disks(0..5, 9.0), more, unlabeled(disks(10..34, radius))].concat(), &quick(Semi::default()));
+        let iou = pooled(&Cpu, &trained.model, &disks(100..104, radius)).iou();
+        assert!(iou > 0.95, "{iou} {:?}", trained.rounds);
+    }
 }
 
 #[test]

@@ -51,7 +51,7 @@ impl Coarse {
         let (shape, grid) = (field.shape, self.0);
         let (scores, contrasts) =
             (backend.download(&field.scores, shape.pixels())?, backend.download(&field.contrasts, 2 * shape.pixels())?);
-        let labels = backend.download_labels(&backend.cut(&mut field.grid(backend)?, &field.scores)?.labels)?;
+        let labels = field.best_labels(backend)?;
         let pixels: Vec<usize> = self.samples(shape).map(|[x, y]| y * shape.width + x).collect();
         let edge = |cell: usize, axis: usize| {
             let (is_last, next, step) = [

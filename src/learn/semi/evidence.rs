@@ -1,10 +1,14 @@
 //! What the labelled images say about the regularisers.
 
 use crate::Result;
-use crate::data::{BACKGROUND, FOREGROUND, Mask};
+use crate::backend::Backend;
+use crate::data::{BACKGROUND, FOREGROUND, Mask, VOID};
+use crate::factor::pascal::Sides;
+use crate::infer::field_of;
 use crate::learn::split::Holds;
-use crate::learn::store::Piece;
+use crate::learn::store::{Loaded, Piece};
 use crate::learn::training_set::TrainingSet;
+use crate::model::Model;
 
 /// The most labelled images that are looked at.
 const MOST_LABELLED: usize = 500;
@@ -15,8 +19,7 @@ pub struct Evidence {
     /// The labelled examples that are trained on and not held out in any part, and those that are.
     pub trained: Vec<usize>,
     pub held: Vec<usize>,
-    /// The foreground's mean share of the labelled images, and of those that have any.
-    pub share: f64,
+    /// The foreground's mean share of the labelled images that have any.
     pub usual_share: f64,
     /// The foreground's area for each edge of its outline. Smoothing of this strength weighs as a score of 1 does.
     pub thickness: f32,
@@ -28,39 +31,52 @@ fn examples_of(pieces: &[Piece]) -> Vec<usize> {
     pieces.chunk_by(|a, b| a.example == b.example).map(|pieces| pieces[0].example).collect()
 }
 
-/// The foreground's pixels, and the edges between it and the background.
-fn area_and_outline(mask: &Mask) -> [usize; 2] {
+/// The edges between the foreground and the background.
+fn outline(mask: &Mask) -> usize {
     let differs = |(a, b): &(&u8, &u8)| [**a.min(b), **a.max(b)] == [BACKGROUND, FOREGROUND];
     let across: usize = mask.window(mask.frame()).map(|row| row.iter().zip(&row[1..]).filter(differs).count()).sum();
-    [mask.count(FOREGROUND), across + mask.labels().iter().zip(&mask.labels()[mask.width()..]).filter(differs).count()]
+    across + mask.labels().iter().zip(&mask.labels()[mask.width()..]).filter(differs).count()
 }
 
 impl Evidence {
     /// Must be gathered before any unlabelled image is trained on.
-    pub fn gather(set: &TrainingSet<'_>) -> Result<Self> {
+    pub fn gather<B: Backend>(backend: &B, set: &TrainingSet<'_>, model: &Model) -> Result<Self> {
         let (mut trained, held) = (examples_of(&set.split.train), examples_of(&set.split.held));
         trained.retain(|example| held.binary_search(example).is_err());
         trained.truncate(MOST_LABELLED);
-        let all = [&trained[..], &held].concat();
-        let [share, usual_share] = [0, 1].map(|least| {
-            let sides = all
-                .iter()
-                .map(|&example| set.store.summaries[example].whole.sides)
-                .filter(|sides| sides.foreground >= least);
-            let shares: Vec<f64> = sides.map(|sides| sides.foreground as f64 / sides.known().max(1) as f64).collect();
-            shares.iter().sum::<f64>() / shares.len() as f64
-        });
-        let outlines = set.store.map(&all, |loaded| Ok(area_and_outline(&loaded.mask)))?;
-        let [area, outline] = outlines.iter().fold([0; 2], |sums, own| [sums[0] + own[0], sums[1] + own[1]]);
+        // Scribbles say nothing of the foreground's share or outline, so there the model fills in what is unknown.
+        let measure = |loaded: &Loaded| {
+            let mut labels = loaded.mask.labels().to_vec();
+            if 4 * loaded.mask.count(VOID) > labels.len() {
+                let found = field_of(backend, model, &loaded.pyramid)?.best_labels(backend)?;
+                labels
+                    .iter_mut()
+                    .zip(found)
+                    .filter(|(label, _)| **label == VOID)
+                    .for_each(|(label, found)| *label = found);
+            }
+            let mask = Mask::from_labels(loaded.mask.width(), labels);
+            Ok((Sides::of(mask.labels()), outline(&mask)))
+        };
+        let all = set.store.map(&[&trained[..], &held].concat(), measure)?;
+        let sides = all.iter().map(|(sides, _)| sides).filter(|sides| sides.foreground > 0);
+        let shares: Vec<f64> = sides.map(|sides| sides.foreground as f64 / sides.known() as f64).collect();
+        let usual_share = shares.iter().sum::<f64>() / shares.len() as f64;
+        let [area, outline] =
+            all.iter().fold([0; 2], |sums, (sides, outline)| [sums[0] + sides.foreground, sums[1] + outline]);
         let doubt = if set.split.holds == Holds::Images { 1.0 / held.len() as f64 } else { 1.0 };
         Ok(Self {
             trained,
             held,
-            share,
             usual_share,
             thickness: if outline == 0 { 1.0 } else { area as f32 / outline as f32 },
             doubt,
         })
+    }
+
+    /// The foreground's expected share of images of which some look empty. Those must not be made to hold any.
+    pub fn expected_share(&self, empty_share: f64) -> f64 {
+        self.usual_share * (1.0 - empty_share)
     }
 
     /// Whether an image in which a model finds this share of foreground looks empty.
@@ -69,9 +85,9 @@ impl Evidence {
     }
 
     /// How much of the held-out metric a change may lose by chance. The initial model was chosen and tuned on that
-    /// data, which flatters it the more the fewer images there are.
-    pub fn allowance(&self) -> f64 {
-        0.5 * self.doubt.powf(1.75)
+    /// data, which flatters it the more the fewer images there are. Where it hardly errs, there is no chance to speak of.
+    pub fn allowance(&self, score: f64) -> f64 {
+        (0.5 * self.doubt.powf(1.75)).min(0.005 + 3.0 * (1.0 - score))
     }
 }
 

@@ -20,12 +20,12 @@ use super::hinge::Hinge;
 use super::likelihood::Likelihood;
 use super::training_set::TrainingSet;
 use super::{Loss, Progress, Random, Settings};
+use crate::Result;
 use crate::backend::Backend;
 use crate::model::{Bank, FeatureKind, Model, Pairwise};
-use crate::{Error, Result};
 
 const ROUNDS: usize = 5;
-/// Rounds that must show a gain end after this many without one.
+/// The rounds end after this many in a row that are not kept.
 const PATIENCE: usize = 2;
 /// The tables of sampled pixels in a round, and the hinge steps after them.
 const TABLES: usize = 2;
@@ -108,8 +108,8 @@ pub fn run_rounds<B: Backend>(
     settings: &Settings,
     progress: &dyn Fn(Progress),
 ) -> Result<(Tuned, usize)> {
-    let (backend, rng, evidence) =
-        (held_out.backend, &mut Random::seed_from_u64(settings.seed), Evidence::gather(set)?);
+    let (backend, rng) = (held_out.backend, &mut Random::seed_from_u64(settings.seed));
+    let evidence = Evidence::gather(backend, set, &initial.model)?;
     // Smoothing that was tuned on an image or two may be strong enough to wipe out the objects of the others.
     let (learned, thickness) = (initial.model.pairwise, evidence.thickness);
     let share = (thickness / evidence.doubt.sqrt() as f32 / learned.strength()).min(1.0);
@@ -143,26 +143,17 @@ pub fn run_rounds<B: Backend>(
         is_backed |=
             settings.semi.foreground_fraction.is_some() || (solved.is_aligned && !solved.round.is_mostly_empty());
         let least = if is_backed {
-            initial.score - evidence.allowance()
+            initial.score - evidence.allowance(initial.score)
         } else {
             kept.0.score.max(initial.score + DEMAND * evidence.doubt)
         };
-        let invents = || {
-            let may_be_clean = !is_backed && solved.round.empty_share > CLEAN_SET_SHARE;
-            Ok::<_, Error>(
-                may_be_clean
-                    && !finds_fewer_specks(
-                        backend,
-                        &set.store,
-                        &evidence,
-                        &unlabelled,
-                        [&initial.model, &tuned.model],
-                    )?,
-            )
-        };
-        if tuned.score > least && !invents()? {
+        let (may_be_clean, models) =
+            (!is_backed && solved.round.empty_share > CLEAN_SET_SHARE, [&initial.model, &tuned.model]);
+        if tuned.score > least
+            && (!may_be_clean || finds_fewer_specks(backend, &set.store, &evidence, &unlabelled, models)?)
+        {
             kept = (tuned, number);
-        } else if !is_backed && number >= kept.1 + PATIENCE {
+        } else if number >= kept.1 + PATIENCE {
             break;
         }
     }

@@ -17,8 +17,13 @@ use crate::model::Model;
 const LEAST_CORRELATION: f32 = 0.3;
 /// The weight of a link against a pixel's log odds, for each unit of that correlation.
 const GRAPH_WEIGHT: f32 = 0.3;
-/// The weight of the count, over the expected count: all but a constraint.
+/// The weight of the count, over the expected count. At 20, a tenth too many pixels take 4 from every score.
 const COUNT_WEIGHT: f64 = 20.0;
+const STATED_COUNT_WEIGHT: f64 = 1000.0;
+/// The IoU that its bias may cost the labelled images. A bias that costs more overrules what the model is sure of.
+const MOST_HARM: f64 = 0.1;
+/// The most images that are trained on and are asked that.
+const MOST_WITNESSES: usize = 20;
 /// The shares of those weights that are tried in turn, until the held-out data allows one.
 const RETREAT: [f32; 3] = [1.0, 0.25, 0.0];
 /// What a regulariser may cost on held-out images beyond chance, since it is there for those that the model fails on.
@@ -41,13 +46,19 @@ pub struct Round {
     pub empty_share: f64,
     /// The share of their pixels that was labelled foreground.
     pub foreground_fraction: f64,
-    /// How far those labels may be from the best, as a share of the sizes of all scores. Unknown under the PASCAL distance.
+    /// How far the labels on the common grid may be from the best, as a share of the sizes of all scores.
+    /// Unknown under the PASCAL distance.
     pub gap: Option<f64>,
     /// The pooled IoU on held-out data after it.
     pub held_out_iou: Option<f64>,
 }
 
 impl Round {
+    /// Whether the count has less than its full weight.
+    pub fn is_count_turned_down(&self) -> bool {
+        self.cardinality_weight < COUNT_WEIGHT
+    }
+
     /// Whether most unlabelled images seem to hold no foreground, so that the labelled ones say nothing of their share.
     pub fn is_mostly_empty(&self) -> bool {
         self.empty_share > 0.5
@@ -103,7 +114,8 @@ pub fn solve<B: Backend>(
             coarse.spread(&distance.pull(&probes[probe].labels, neighbours), bias, frame(piece.example), piece.rect)
         })
     };
-    let least = held_score(0.0, 0.0)? - evidence.allowance() - SLACK;
+    let plain = held_score(0.0, 0.0)?;
+    let least = plain - evidence.allowance(plain) - SLACK;
     for share in RETREAT.into_iter().filter(|_| regularizer.has_graph() && votes.of_neighbours >= LEAST_CORRELATION) {
         round.graph_weight = share * GRAPH_WEIGHT * votes.of_neighbours;
         if held_score(round.graph_weight, 0.0)? >= least {
@@ -113,13 +125,31 @@ pub fn solve<B: Backend>(
     let weigh = |link: &Link| Link { weight: link.weight * unit * round.graph_weight, ..*link };
     joint.links = votes.links.iter().map(weigh).filter(|link| link.weight > 0.0).collect();
 
-    let expected = foreground_fraction.unwrap_or(evidence.share) * joint.scores.len() as f64;
+    let witnesses = sketch(&evidence.trained[..evidence.trained.len().min(MOST_WITNESSES)])?;
+    let known_iou = |bias: f32| {
+        let cells = witnesses
+            .iter()
+            .flat_map(|sketch| &sketch.scores)
+            .zip(votes.labels[unlabelled.len()..].iter().flatten())
+            .filter(|(_, label)| !label.is_nan());
+        let [both, either] = cells.fold([0.0, 1e-9], |[both, either], (score, &label)| {
+            let (on, label) = (f64::from(score + bias > 0.0), f64::from(label));
+            [both + on * label, either + on.max(label)]
+        });
+        both / either
+    };
+    let expected = foreground_fraction.unwrap_or(evidence.expected_share(empty_share)) * joint.scores.len() as f64;
     for share in RETREAT.into_iter().filter(|&share| share == 0.0 || (regularizer.has_cardinality() && trusts_share)) {
-        round.cardinality_weight = f64::from(share).powi(2) * COUNT_WEIGHT;
+        round.cardinality_weight =
+            f64::from(share).powi(2) * foreground_fraction.map_or(COUNT_WEIGHT, |_| STATED_COUNT_WEIGHT);
         joint.count = (share > 0.0).then(|| Count { expected, weight: round.cardinality_weight / expected.max(1.0) });
         let best = joint.solve(backend)?;
-        // A share that the user has stated need not be that of the held-out images.
-        if best.bias == 0.0 || foreground_fraction.is_some() || held_score(round.graph_weight, best.bias)? >= least {
+        // A share that the user has stated need not be that of the labelled images.
+        let is_trusted = best.bias == 0.0 || foreground_fraction.is_some();
+        if is_trusted
+            || (known_iou(best.bias) >= known_iou(0.0) - MOST_HARM
+                && held_score(round.graph_weight, best.bias)? >= least)
+        {
             round.gap = best.bound.map(|bound| (bound - best.value).max(0.0) / joint.scale());
             let is_aligned =
                 votes.of_all >= LEAST_CORRELATION && unlabelled.len() >= LEAST_IMAGES.max(evidence.trained.len());

@@ -3,6 +3,7 @@
 use super::evidence::Evidence;
 use crate::Result;
 use crate::backend::Backend;
+use crate::factor::pascal::Sides;
 use crate::infer::field_of;
 use crate::learn::store::{Loaded, Store};
 use crate::model::Model;
@@ -19,9 +20,8 @@ pub fn finds_fewer_specks<B: Backend>(
     [old, new]: [&Model; 2],
 ) -> Result<bool> {
     let share = |model: &Model, loaded: &Loaded| -> Result<f64> {
-        let field = field_of(backend, model, &loaded.pyramid)?;
-        let labels = backend.cut(&mut field.grid(backend)?, &field.scores)?.labels;
-        Ok(field.tally(backend, &labels)?.spurious as f64 / field.shape.pixels() as f64)
+        let labels = field_of(backend, model, &loaded.pyramid)?.best_labels(backend)?;
+        Ok(Sides::of(&labels).foreground as f64 / labels.len() as f64)
     };
     let shares = store.map(images, |loaded| Ok([share(old, loaded)?, share(new, loaded)?]))?;
     let in_empty = || shares.iter().filter(|[old, new]| evidence.looks_empty(old.min(*new)));
