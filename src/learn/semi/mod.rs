@@ -123,7 +123,7 @@ pub fn run_rounds<B: Backend>(
         let done = (number - 1) as f32 / ROUNDS as f32;
         progress(Progress::Unlabeled(done.into()));
         let unlabelled = choose(set, rng);
-        let solved = round::solve(&set.store, held_out, &evidence, &student.model, &unlabelled, settings.semi)?;
+        let solved = round::solve(&set.store, held_out, &evidence, &student.model, &unlabelled, settings.semi, number)?;
         let share =
             lift::lift(backend, &mut set.store, &unlabelled, &student.model, &solved, settings.semi.temperature, rng)?;
         set.take_in(&unlabelled);
@@ -131,12 +131,7 @@ pub fn run_rounds<B: Backend>(
         let tuned =
             held_out.tune_near(&set.store, &student.model, Knobs::of_strength(thickness), TOLL * evidence.doubt)?;
         student.model = tuned.model.clone();
-        progress(Progress::Round(Round {
-            round: number,
-            foreground_fraction: share,
-            held_out_iou: Some(tuned.iou),
-            ..solved.round
-        }));
+        progress(Progress::Round(Round { foreground_fraction: share, held_out_iou: Some(tuned.iou), ..solved.round }));
 
         // Aligned labels or a stated share bring in what the initial model lacked, and then only a clear loss counts
         // against a round. Without them it has only its own labels, and must show a gain.

@@ -17,6 +17,8 @@ use crate::model::Model;
 const LEAST_CORRELATION: f32 = 0.3;
 /// The weight of a link against a pixel's log odds, for each unit of that correlation.
 const GRAPH_WEIGHT: f32 = 0.3;
+/// What is left of that after a round. Once the net has learned what the neighbours know, their votes only blur.
+const FADE: f32 = 0.6;
 /// The weight of the count, over the expected count. At 20, a tenth too many pixels take 4 from every score.
 const COUNT_WEIGHT: f64 = 20.0;
 const STATED_COUNT_WEIGHT: f64 = 1000.0;
@@ -84,6 +86,7 @@ pub fn solve<B: Backend>(
     model: &Model,
     unlabelled: &[usize],
     semi: Semi,
+    number: usize,
 ) -> Result<Solved> {
     let (backend, Semi { regularizer, distance, foreground_fraction, .. }) = (held_out.backend, semi);
     let frame = |example: usize| store.summaries[example].whole.rect;
@@ -98,7 +101,7 @@ pub fn solve<B: Backend>(
 
     let mut is_clean: Vec<bool> = sketches.iter().map(|sketch| evidence.looks_empty(sketch.share)).collect();
     let empty_share = is_clean.iter().filter(|&&is_clean| is_clean).count() as f64 / is_clean.len() as f64;
-    let mut round = Round { empty_share, vote_correlation: votes.of_neighbours, ..Round::default() };
+    let mut round = Round { round: number, empty_share, vote_correlation: votes.of_neighbours, ..Round::default() };
     let trusts_share = foreground_fraction.is_some() || !round.is_mostly_empty();
     is_clean.iter_mut().for_each(|is_clean| *is_clean &= !trusts_share);
 
@@ -117,7 +120,7 @@ pub fn solve<B: Backend>(
     let plain = held_score(0.0, 0.0)?;
     let least = plain - evidence.allowance(plain) - SLACK;
     for share in RETREAT.into_iter().filter(|_| regularizer.has_graph() && votes.of_neighbours >= LEAST_CORRELATION) {
-        round.graph_weight = share * GRAPH_WEIGHT * votes.of_neighbours;
+        round.graph_weight = share * FADE.powi(number as i32 - 1) * GRAPH_WEIGHT * votes.of_neighbours;
         if held_score(round.graph_weight, 0.0)? >= least {
             break;
         }
