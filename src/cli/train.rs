@@ -19,7 +19,10 @@ use super::unlabeled::{Regularizing, round_line, verdicts};
 use super::{Global, note};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("semi").args(["graph_distance", "foreground_fraction", "temperature"]).multiple(true).requires("unlabeled"))]
+#[command(group = clap::ArgGroup::new("semi")
+    .args(["graph_distance", "foreground_fraction", "temperature"])
+    .multiple(true)
+    .requires("unlabeled"))]
 pub struct Train {
     /// The training images: a folder, or one file
     #[arg(long, value_name = "PATH")]

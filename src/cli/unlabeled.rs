@@ -52,8 +52,8 @@ pub fn verdicts(trained: &Trained, semi: Semi) -> Vec<String> {
     let mut tell = |times: usize, what: &str| {
         notes.extend((times > 0).then(|| format!("in {times} of {} rounds, {what}", rounds.len())))
     };
-    let empty = "most unlabelled images looked empty, so no share of foreground was assumed and their specks were taken \
-                 for background; --foreground-fraction states a share";
+    let empty = "most unlabelled images looked empty, so no share of foreground was assumed and their specks were \
+                 taken for background; --foreground-fraction states a share";
     tell(count(&is_empty), empty);
     if semi.regularizer.has_graph() {
         let is_off = |round: &Round| round.graph_weight == 0.0;

@@ -85,7 +85,7 @@ impl Evidence {
     }
 
     /// How much of the held-out metric a change may lose by chance. The initial model was chosen and tuned on that
-    /// data, which flatters it the more the fewer images there are. Where it hardly errs, there is no chance to speak of.
+    /// data, which flatters it the more the fewer images there are. Where it hardly errs, chance is small too.
     pub fn allowance(&self, score: f64) -> f64 {
         (0.5 * self.doubt.powf(1.75)).min(0.005 + 3.0 * (1.0 - score))
     }

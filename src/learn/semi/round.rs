@@ -26,7 +26,7 @@ const STATED_COUNT_WEIGHT: f64 = 1000.0;
 const MOST_HARM: f64 = 0.1;
 /// The most images that are trained on and are asked that.
 const MOST_WITNESSES: usize = 20;
-/// The shares of those weights that are tried in turn, until the held-out data allows one.
+/// The shares of a link's weight that are tried in turn, until the labelled data allows one. The count takes squares.
 const RETREAT: [f32; 3] = [1.0, 0.25, 0.0];
 /// What a regulariser may cost on held-out images beyond chance, since it is there for those that the model fails on.
 const SLACK: f64 = 0.02;
