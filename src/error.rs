@@ -21,6 +21,12 @@ pub enum Error {
     /// There is no adapter, or the device refused or lost the work.
     #[error("{0}")]
     Gpu(String),
+    /// The device has no room for the work. It is still usable.
+    #[error("{0}")]
+    OutOfMemory(String),
+    /// Options that do not go with the kind of files that they are given for.
+    #[error("{0}")]
+    Usage(String),
 }
 
 /// The result of every fallible call in the crate.
@@ -30,6 +36,14 @@ impl Error {
     /// An error about `path`.
     pub fn file(path: &Path, cause: impl Display) -> Self {
         Self::File { path: path.to_owned(), cause: cause.to_string() }
+    }
+
+    /// Adds the image that an error in a label's file concerns.
+    pub(crate) fn about(self, image: impl Display) -> Self {
+        match self {
+            Self::File { path, cause } => Self::File { path, cause: format!("{cause} (for {image})") },
+            other => other,
+        }
     }
 }
 

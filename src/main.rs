@@ -22,6 +22,7 @@ fn main() -> ExitCode {
     // On a thread of the pool, each of the many short parallel sections starts without a wake-up.
     match rayon::scope(|_| arguments.run()) {
         Ok(()) => ExitCode::SUCCESS,
+        Err(holseg::Error::Usage(message)) => cli::misuse(message),
         Err(error) => {
             cli::note(format_args!("error: {error}"));
             ExitCode::FAILURE

@@ -40,6 +40,7 @@ enum Factor {
 #[derive(clap::Subcommand)]
 enum Work {
     /// All messages of a factor, beside the times of Tarlow & Zemel (2012)
+    #[command(after_help = "Example: holseg bench messages --pixels 10000000 --input two-mode")]
     Messages {
         /// The factor
         #[arg(long, value_enum, default_value_t)]
@@ -55,12 +56,16 @@ enum Work {
         save_inputs: Option<PathBuf>,
     },
     /// A sort of 32-bit keys with their indices
+    #[command(after_help = "Example: holseg bench sort --pixels 1000000")]
     Sort,
     /// A prefix sum of 64-bit integers
+    #[command(after_help = "Example: holseg bench scan --pixels 1000000")]
     Scan,
     /// The minimum cut, and all of prediction
+    #[command(after_help = "Example: holseg bench inference --backend cpu")]
     Inference,
     /// One loss-augmented step of training
+    #[command(after_help = "Example: holseg bench train --backend cpu")]
     Train,
 }
 

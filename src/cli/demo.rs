@@ -73,7 +73,7 @@ impl Demo {
             (Vec::new(), vec![format!("{:<10}{:>10}{:>11}{:>8}", "loss", "test IoU", "precision", "recall")]);
         for (loss, name) in [(Loss::Hamming, "hamming"), (Loss::Pascal, "pascal")] {
             note(format_args!("training with the {name} loss on {TRAIN} scenes"));
-            let model = train_with_progress(&device, &train, &Settings { loss, ..Settings::default() }, false)?.model;
+            let model = train_with_progress(&device, &train, &Settings { loss, ..Settings::default() }, None)?.model;
             model.save(&self.out.join(name).with_extension("safetensors"))?;
             let mut counts = Vec::new();
             for (example, panels) in test.iter().zip(&mut panels) {

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use holseg::Result;
-use holseg::data::evaluate_folders;
+use holseg::data::picture::errors;
+use holseg::data::{Entry, PredictionFiles, check_writable, refuse_inputs};
 
-use super::Global;
 use super::labels::Masks;
+use super::page::{Page, figures};
+use super::{Global, note};
 
 #[derive(clap::Args)]
 pub struct Eval {
@@ -15,20 +17,35 @@ pub struct Eval {
     predictions: PathBuf,
     #[command(flatten)]
     labels: Masks,
+    /// Also write an HTML page with the metrics, and the errors on the best and worst images
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// The images that were predicted, to show behind the errors
+    #[arg(long, value_name = "PATH", requires = "report")]
+    images: Option<PathBuf>,
 }
 
 impl Eval {
     pub(super) fn run(self, global: Global) -> Result<()> {
-        let result = evaluate_folders(&self.predictions, &self.labels.masks, &self.labels.coding())?;
-        let figures = [
-            ("pooled IoU", result.iou),
-            ("mean IoU", result.mean_iou),
-            ("Dice", result.dice),
-            ("precision", result.precision),
-            ("recall", result.recall),
-            ("pixel accuracy", result.pixel_accuracy),
-        ];
-        let rows = figures.map(|(name, value)| format!("{name:<16}{value:.4}"));
-        global.report(&result, &format!("{:<16}{}\n{}", "images", result.images, rows.join("\n")))
+        let (coding, names) = self.labels.coding();
+        let files = PredictionFiles::open(&self.predictions, &self.labels.masks, &coding, &names)?;
+        let images = self.images.as_deref().map(|folder| files.find_images(folder)).transpose()?.unwrap_or_default();
+        if let Some(path) = &self.report {
+            check_writable(path)?;
+            refuse_inputs(path, files.paths().chain(images.iter().map(|image| &*image.path)))?;
+        }
+        let evaluation = &files.evaluate()?;
+        files.notes().iter().for_each(|text| note(format_args!("note: {text}")));
+        if let Some(path) = &self.report {
+            let picture = &|index: usize| {
+                let ([predicted, truth], image) = (files.load(index)?, images.get(index).map(Entry::open).transpose()?);
+                Ok(errors(image.as_ref(), &predicted, &truth))
+            };
+            let title = format!("holseg eval: {}", self.predictions.display());
+            let subject = &format!("Against {}. Void pixels are left out.", self.labels.masks.display());
+            Page { title, facts: files.notes(), curves: Vec::new(), subject, evaluation, picture }.write(path)?;
+        }
+        let rows = figures(evaluation).map(|(name, value)| format!("{name:<16}{value:.4}"));
+        global.report(evaluation, &format!("{:<16}{}\n{}", "images", evaluation.images, rows.join("\n")))
     }
 }

@@ -5,21 +5,25 @@ mod demo;
 mod device;
 mod devices;
 mod eval;
+mod inspect;
 mod labels;
 mod messages;
+mod page;
 mod predict;
 mod progress;
 mod recipe;
 mod report;
 mod reproduce;
 mod reproduce_semi;
+mod table;
 mod train;
+mod train_page;
 mod unlabeled;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use holseg::Result;
 
-pub use report::note;
+pub use report::{misuse, note};
 
 /// Train binary image segmenters directly on intersection over union
 #[derive(Parser)]
@@ -44,6 +48,9 @@ struct Global {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show how images and labels are paired and read, before any training
+    #[command(after_help = "Example: holseg inspect --images images --masks masks")]
+    Inspect(inspect::Inspect),
     /// Learn a model from images and their masks, trimaps or boxes
     #[command(after_help = "Example: holseg train --images images --masks masks --out model.safetensors")]
     Train(train::Train),
@@ -54,23 +61,38 @@ enum Command {
     #[command(after_help = "Example: holseg eval --predictions predicted --masks masks")]
     Eval(eval::Eval),
     /// List the GPU adapters, and check the kernels on one
+    #[command(after_help = "Example: holseg devices --check")]
     Devices(devices::Devices),
     /// Compute a factor's max-product messages
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example: holseg messages pascal --incoming d.npy --truth t.npy --out m.npy")]
     Messages(messages::Factor),
     /// Time the kernels, and check what they compute
     #[command(after_help = "Example: holseg bench messages --pixels 10000000 --input two-mode")]
     Bench(bench::Bench),
     /// Run the papers' experiments
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example: holseg reproduce synthetic")]
     Reproduce(reproduce::Experiment),
     /// Generate a small set, train with two losses, and draw the results
+    #[command(after_help = "Example: holseg demo --out holseg-demo")]
     Demo(demo::Demo),
+    /// Print the script that completes commands and flags in a shell
+    #[command(after_help = "Example: holseg completions bash > ~/.local/share/bash-completion/completions/holseg")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
         match self.command {
+            Command::Inspect(command) => command.run(self.global),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "holseg", &mut script);
+                let script = String::from_utf8_lossy(&script);
+                self.global.report(&serde_json::json!({"script": script}), script.trim_end())
+            }
             Command::Train(command) => command.run(self.global),
             Command::Predict(command) => command.run(self.global),
             Command::Eval(command) => command.run(self.global),

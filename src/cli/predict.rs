@@ -1,11 +1,11 @@
 //! `holseg predict`.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use holseg::data::picture::{overlay, save_png};
-use holseg::data::{Entry, FOREGROUND, Image, check_writable, list_images, npy};
+use holseg::data::{Entry, FOREGROUND, check_writable, list_images, npy, place_of};
 use holseg::infer::predict_in_tiles;
 use holseg::{Backend, Error, Model, Result};
 use serde::Serialize;
@@ -13,7 +13,8 @@ use serde_json::json;
 
 use super::device::on;
 use super::progress::Bar;
-use super::{Global, note};
+use super::table::write_table;
+use super::{Global, misuse, note};
 
 #[derive(clap::Args)]
 pub struct Predict {
@@ -29,35 +30,45 @@ pub struct Predict {
     /// Also write each pixel's score before smoothing, as float32 <stem>.npy
     #[arg(long, value_name = "DIR")]
     scores: Option<PathBuf>,
+    /// Also write a CSV file with each image's foreground area and number of objects
+    #[arg(long, value_name = "FILE")]
+    table: Option<PathBuf>,
+    /// Drop objects of fewer pixels than this
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    min_area: usize,
+    /// Add this to every score: above 0 for more recall, below for more precision. Try steps of 0.5
+    #[arg(long, value_name = "B", default_value_t = 0.0, allow_negative_numbers = true)]
+    bias: f32,
     /// Image files or folders
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
 }
 
+/// The result on one image.
 #[derive(Serialize)]
-struct Done {
+pub struct Done {
     image: String,
+    /// The file's path below its input.
+    #[serde(skip)]
+    pub name: String,
+    pub page: Option<usize>,
     mask: String,
-    foreground: usize,
+    pub width: usize,
+    pub height: usize,
+    pub foreground: usize,
+    pub objects: usize,
     energy_gap: f64,
 }
 
-/// A path as the file system will understand it, although its last parts may not exist yet.
-fn resolved(path: &Path) -> PathBuf {
-    let mut parts = path.components();
-    path.canonicalize().unwrap_or_else(|_| match parts.next_back() {
-        Some(std::path::Component::ParentDir) => {
-            resolved(parts.as_path()).parent().map_or_else(PathBuf::new, Path::to_owned)
-        }
-        Some(last) => resolved(parts.as_path()).join(last),
-        None => Path::new(".").canonicalize().unwrap_or_default(),
-    })
+/// The path of an image's file below the folder that it was found in.
+fn name_of(entry: &Entry) -> String {
+    entry.name.with_file_name(entry.path.file_name().unwrap_or_default()).display().to_string()
 }
 
 impl Predict {
     pub(super) fn run(self, global: Global) -> Result<()> {
         let started = Instant::now();
-        let model = Model::load(&self.model)?;
+        let model = Model::load(&self.model)?.with_bias(self.bias).unwrap_or_else(|cause| misuse(cause));
         let (mut entries, mut failures) = (Vec::new(), Vec::new());
         for input in &self.inputs {
             match list_images(input) {
@@ -67,7 +78,9 @@ impl Predict {
             }
         }
         let mut seen = HashSet::new();
-        entries.retain(|entry| seen.insert((resolved(&entry.path), entry.key())));
+        entries.retain(|entry| {
+            seen.insert((entry.path.canonicalize().unwrap_or_else(|_| entry.path.clone()), entry.key()))
+        });
         self.check_outputs(&entries)?;
         failures.iter().for_each(|failure| note(format_args!("error: {failure}")));
 
@@ -84,10 +97,17 @@ impl Predict {
                         bar.note(format_args!("error: {error}"));
                     }
                     failures.push(error.to_string());
+                    // A lost device would fail on every image.
+                    if matches!(error, Error::Gpu(_)) {
+                        break;
+                    }
                 }
             }
         }
         drop(bar);
+        if let Some(table) = &self.table {
+            write_table(table, &done)?;
+        }
 
         let gap = done.iter().map(|result| result.energy_gap).fold(0.0, f64::max);
         let seconds = started.elapsed().as_secs_f64();
@@ -101,16 +121,14 @@ impl Predict {
         match failures.len() {
             0 => Ok(()),
             _ if total == 1 => Err(Error::Invalid(failures.remove(0))),
-            failed => Err(Error::Invalid(format!("{failed} of {total} inputs failed"))),
+            _ => Err(Error::Invalid(format!("{} of {total} inputs failed", total - done.len()))),
         }
     }
 
     /// Refuses, before anything is written, outputs that would replace an input or each other.
     fn check_outputs(&self, entries: &[Entry]) -> Result<()> {
-        // Case is ignored, as it is by the file systems of Windows and macOS.
-        let identity = |path: &Path| resolved(path).to_string_lossy().to_lowercase();
         let inputs: HashSet<String> =
-            entries.iter().map(|entry| &entry.path).chain([&self.model]).map(|path| identity(path)).collect();
+            entries.iter().map(|entry| &entry.path).chain([&self.model]).map(|path| place_of(path)).collect();
         let mut outputs = HashMap::new();
         for (folder, extension) in
             [(Some(&self.out), "png"), (self.overlays.as_ref(), "png"), (self.scores.as_ref(), "npy")]
@@ -118,34 +136,41 @@ impl Predict {
             let Some(folder) = folder else { continue };
             for entry in entries {
                 let output = entry.output(folder, extension);
-                if inputs.contains(&identity(&output)) {
+                if inputs.contains(&place_of(&output)) {
                     return Err(Error::file(&output, "is an input and would be overwritten; write to another folder"));
                 }
-                match outputs.insert(identity(&output), &entry.path) {
-                    Some(other) if *other == entry.path => {
+                match outputs.insert(place_of(&output), entry) {
+                    Some(other) if other == entry => {
                         return Err(Error::file(
                             folder,
                             "cannot hold both the masks and the overlays, which have the same names",
                         ));
                     }
                     Some(other) => {
-                        return Err(Error::file(
-                            &output,
-                            format!("would be written for both {} and {}", other.display(), entry.path.display()),
-                        ));
+                        return Err(Error::file(&output, format!("would be written for both {other} and {entry}")));
                     }
                     None => {}
                 }
             }
             entries.first().map_or(Ok(()), |first| check_writable(&first.output(folder, extension)))?;
         }
-        Ok(())
+        match &self.table {
+            Some(table) if inputs.contains(&place_of(table)) || outputs.contains_key(&place_of(table)) => {
+                Err(Error::file(table, "is an input or another output, and would be overwritten by the table"))
+            }
+            table => table.as_deref().map_or(Ok(()), check_writable),
+        }
     }
 
     fn segment(&self, backend: &impl Backend, model: &Model, entry: &Entry, progress: &dyn Fn(f64)) -> Result<Done> {
-        let image = Image::open(&entry.path)?;
-        let prediction = predict_in_tiles(backend, model, &image, None, progress)
-            .map_err(|cause| Error::file(&entry.path, cause))?;
+        let image = entry.open()?;
+        let mut prediction = predict_in_tiles(backend, model, &image, None, progress).map_err(|cause| match cause {
+            Error::Gpu(cause) => Error::Gpu(format!("{cause}; {entry} and those after it were not done")),
+            cause => entry.fault(cause),
+        })?;
+        if self.min_area > 1 {
+            prediction.mask = prediction.mask.without_specks(self.min_area);
+        }
         let mask = entry.output(&self.out, "png");
         prediction.mask.save(&mask)?;
         if let Some(folder) = &self.overlays {
@@ -156,7 +181,12 @@ impl Predict {
         }
         Ok(Done {
             image: entry.path.display().to_string(),
+            name: name_of(entry),
+            page: entry.page.map(|page| page.number),
             mask: mask.display().to_string(),
+            width: image.width(),
+            height: image.height(),
+            objects: prediction.mask.objects().len(),
             foreground: prediction.mask.count(FOREGROUND),
             energy_gap: prediction.energy_gap,
         })

@@ -11,7 +11,13 @@ use super::{Arguments, Global};
 
 /// Writes a line to standard error. Work goes on if nobody is listening.
 pub fn note(message: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{message}");
+    let _ = writeln!(std::io::stderr(), "{}", printable(message));
+}
+
+/// Text on one line that a terminal shows rather than obeys, whatever a file is called.
+pub fn printable(text: impl Display) -> String {
+    let escape = |char: char| if char.is_control() { char.escape_default().collect() } else { String::from(char) };
+    text.to_string().chars().map(escape).collect()
 }
 
 /// Ends the program as for any other wrong usage.

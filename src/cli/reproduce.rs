@@ -101,7 +101,7 @@ fn table(sets: &[Set], rows: &[Row]) -> String {
 impl OnSets {
     /// The sets in a folder, once it is known that their pictures can be written.
     pub fn find(&self, folder: &Path) -> Result<Vec<Set>> {
-        let Foreground { class, names, .. } = self.class.clone().unwrap_or_default();
+        let Foreground { class, names } = self.class.clone().unwrap_or_default();
         check_writable(&self.out.join("*"))?;
         Set::find(folder, &class, &names)
     }

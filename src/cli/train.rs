@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::ValueEnum;
-use holseg::data::{ExampleFiles, Examples, check_writable, refuse_inputs};
-use holseg::learn::{Epoch, Progress, Regularizer};
+use holseg::data::{ExampleFiles, Examples, check_writable, place_of, refuse_inputs};
+use holseg::learn::{Checkpoint, Epoch, Progress, Regularizer, train_with_checkpoint};
 use holseg::model::Scale;
 use holseg::{Error, Loss, Metric, Result, Settings, Trained};
 use serde_json::json;
@@ -15,6 +15,7 @@ use super::device::{Device, on};
 use super::labels::Labels;
 use super::progress::Bar;
 use super::recipe::Recipe;
+use super::train_page::write_page;
 use super::unlabeled::{Regularizing, round_line, verdicts};
 use super::{Global, note};
 
@@ -38,6 +39,12 @@ pub struct Train {
     /// Replace MODEL if it exists
     #[arg(long)]
     overwrite: bool,
+    /// Go on from MODEL.checkpoint, which an interrupted run with the same data and options has left
+    #[arg(long)]
+    resume: bool,
+    /// Also write an HTML page with learning curves, metrics, and the errors on the best and worst images
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
     /// What to minimise
     #[arg(long, value_enum, default_value_t)]
     loss: Loss,
@@ -62,16 +69,26 @@ pub struct Train {
     regularizing: Regularizing,
 }
 
+/// What a run on the user's files has beyond one of the demo.
+pub struct Logged<'a> {
+    files: &'a ExampleFiles,
+    checkpoint: &'a Checkpoint,
+}
+
 /// Trains behind a progress bar.
 pub fn train_with_progress(
     device: &Device,
     examples: &impl Examples,
     settings: &Settings,
-    log_epochs: bool,
+    logged: Option<Logged<'_>>,
 ) -> Result<Trained> {
-    let bar = Bar::start();
+    let (bar, log_epochs) = (Bar::start(), logged.is_some());
     let show = |progress| match progress {
-        Progress::Reading(done) => bar.set("reading", done),
+        Progress::Reading(done) => {
+            bar.set("reading", done);
+            let notes = logged.iter().filter(|_| done == 1.0).flat_map(|logged| logged.files.notes());
+            notes.for_each(|text| bar.note(format_args!("note: {text}")));
+        }
         Progress::WarmStart(done) => bar.set("warm start", done),
         Progress::Epochs(done) => bar.set("training", done),
         Progress::Epoch(Epoch { epoch, objective, duality_gap: Some(gap), .. }) if log_epochs && epoch % 10 == 0 => {
@@ -85,7 +102,21 @@ pub fn train_with_progress(
         Progress::Round(round) if log_epochs => bar.note(round_line(&round)),
         Progress::Epoch(_) | Progress::Round(_) => {}
     };
-    on!(device, |backend| holseg::train(backend, examples, settings, &show))
+    let checkpoint = logged.as_ref().map(|logged| logged.checkpoint);
+    let trained = on!(device, |backend| train_with_checkpoint(backend, examples, settings, checkpoint, &show));
+    trained.map_err(|error| match (error, checkpoint) {
+        (error @ (Error::Gpu(_) | Error::OutOfMemory(_)), Some(checkpoint)) => with_way_on(error, checkpoint),
+        (error, _) => error,
+    })
+}
+
+/// Adds to an error that the work so far is not lost.
+fn with_way_on(error: Error, Checkpoint { path, .. }: &Checkpoint) -> Error {
+    if path.exists() {
+        Error::Invalid(format!("{error}; {} is kept, so add --resume to go on", path.display()))
+    } else {
+        error
+    }
 }
 
 impl Train {
@@ -100,7 +131,16 @@ impl Train {
             semi: self.regularizing.semi(self.regularizer),
             ..Settings::default()
         });
-        check_writable(&self.out)?;
+        let checkpoint = &Checkpoint { path: self.out.with_added_extension("checkpoint"), resume: self.resume };
+        let outputs = || [&self.out, &checkpoint.path].into_iter().chain(&self.report);
+        outputs().try_for_each(|path| check_writable(path))?;
+        if let Some(report) = self
+            .report
+            .as_ref()
+            .filter(|report| [&self.out, &checkpoint.path].into_iter().any(|other| place_of(report) == place_of(other)))
+        {
+            return Err(Error::file(report, "cannot be both the report and the model or its checkpoint"));
+        }
         if !self.overwrite && self.out.exists() {
             return Err(Error::file(&self.out, "exists already; add --overwrite to replace it"));
         }
@@ -113,10 +153,20 @@ impl Train {
         if let Some(unlabeled) = &self.unlabeled {
             examples.add_unlabeled(unlabeled)?;
         }
-        refuse_inputs(&self.out, examples.paths())?;
+        outputs().try_for_each(|path| refuse_inputs(path, examples.paths()))?;
         let device = global.backend.open()?;
-        let trained = train_with_progress(&device, &examples, &settings, true)?;
-        trained.model.save(&self.out)?;
+        match (self.resume, checkpoint.path.exists(), checkpoint.path.display()) {
+            (true, true, path) => note(format_args!("note: going on from {path}")),
+            (true, false, path) => note(format_args!("note: there is no {path}, so training starts afresh")),
+            (false, true, path) => note(format_args!("note: starting afresh; --resume would go on from {path}")),
+            (false, false, _) => {}
+        }
+        let trained =
+            train_with_progress(&device, &examples, &settings, Some(Logged { files: &examples, checkpoint }))?;
+        trained.model.save(&self.out).map_err(|error| with_way_on(error, checkpoint))?;
+        if let Err(cause) = std::fs::remove_file(&checkpoint.path) {
+            note(format_args!("warning: {} cannot be removed: {cause}", checkpoint.path.display()));
+        }
         if self.unlabeled.is_some() {
             verdicts(&trained, settings.semi).iter().for_each(|verdict| note(format_args!("note: {verdict}")));
         }
@@ -164,6 +214,17 @@ impl Train {
             "pairwise": trained.model.pairwise().weights(),
             "history": trained.history,
         });
+        if let Some(path) = &self.report {
+            let facts = text.lines().map(str::to_owned).chain(examples.notes()).collect();
+            write_page(
+                path,
+                &device,
+                (&examples, labelled),
+                &trained,
+                format!("holseg train: {}", self.out.display()),
+                facts,
+            )?;
+        }
         global.report(&json, &text)
     }
 }

@@ -1,65 +1,30 @@
 //! Which mask values are foreground, background and void: decided once for a whole set.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::str::FromStr;
 
-use super::mask_file::{Kind, MaskFile};
-use super::{BACKGROUND, FOREGROUND, Mask, VOID};
+use super::class::hex;
+use super::mask_file::Kind;
+use super::raster::Colour;
+use super::survey::{Contents, Reading, Survey, list};
+use super::{BACKGROUND, Class, Entry, FOREGROUND, Mask, VOID, Void};
+use crate::Result;
 use crate::error::ensure;
-use crate::parallel::try_map;
-use crate::{Error, Result};
-
-/// The mask values that are foreground.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Class {
-    /// The one value besides 0. A set with more is refused.
-    #[default]
-    Auto,
-    /// Every value but 0.
-    Nonzero,
-    /// These values.
-    Values(Vec<u16>),
-}
-
-impl FromStr for Class {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
-        if text == "nonzero" {
-            return Ok(Self::Nonzero);
-        }
-        let values: std::result::Result<_, _> = text.split(',').map(|value| value.trim().parse()).collect();
-        values
-            .map(Self::Values)
-            .map_err(|_| "expected `nonzero`, or values from 0 to 65535 such as `1` or `1,2`".into())
-    }
-}
-
-/// The mask value that is left out of training and of every metric.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Void {
-    /// Index 255 of a class palette, unless the set holds nothing but 0 and 255.
-    #[default]
-    Auto,
-    /// No value.
-    None,
-    /// This value.
-    Value(u16),
-}
-
-impl FromStr for Void {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
-        if text == "none" {
-            return Ok(Self::None);
-        }
-        text.parse().map(Self::Value).map_err(|_| "expected `none` or a value from 0 to 65535".into())
-    }
-}
 
 /// How to read a set of mask files.
+///
+/// ```
+/// use holseg::data::{Coding, FOREGROUND};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = &folder.path().join("mask.png");
+/// image::GrayImage::from_raw(4, 1, vec![0, 7, 7, 12]).unwrap().save(path).unwrap();
+/// assert!(Coding::default().legend(&[path]).is_err(), "two classes, and neither is named");
+///
+/// let coding = Coding { class: "7".parse().unwrap(), ..Coding::default() };
+/// assert_eq!(coding.legend(&[path])?.read(path)?.count(FOREGROUND), 2);
+/// # Ok::<(), holseg::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Coding {
     /// The foreground values.
@@ -71,143 +36,197 @@ pub struct Coding {
 /// What each value in the masks of one set stands for.
 #[derive(Default)]
 pub struct Legend {
+    /// The label of each value.
     labels: Vec<u8>,
+    /// Where the set is read by colour, the label of each. Only void is then taken from `labels`.
+    colours: Option<BTreeMap<Colour, u8>>,
     reading: Reading,
-    has_foreground: bool,
-}
-
-/// How the files of one set are turned into values.
-#[derive(Clone, Copy, Default)]
-struct Reading {
-    /// The value of a 1-bit file's "on".
-    bit: u16,
-    /// Whether a palette of greys is read by its greys.
-    by_shade: bool,
-    /// For trimaps, the value of a layer's clear pixels.
-    unpainted: Option<u16>,
-}
-
-impl Reading {
-    fn open(self, path: &Path) -> Result<MaskFile> {
-        let mut file = MaskFile::open_with(path, self.unpainted)?;
-        if self.by_shade {
-            file.resolve_shades();
-        }
-        if file.kind == Kind::Bit {
-            file.values.iter_mut().for_each(|value| *value *= self.bit);
-        }
-        Ok(file)
-    }
+    pub(super) has_foreground: bool,
+    /// What was decided, in words.
+    pub(super) description: String,
+    /// What was done that the user did not ask for.
+    pub(super) note: Option<String>,
 }
 
 impl Legend {
+    /// The legend that gives each value a label.
+    pub(super) fn of_values(survey: &Survey, labels: Vec<u8>) -> Self {
+        let found = survey.found();
+        let with = |label: u8| found.iter().filter(|&&value| labels[usize::from(value)] == label).collect::<Vec<_>>();
+        let kind = if survey.has(Kind::Palette) { "palette indices" } else { "grey values" };
+        let note = survey.reading.white.map(|white| {
+            let cause = if survey.files.iter().any(|file| file.is_lossy) { "are lossy" } else { "have soft edges" };
+            format!("the masks {cause}, so they are thresholded at half: values above {} are white", white / 2)
+        });
+        Self {
+            description: describe(kind, |label| list(with(label))),
+            has_foreground: !with(FOREGROUND).is_empty(),
+            labels,
+            colours: None,
+            reading: survey.reading,
+            note,
+        }
+    }
+
     /// Reads one mask of the set.
     pub fn read(&self, path: &Path) -> Result<Mask> {
-        let file = self.reading.open(path)?;
-        Ok(Mask::from_labels(file.width, file.values.iter().map(|&value| self.labels[usize::from(value)]).collect()))
+        self.read_entry(&Entry::of_file(path))
     }
 
-    pub(super) fn has_foreground(&self) -> bool {
-        self.has_foreground
+    pub(super) fn read_entry(&self, entry: &Entry) -> Result<Mask> {
+        let file = self.reading.open(entry)?;
+        let by_colour = self.colours.as_ref().map(|colours| {
+            let label = |value: u16| match self.labels[usize::from(value)] {
+                VOID if file.kind != Kind::Colour => VOID,
+                _ => file.colour(value).and_then(|colour| colours.get(&colour).copied()).unwrap_or(BACKGROUND),
+            };
+            (0..=u16::MAX).map(label).collect::<Vec<_>>()
+        });
+        let labels = by_colour.as_ref().unwrap_or(&self.labels);
+        Ok(Mask::from_labels(file.width, file.values.iter().map(|&value| labels[usize::from(value)]).collect()))
     }
 }
 
-/// The values in the files of one set.
-pub(super) struct Survey {
-    pub kinds: Vec<Kind>,
-    distinct: Vec<BTreeSet<u16>>,
-    pub found: BTreeSet<u16>,
-    reading: Reading,
-}
-
-type Contents = (Kind, BTreeSet<u16>);
-
-impl Survey {
-    /// `bit` decides from the files what a 1-bit file's "on" is.
-    fn new(paths: &[&Path], reading: Reading, bit: impl Fn(&[Contents]) -> u16) -> Result<Self> {
-        let mut files =
-            try_map(paths, |path| Reading { bit: 1, ..reading }.open(path).map(|file| (file.kind, file.distinct())))?;
-        let bit = bit(&files);
-        for (_, values) in files.iter_mut().filter(|(kind, _)| *kind == Kind::Bit) {
-            *values = values.iter().map(|value| value * bit).collect();
-        }
-        let (kinds, distinct): (Vec<_>, Vec<_>) = files.into_iter().unzip();
-        Ok(Self {
-            kinds,
-            found: distinct.iter().flatten().copied().collect(),
-            distinct,
-            reading: Reading { bit, ..reading },
-        })
-    }
-
-    /// Trimaps are pictures in shades of grey, however they are stored, unless their values are named as numbers of classes.
-    pub fn of_trimaps(paths: &[&Path], is_indexed: bool, unknown: Option<u16>) -> Result<Self> {
-        Self::new(paths, Reading { bit: 1, by_shade: !is_indexed, unpainted: unknown.or(Some(128)) }, |_| {
-            if is_indexed { 1 } else { 255 }
-        })
-    }
-
-    /// The legend that gives each value a label.
-    pub fn legend(&self, labels: Vec<u8>) -> Legend {
-        let has_foreground = self.found.iter().any(|&value| labels[usize::from(value)] == FOREGROUND);
-        Legend { labels, reading: self.reading, has_foreground }
-    }
+fn describe(kind: &str, with: impl Fn(u8) -> String) -> String {
+    let meanings = [(FOREGROUND, "foreground"), (BACKGROUND, "background"), (VOID, "unknown")];
+    let parts = meanings.map(|(label, meaning)| (with(label), meaning)).into_iter().filter(|part| !part.0.is_empty());
+    format!("{kind}: {}", parts.map(|(values, meaning)| format!("{meaning} {values}")).collect::<Vec<_>>().join("; "))
 }
 
 impl Coding {
-    pub(super) fn survey(&self, paths: &[&Path]) -> Result<Survey> {
-        Survey::new(paths, Reading::default(), |files| self.bit_value(files))
-    }
-
     /// Looks through the masks of one set, and decides what their values stand for.
     pub fn legend(&self, paths: &[&Path]) -> Result<Legend> {
-        let survey = self.survey(paths)?;
-        let Survey { kinds, distinct, found, .. } = &survey;
-        let void = self.void_value(kinds, found);
-        let is_class = |value: &u16| *value != 0 && Some(*value) != void;
-        let classes: Vec<u16> = found.iter().copied().filter(is_class).collect();
+        let entries: Vec<Entry> = paths.iter().map(|path| Entry::of_file(path)).collect();
+        let mut survey = Survey::new(&entries.iter().collect::<Vec<_>>(), Reading::default());
+        if survey.failures.is_empty() { self.decide(&mut survey) } else { Err(survey.failures.remove(0).1) }
+    }
 
+    pub(super) fn decide(&self, survey: &mut Survey) -> Result<Legend> {
+        survey.set_bit(self.bit_value(survey));
+        if let Some(white) = survey.soft_white()?.filter(|&white| self.allows_threshold(survey, white)) {
+            survey.harden(white);
+        }
+        survey.refuse_lossy()?;
+        let void = self.void_value(survey);
+        let mut labels = vec![BACKGROUND; 1 << 16];
+        void.iter().for_each(|&value| labels[usize::from(value)] = VOID);
+        if survey.has(Kind::Colour) || matches!((&self.class, self.void), (Class::Colours(_), _) | (_, Void::Colour(_)))
+        {
+            return self.by_colour(survey, void, labels);
+        }
+        let found = survey.found();
+        let classes: Vec<u16> = found.iter().copied().filter(|&value| value != 0 && Some(value) != void).collect();
         let foreground = match &self.class {
             Class::Values(values) => {
                 for value in values {
-                    ensure!(found.contains(value), "--class {value} occurs in no mask; the values are {}", list(found));
+                    ensure!(
+                        found.contains(value),
+                        "--class {value} occurs in no mask; the values are {}",
+                        list(&found)
+                    );
                     ensure!(Some(*value) != void, "{value} cannot be both --class and --void");
                 }
                 values.clone()
             }
             Class::Auto if classes.len() > 1 => {
-                let culprit = distinct.iter().position(|values| values.contains(&classes[1])).unwrap_or(0);
+                let (values, first) = (list(&found), classes[0]);
                 let cause = format!(
-                    "the masks hold the values {}; name the foreground, as in `--class {}` or `--class nonzero`",
-                    list(found),
-                    classes[0]
+                    "the masks hold the values {values}; name the foreground, as in `--class {first}` or `--class nonzero`"
                 );
-                return Err(Error::file(paths[culprit], cause));
+                return Err(first_with(survey, |file| file.values.contains_key(&classes[1])).fault(cause));
+            }
+            _ => classes,
+        };
+        if self.class == Class::Auto {
+            refuse_shuffled_palettes(survey)?;
+        }
+        foreground.iter().for_each(|&value| labels[usize::from(value)] = FOREGROUND);
+        Ok(Legend::of_values(survey, labels))
+    }
+
+    fn by_colour(&self, survey: &Survey, void: Option<u16>, labels: Vec<u8>) -> Result<Legend> {
+        let shown = |file: &Contents| -> Vec<Colour> {
+            let known = file.values.iter().filter(|(value, _)| file.kind == Kind::Colour || Some(**value) != void);
+            known.filter_map(|(_, colour)| *colour).collect()
+        };
+        let found: BTreeSet<Colour> = survey.files.iter().flat_map(shown).collect();
+        let listed = list(found.iter().copied().map(hex));
+        let void = match self.void {
+            Void::Colour(colour) => Some(colour),
+            Void::Value(value) => u8::try_from(value).ok().map(|level| [level; 3]),
+            Void::Auto | Void::None => None,
+        };
+        let classes: Vec<Colour> =
+            found.iter().copied().filter(|&colour| colour != [0; 3] && Some(colour) != void).collect();
+        let foreground = match &self.class {
+            Class::Colours(colours) => colours.clone(),
+            Class::Values(values) => {
+                let greys = values.iter().map(|&value| u8::try_from(value).ok().map(|level| [level; 3]));
+                let greys: Vec<Colour> = greys.flatten().filter(|grey| found.contains(grey)).collect();
+                ensure!(
+                    greys.len() == values.len(),
+                    "the masks are read by colour, and hold {listed}; name one, as in `--class '{}'`",
+                    hex(classes.first().copied().unwrap_or_default())
+                );
+                greys
+            }
+            Class::Auto if classes.len() > 1 => {
+                let first = hex(classes[0]);
+                let cause =
+                    format!("the masks hold the colours {listed}; name the foreground, as in `--class '{first}'`");
+                return Err(first_with(survey, |file| shown(file).contains(&classes[1])).fault(cause));
             }
             Class::Auto | Class::Nonzero => classes,
         };
-        let mut table = vec![BACKGROUND; 1 << 16];
-        foreground.iter().for_each(|&value| table[usize::from(value)] = FOREGROUND);
-        void.iter().for_each(|&value| table[usize::from(value)] = VOID);
-        Ok(survey.legend(table))
+        for &colour in &foreground {
+            ensure!(found.contains(&colour), "--class '{}' occurs in no mask; the colours are {listed}", hex(colour));
+            ensure!(Some(colour) != void, "{} cannot be both --class and --void", hex(colour));
+        }
+        let mut colours: BTreeMap<Colour, u8> = found.iter().map(|&colour| (colour, BACKGROUND)).collect();
+        colours.extend(foreground.iter().map(|&colour| (colour, FOREGROUND)).chain(void.map(|colour| (colour, VOID))));
+        let with =
+            |label: u8| colours.iter().filter(|entry| *entry.1 == label).map(|entry| hex(*entry.0)).collect::<Vec<_>>();
+        let description = describe("colours", |label| list(with(label)));
+        Ok(Legend {
+            description,
+            has_foreground: !foreground.is_empty(),
+            colours: Some(colours),
+            ..Legend::of_values(survey, labels)
+        })
+    }
+
+    /// A value between black and white that the user names is a class, and so are all under `nonzero` in a lossless set.
+    fn allows_threshold(&self, survey: &Survey, white: u16) -> bool {
+        let names_none = match &self.class {
+            Class::Auto => true,
+            Class::Nonzero => false,
+            Class::Values(values) => values.iter().all(|value| [0, white].contains(value)),
+            Class::Colours(colours) => colours.iter().all(|colour| [[0; 3], [255; 3]].contains(colour)),
+        };
+        survey.files.iter().any(|file| file.is_lossy) || (names_none && matches!(self.void, Void::Auto | Void::None))
     }
 
     /// An optimiser stores some files of a 0/255 set in one bit. There, and under `--class 255`, their "on" is 255.
-    fn bit_value(&self, files: &[Contents]) -> u16 {
-        let others: BTreeSet<u16> =
-            files.iter().filter(|file| file.0 != Kind::Bit).flat_map(|file| file.1.iter().copied()).collect();
+    fn bit_value(&self, survey: &Survey) -> u16 {
+        let others = survey.values_of(|kind| kind != Kind::Bit);
         let wants_255 = others.contains(&255) || self.class == Class::Values(vec![255]);
         if wants_255 && is_binary(&others) && self.void != Void::Value(255) { 255 } else { 1 }
     }
 
-    fn void_value(&self, kinds: &[Kind], found: &BTreeSet<u16>) -> Option<u16> {
+    fn void_value(&self, survey: &Survey) -> Option<u16> {
         match self.void {
             Void::Value(value) => Some(value),
-            Void::None => None,
+            Void::None | Void::Colour(_) => None,
             Void::Auto => {
-                let is_wanted = matches!(&self.class, Class::Values(values) if values.contains(&255));
-                let has_palette = kinds.contains(&Kind::Palette);
-                (has_palette && !is_binary(found) && !is_wanted).then_some(255)
+                let is_wanted = match &self.class {
+                    Class::Values(values) => values.contains(&255),
+                    Class::Colours(colours) => survey.files.iter().any(|file| {
+                        file.kind != Kind::Colour
+                            && file.values.get(&255).copied().flatten().is_some_and(|last| colours.contains(&last))
+                    }),
+                    Class::Auto | Class::Nonzero => false,
+                };
+                (survey.has(Kind::Palette) && !is_binary(&survey.found()) && !is_wanted).then_some(255)
             }
         }
     }
@@ -217,8 +236,27 @@ fn is_binary(values: &BTreeSet<u16>) -> bool {
     values.iter().all(|value| [0, 255].contains(value))
 }
 
-pub(super) fn list(values: &BTreeSet<u16>) -> String {
-    const SHOWN: usize = 24;
-    let shown = values.iter().take(SHOWN).map(u16::to_string).collect::<Vec<_>>().join(", ");
-    if values.len() > SHOWN { format!("{shown} and {} more", values.len() - SHOWN) } else { shown }
+fn first_with(survey: &Survey, is_so: impl Fn(&Contents) -> bool) -> &Entry {
+    &survey.files.iter().find(|file| is_so(file)).unwrap_or(&survey.files[0]).entry
+}
+
+/// An optimiser orders each file's palette anew, and the same index is then another class from file to file.
+fn refuse_shuffled_palettes(survey: &Survey) -> Result<()> {
+    let (mut indices, mut colours) = (BTreeMap::new(), BTreeMap::new());
+    let (mut is_moved, mut is_recoloured) = (false, false);
+    for file in survey.files.iter().filter(|file| file.kind == Kind::Palette) {
+        for (&index, colour) in file.values.iter().filter_map(|(index, colour)| Some((index, (*colour)?))) {
+            is_moved |= *indices.entry(colour).or_insert(index) != index;
+            is_recoloured |= *colours.entry(index).or_insert(colour) != colour;
+        }
+        if is_moved && is_recoloured {
+            let (listed, last) = (list(indices.keys().copied().map(hex)), indices.keys().next_back().copied());
+            return Err(file.entry.fault(format!(
+                "its palette is in another order than those before it; name the foreground among {listed}, as in \
+                 `--class '{}'`",
+                hex(last.unwrap_or_default())
+            )));
+        }
+    }
+    Ok(())
 }

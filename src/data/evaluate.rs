@@ -1,33 +1,111 @@
 //! Scoring a folder of predictions.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
-use super::files::{pair, require_paired};
-use super::mask_file::MaskFile;
-use super::{Coding, Confusion, Evaluation, ImageScore, Mask};
-use crate::error::At;
+use super::label_files::{Matched, Role, Source, first_of};
+use super::labels::{Label, Reader};
+use super::mask_file::{Kind, Layers, MaskFile};
+use super::pairing::Pairing;
+use super::{Coding, Confusion, Entry, Evaluation, ImageScore, LabelFiles, Mask, list_images, one_folder};
 use crate::parallel::try_map;
 use crate::{Error, Result};
 
 /// Scores predicted masks against the true ones of the same name. Every true mask needs a prediction.
 pub fn evaluate_folders(predictions: &Path, masks: &Path, coding: &Coding) -> Result<Evaluation> {
-    let pairing = pair(predictions, masks)?;
-    require_paired(&pairing.right_only, "prediction", predictions.display())?;
-    let legend = coding.legend(&pairing.right_paths())?;
-    let scores = try_map(&pairing.pairs, |(predicted, truth)| {
-        let confusion = Confusion::between(&read_prediction(&predicted.path)?, &legend.read(&truth.path)?);
-        Ok(ImageScore::new(predicted.name.display().to_string(), confusion.at(&predicted.path)?))
-    })?;
-    if scores.iter().all(|score| score.confusion == Confusion::default()) {
-        return Err(Error::file(masks, "every pixel is void, so there is nothing to score"));
-    }
-    Ok(Evaluation::new(scores))
+    PredictionFiles::open(predictions, masks, coding, &[])?.evaluate()
 }
 
-fn read_prediction(path: &Path) -> Result<Mask> {
-    let file = MaskFile::open(path)?;
-    if file.distinct().range(1..).count() > 1 {
-        return Err(Error::file(path, "is not a binary mask; a prediction holds 0 and one other value"));
+/// Predicted masks, each with its true labels.
+///
+/// ```
+/// use holseg::data::{Coding, PredictionFiles};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let [predicted, masks] = ["predicted", "masks"].map(|name| folder.path().join(name));
+/// # let scene = holseg::experiment::scenes::scene(32, 0);
+/// # scene.mask().save(&predicted.join("a.png"))?;
+/// # scene.mask().save(&masks.join("a_mask.png"))?;
+/// let files = PredictionFiles::open(&predicted, &masks, &Coding::default(), &[])?;
+/// assert_eq!(files.evaluate()?.iou, 1.0);
+/// # Ok::<(), holseg::Error>(())
+/// ```
+pub struct PredictionFiles {
+    files: Vec<(Entry, Label)>,
+    reader: Reader,
+    masks: PathBuf,
+}
+
+impl PredictionFiles {
+    /// Pairs every true mask with its prediction. `names` chooses the foreground of annotation files.
+    pub fn open(predictions: &Path, masks: &Path, coding: &Coding, names: &[String]) -> Result<Self> {
+        let mut entries = list_images(predictions)?;
+        // `predict` may have written its scores beside its masks.
+        let is_array = |entry: &Entry| entry.has_extension(&["npy"]);
+        let pictures: HashSet<String> = entries.iter().filter(|entry| !is_array(entry)).map(Entry::key).collect();
+        entries.retain(|entry| !(is_array(entry) && pictures.contains(&entry.key())));
+        entries.sort_by_cached_key(Entry::key);
+
+        let mut matched = Source::open(masks, Role::Masks, None)?.match_with(predictions, &entries);
+        let mut problems = std::mem::take(&mut matched.problems);
+        problems.extend(matched.stray_problems("prediction", predictions));
+        let labels = LabelFiles { coding: coding.clone(), names: names.to_vec(), ..LabelFiles::default() };
+        let read = Reader::new([matched, Matched::default(), Matched::default()], &labels, &mut problems);
+        let (reader, labels) = first_of(problems, "").and(read)?;
+        let files = labels.into_iter().map(|(index, label)| (entries[index].clone(), label)).collect();
+        Ok(Self { files, reader, masks: masks.to_owned() })
     }
-    Ok(Mask::from_labels(file.width, file.values.iter().map(|&value| u8::from(value != 0)).collect()))
+
+    /// The predicted and the true mask of one image, in the order of [`Evaluation::per_image`].
+    pub fn load(&self, index: usize) -> Result<[Mask; 2]> {
+        let (entry, label) = &self.files[index];
+        let file = MaskFile::open(entry, Layers::default())?;
+        if file.kind == Kind::Colour || file.distinct().range(1..).count() > 1 {
+            return Err(entry.fault("is not a binary mask; a prediction holds 0 and one other value"));
+        }
+        let predicted = Mask::from_labels(file.width, file.values.iter().map(|&value| u8::from(value != 0)).collect());
+        let (truth, _) = self.reader.read(label, predicted.frame()).map_err(|error| error.about(entry))?;
+        Ok([predicted, truth])
+    }
+
+    /// Scores every prediction.
+    pub fn evaluate(&self) -> Result<Evaluation> {
+        let scores = try_map(0..self.files.len(), |index| {
+            let [predicted, truth] = self.load(index)?;
+            Ok(ImageScore::new(self.files[index].0.name.display().to_string(), Confusion::between(&predicted, &truth)?))
+        })?;
+        if scores.iter().all(|score| score.confusion == Confusion::default()) {
+            return Err(Error::file(&self.masks, "every pixel is void, so there is nothing to score"));
+        }
+        Ok(Evaluation::new(scores))
+    }
+
+    /// The image in a folder that each prediction is of.
+    pub fn find_images(&self, folder: &Path) -> Result<Vec<Entry>> {
+        let mut images = list_images(folder)?;
+        if folder.is_file() && images.len() == self.files.len() {
+            return Ok(images);
+        }
+        if super::files::identity(folder) == super::files::identity(&self.masks) {
+            images = one_folder::split(images.clone(), folder).map_or(images, |[photographs, _]| photographs);
+        }
+        let predictions: Vec<Entry> = self.files.iter().map(|file| file.0.clone()).collect();
+        let pairing = Pairing::new(&predictions, &images);
+        first_of(pairing.ambiguities, "")?;
+        let image = |(prediction, partner): (&Entry, Option<usize>)| {
+            let lack = || prediction.fault(format!("has no image of the same name in {}", folder.display()));
+            partner.map(|index| images[index].clone()).ok_or_else(lack)
+        };
+        predictions.iter().zip(pairing.partners).map(image).collect()
+    }
+
+    /// What has been done to the true masks that the user did not ask for.
+    pub fn notes(&self) -> Vec<String> {
+        self.reader.all_notes()
+    }
+
+    /// Every predicted and true file.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().flat_map(|(mask, label)| [mask].into_iter().chain(label.entry())).map(|entry| &*entry.path)
+    }
 }

@@ -1,6 +1,5 @@
-//! Finding image files and pairing them by name.
+//! Finding the files in a folder.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -8,19 +7,38 @@ use std::path::{Path, PathBuf};
 use image::ImageFormat;
 use walkdir::WalkDir;
 
+use super::{Image, tiff_file};
 use crate::error::At;
 use crate::{Error, Result};
 
-/// An image file and the name by which it is paired.
+/// The usual name of a contact sheet. Listings pass over it, so that it never becomes part of the set that it shows.
+pub const CONTACT_SHEET: &str = "holseg-inspect.png";
+
+/// One page of a TIFF stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Page {
+    /// Its number, from 1.
+    pub number: usize,
+    /// Where its directory is, unless the file is damaged there.
+    pub(super) offset: Option<u64>,
+}
+
+/// An image, and the name by which it is paired.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     /// Where the file is.
     pub path: PathBuf,
-    /// Its path below the listed folder, without the extension.
+    /// Its path below the listed folder, without the extension. Page N of a stack has `_pN` added.
     pub name: PathBuf,
+    /// The page, if the file holds several.
+    pub page: Option<Page>,
 }
 
 impl Entry {
+    pub(super) fn of_file(path: &Path) -> Self {
+        Self { path: path.to_owned(), name: path.file_stem().unwrap_or_default().into(), page: None }
+    }
+
     /// The name as it is compared: without regard to case, as on Windows and macOS.
     pub fn key(&self) -> String {
         self.name.to_string_lossy().to_lowercase()
@@ -30,94 +48,103 @@ impl Entry {
     pub fn output(&self, folder: &Path, extension: &str) -> PathBuf {
         folder.join(&self.name).with_added_extension(extension)
     }
+
+    /// Reads the image.
+    pub fn open(&self) -> Result<Image> {
+        Image::read(self)
+    }
+
+    /// An error about this image.
+    pub fn fault(&self, cause: impl Display) -> Error {
+        let page = self.page.map_or(String::new(), |page| format!("page {} ", page.number));
+        Error::file(&self.path, format!("{page}{cause}"))
+    }
+
+    pub(super) fn has_extension(&self, extensions: &[&str]) -> bool {
+        has_extension(&self.path, extensions)
+    }
+
+    pub(super) fn is_jpeg(&self) -> bool {
+        self.has_extension(&["jpg", "jpeg", "jpe", "jfif"])
+    }
+
+    /// Itself, or each of its pages.
+    fn pages(self) -> Vec<Self> {
+        let pages = if self.has_extension(&["tif", "tiff"]) { tiff_file::pages(&self.path) } else { Vec::new() };
+        let of_page = |&page: &Page| {
+            let mut name = self.name.clone().into_os_string();
+            name.push(format!("_p{}", page.number));
+            Self { path: self.path.clone(), name: name.into(), page: Some(page) }
+        };
+        if pages.len() > 1 { pages.iter().map(of_page).collect() } else { vec![self] }
+    }
+}
+
+impl Display for Entry {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}", self.path.display())?;
+        self.page.map_or(Ok(()), |page| write!(formatter, ", page {}", page.number))
+    }
+}
+
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|other| found.eq_ignore_ascii_case(other)))
 }
 
 /// Images that cannot be decoded count too, so that they are reported rather than passed over.
 fn is_image(path: &Path) -> bool {
-    const OTHERS: [&str; 12] = ["jpe", "jp2", "j2k", "jxl", "heic", "heif", "dcm", "dng", "cr2", "nef", "svs", "czi"];
-    ImageFormat::from_path(path).is_ok()
-        || path.extension().is_some_and(|found| OTHERS.iter().any(|other| found.eq_ignore_ascii_case(other)))
+    const OTHERS: [&str; 13] =
+        ["npy", "jpe", "jp2", "j2k", "jxl", "heic", "heif", "dcm", "dng", "cr2", "nef", "svs", "czi"];
+    (ImageFormat::from_path(path).is_ok() || has_extension(path, &OTHERS)) && !path.ends_with(CONTACT_SHEET)
 }
 
-/// Lists one file, or the images in and below a folder in order of name. Hidden files are passed over.
+/// Lists one file, or the images in and below a folder in order of name. Each page of a stack is an image, and hidden
+/// files are passed over.
+///
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let folder = folder.path();
+/// # holseg::experiment::scenes::scene(16, 0).mask().save(&folder.join("day 1/a.png"))?;
+/// for entry in holseg::data::list_images(folder)? {
+///     assert_eq!(entry.name, std::path::Path::new("day 1/a"));
+///     assert_eq!(entry.open()?.width(), 16);
+/// }
+/// # Ok::<(), holseg::Error>(())
+/// ```
 pub fn list_images(root: &Path) -> Result<Vec<Entry>> {
-    list(root, is_image, "image")
+    let entries = pictures(root)?;
+    if entries.is_empty() { Err(Error::file(root, "the folder holds no image files")) } else { Ok(entries) }
 }
 
-/// The same for VOC XML files.
-pub(super) fn list_boxes(root: &Path) -> Result<Vec<Entry>> {
-    list(root, |path| path.extension().is_some_and(|found| found.eq_ignore_ascii_case("xml")), "VOC XML")
+/// The same, where a folder may hold none.
+pub(super) fn pictures(root: &Path) -> Result<Vec<Entry>> {
+    Ok(list(root, &is_image)?.into_iter().flat_map(Entry::pages).collect())
 }
 
-fn list(root: &Path, is_wanted: fn(&Path) -> bool, kind: &str) -> Result<Vec<Entry>> {
+/// One file whatever it is, or the wanted files in and below a folder.
+pub(super) fn list(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
     if !root.try_exists().at(root)? {
         return Err(Error::file(root, "no such file or folder"));
     }
     if !root.is_dir() {
-        return Ok(vec![Entry { path: root.to_owned(), name: root.file_stem().unwrap_or_default().into() }]);
+        return Ok(vec![Entry::of_file(root)]);
     }
-    let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
+    let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX" || name == "@eaDir";
     let walk = WalkDir::new(root).follow_links(true).into_iter();
     let mut entries = Vec::new();
     for found in walk.filter_entry(|found| found.depth() == 0 || !is_hidden(found.file_name())) {
         let found = found.at(root)?;
         let path = found.path();
         if found.file_type().is_file() && is_wanted(path) {
-            entries.push(Entry { path: path.to_owned(), name: path.strip_prefix(root).at(path)?.with_extension("") });
+            let name = path.strip_prefix(root).at(path)?.with_extension("");
+            entries.push(Entry { path: path.to_owned(), name, page: None });
         }
-    }
-    if entries.is_empty() {
-        return Err(Error::file(root, format!("the folder holds no {kind} files")));
     }
     entries.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(entries)
 }
 
-/// The files of two folders, matched by name.
-pub(super) struct Pairing {
-    pub pairs: Vec<(Entry, Entry)>,
-    pub right_only: Vec<Entry>,
-}
-
-impl Pairing {
-    /// The second file of each pair.
-    pub fn right_paths(&self) -> Vec<&Path> {
-        self.pairs.iter().map(|(_, right)| right.path.as_path()).collect()
-    }
-}
-
-/// Pairs two folders by name, or two single files whatever their names.
-pub(super) fn pair(left: &Path, right: &Path) -> Result<Pairing> {
-    pair_with(left, right, list_images)
-}
-
-/// The same with another kind of file on the right.
-pub(super) fn pair_with(left: &Path, right: &Path, list: fn(&Path) -> Result<Vec<Entry>>) -> Result<Pairing> {
-    let (lefts, mut rights) = (by_key(list_images(left)?)?, by_key(list(right)?)?);
-    let are_files = left.is_file() && right.is_file();
-    let mut pairs = Vec::new();
-    for (key, entry) in lefts {
-        let partner = if are_files { rights.pop_first().map(|(_, only)| only) } else { rights.remove(&key) };
-        pairs.extend(partner.map(|partner| (entry, partner)));
-    }
-    Ok(Pairing { pairs, right_only: rights.into_values().collect() })
-}
-
-fn by_key(listed: Vec<Entry>) -> Result<BTreeMap<String, Entry>> {
-    let mut entries = BTreeMap::new();
-    for entry in listed {
-        let path = entry.path.clone();
-        if let Some(earlier) = entries.insert(entry.key(), entry) {
-            let cause = format!("has the same name as {}, so its partner is ambiguous", earlier.path.display());
-            return Err(Error::file(&path, cause));
-        }
-    }
-    Ok(entries)
-}
-
-/// Fails, naming the first of `lonely`, unless there is none.
-pub(super) fn require_paired(lonely: &[Entry], partner: &str, folder: impl Display) -> Result<()> {
-    let Some(first) = lonely.first() else { return Ok(()) };
-    let rest = if lonely.len() > 1 { format!(" ({} files have none)", lonely.len()) } else { String::new() };
-    Err(Error::file(&first.path, format!("has no {partner} of the same name in {folder}{rest}")))
+/// A path by which the same file is known, however it was reached.
+pub(super) fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

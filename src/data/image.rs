@@ -5,19 +5,23 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use image::ColorType;
 use ndarray::Array3;
 
-use super::Rect;
-use super::image_file::decode;
+use super::image_file::{Purpose, decode};
+use super::raster::{self, Raster, check_shape};
+use super::{Entry, Rect};
 use crate::Result;
-use crate::error::{At, ensure};
+use crate::error::ensure;
 
 /// The most pixels that an image or mask may have.
-pub const MAX_PIXELS: usize = 1 << 27;
+pub const MAX_PIXELS: usize = 1 << 28;
 /// The most channels that an image may have.
 pub const MAX_CHANNELS: usize = 48;
 
+/// The most values, of all channels together, that an image may have.
+pub const MAX_VALUES: usize = 1 << 30;
+/// The largest file that is read in one piece. A TIFF is read page by page, and may be larger.
+pub const MAX_FILE_BYTES: u64 = 9 << 30;
 const LARGEST: f32 = 1e30;
 
 #[derive(Debug)]
@@ -40,20 +44,17 @@ impl Image {
     /// Wraps an array of height × width × channels, in any range of values within ±10³⁰.
     pub fn new(pixels: Array3<f32>) -> Result<Self> {
         let (height, width, channels) = pixels.dim();
-        check_size(width, height)?;
+        check_shape(width, height, channels)?;
+        let values = pixels.as_slice().map_or_else(|| pixels.iter().copied().collect(), <[f32]>::to_vec);
+        Self::checked(width, channels, values)
+    }
+
+    fn checked(width: usize, channels: usize, values: Vec<f32>) -> Result<Self> {
         ensure!(
-            (1..=MAX_CHANNELS).contains(&channels),
-            "the image has {channels} channels; 1 to {MAX_CHANNELS} are supported"
-        );
-        ensure!(
-            pixels.iter().all(|value| value.abs() < LARGEST),
+            values.iter().all(|value| value.abs() < LARGEST),
             "the image holds NaN, or values beyond ±{LARGEST:e} such as mark missing data"
         );
-        Ok(Self::from_values(
-            width,
-            channels,
-            pixels.as_slice().map_or_else(|| pixels.iter().copied().collect(), <[f32]>::to_vec),
-        ))
+        Ok(Self::from_values(width, channels, values))
     }
 
     /// Wraps whole rows that were derived from a valid image.
@@ -61,22 +62,43 @@ impl Image {
         Self { width, height: values.len() / (width * channels), channels, samples: Arc::new(Samples::Floats(values)) }
     }
 
-    /// Reads a file as viewers show it. Integer samples are scaled to 0–1 and alpha is dropped.
+    /// Reads a file as viewers show it. Unsigned samples of up to 16 bits are scaled to 0–1, and alpha is dropped.
+    ///
+    /// A stack is refused: [`list_images`](super::list_images) gives its pages, and [`Entry::open`] reads one.
     pub fn open(path: &Path) -> Result<Self> {
-        let decoded = decode(path)?;
-        let (width, height) = (decoded.width() as usize, decoded.height() as usize);
-        let (channels, samples) = match decoded.color() {
-            ColorType::L8 | ColorType::La8 => (1, Samples::Bytes(decoded.into_luma8().into_raw())),
-            ColorType::Rgb8 | ColorType::Rgba8 => (3, Samples::Bytes(decoded.into_rgb8().into_raw())),
-            colour if colour.has_color() => (3, Samples::Floats(decoded.into_rgb32f().into_raw())),
-            _ => (1, Samples::Floats(decoded.to_luma32f().into_raw())),
-        };
-        match samples {
-            Samples::Floats(values) => {
-                Self::new(Array3::from_shape_vec((height, width, channels), values).at(path)?).at(path)
-            }
-            bytes => Ok(Self { width, height, channels, samples: Arc::new(bytes) }),
+        Entry::of_file(path).open()
+    }
+
+    pub(super) fn read(entry: &Entry) -> Result<Self> {
+        fn without_alpha<T: Copy>(values: Vec<T>, all: usize, kept: usize) -> Vec<T> {
+            if kept == all { values } else { values.chunks(all).flat_map(|pixel| &pixel[..kept]).copied().collect() }
         }
+        let Raster { width, height, channels: all, samples, has_alpha, palette, bits, .. } =
+            decode(entry, Purpose::Picture)?;
+        let mut channels = all - usize::from(has_alpha);
+        let values = match samples {
+            raster::Samples::Bytes(mut bytes) => {
+                if !palette.is_empty() {
+                    channels = 3;
+                    let colour = |&index: &u8| palette.get(usize::from(index)).copied().unwrap_or_default();
+                    bytes = bytes.iter().flat_map(colour).collect();
+                } else if let Some(bits) = bits {
+                    bytes.iter_mut().for_each(|byte| *byte *= u8::MAX / ((1 << bits) - 1));
+                } else {
+                    bytes = without_alpha(bytes, all, channels);
+                }
+                return Ok(Self { width, height, channels, samples: Arc::new(Samples::Bytes(bytes)) });
+            }
+            raster::Samples::Words(words) => words.into_iter().map(|word| f32::from(word) / 65_535.0).collect(),
+            raster::Samples::Floats(floats) => floats,
+        };
+        Self::checked(width, channels, without_alpha(values, all, channels)).map_err(|cause| entry.fault(cause))
+    }
+
+    /// The least and the greatest value, unless the image has 8 bits, whose range is known.
+    pub(crate) fn range(&self) -> Option<[f32; 2]> {
+        let Samples::Floats(values) = &*self.samples else { return None };
+        Some(values.iter().fold([f32::MAX, f32::MIN], |[low, high], &value| [low.min(value), high.max(value)]))
     }
 
     /// The width in pixels.

@@ -1,22 +1,28 @@
-//! Decoding image files.
+//! Decoding image files, by their content and whatever their extension says.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
+use image::codecs::bmp::BmpDecoder;
+use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
-use super::image::{MAX_PIXELS, check_size};
+use super::files::Entry;
+use super::image::{MAX_FILE_BYTES, MAX_VALUES, check_size};
+use super::raster::{Colour, Raster, Samples};
+use super::{npy, tiff_file};
 use crate::error::At;
 use crate::{Error, Result};
 
-/// Opens a file by its content, whatever its extension says.
-pub(super) fn reader(path: &Path) -> Result<ImageReader<BufReader<File>>> {
-    ImageReader::open(path).and_then(ImageReader::with_guessed_format).at(path)
-}
+type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-pub(super) fn undecodable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::file(path, format!("cannot be decoded as an image: {}", cause.to_string().trim()))
+/// What a file is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Picture,
+    /// Palettes keep their indices, and samples of a few bits their values.
+    Labels,
 }
 
 /// Whether the picture's data reaches its end marker. The decoder would fill what is missing with a flat colour.
@@ -34,26 +40,111 @@ fn is_whole_jpeg(mut bytes: &[u8]) -> bool {
     }
 }
 
-/// Decodes a file and applies its EXIF orientation.
-pub(super) fn decode(path: &Path) -> Result<DynamicImage> {
-    let mut reader = reader(path)?;
-    if reader.format() == Some(ImageFormat::Tiff) {
-        let pages = tiff::decoder::Decoder::new(BufReader::new(File::open(path).at(path)?));
-        if pages.is_ok_and(|pages| pages.more_images()) {
-            return Err(Error::file(path, "holds several pages; save each page as a file of its own"));
-        }
-    }
-    if reader.format() == Some(ImageFormat::Jpeg) && !is_whole_jpeg(&std::fs::read(path).at(path)?) {
-        return Err(undecodable(path, "the file is cut short"));
-    }
+fn open(path: &Path) -> Outcome<BufReader<File>> {
+    Ok(BufReader::new(File::open(path)?))
+}
+
+fn picture(path: &Path, format: ImageFormat) -> Outcome<Raster> {
+    let mut reader = ImageReader::with_format(open(path)?, format);
     let mut limits = image::Limits::default();
-    limits.max_alloc = Some(16 * MAX_PIXELS as u64);
+    limits.max_alloc = Some(4 * MAX_VALUES as u64);
     reader.limits(limits);
-    let mut decoder = reader.into_decoder().map_err(|cause| undecodable(path, cause))?;
+    let mut decoder = reader.into_decoder()?;
     let (width, height) = decoder.dimensions();
-    check_size(width as usize, height as usize).at(path)?;
-    let orientation = decoder.orientation().map_err(|cause| undecodable(path, cause))?;
-    let mut decoded = DynamicImage::from_decoder(decoder).map_err(|cause| undecodable(path, cause))?;
-    decoded.apply_orientation(orientation);
-    Ok(decoded)
+    check_size(width as usize, height as usize)?;
+    if format == ImageFormat::Jpeg && !is_whole_jpeg(&std::fs::read(path)?) {
+        return Err("the file is cut short".into());
+    }
+    let orientation = decoder.orientation()?;
+    let raster = Raster::from_picture(DynamicImage::from_decoder(decoder)?)?.oriented(orientation);
+    Ok(Raster { is_lossy: format == ImageFormat::Jpeg || is_lossy_webp(path, format)?, ..raster })
+}
+
+fn is_lossy_webp(path: &Path, format: ImageFormat) -> Outcome<bool> {
+    Ok(format == ImageFormat::WebP && image_webp::WebPDecoder::new(open(path)?)?.is_lossy())
+}
+
+/// A PNG's own samples. A colour that is keyed out is still a value of a mask, not an unpainted part of a layer.
+fn png_labels(path: &Path) -> Outcome<Raster> {
+    let mut png = png::Decoder::new(open(path)?).read_info()?;
+    let info = png.info();
+    let (width, height, bits) = (info.width as usize, info.height as usize, info.bit_depth as usize);
+    check_size(width, height)?;
+    let orientation = info.exif_metadata.as_deref().and_then(Orientation::from_exif_chunk);
+    let (channels, is_indexed) = (info.color_type.samples(), info.color_type == png::ColorType::Indexed);
+    let palette = info.palette.as_deref().filter(|_| is_indexed).unwrap_or_default().as_chunks().0.to_vec();
+    let mut bytes = vec![0; png.output_buffer_size().ok_or("it is too large")?];
+    png.next_frame(&mut bytes)?;
+    let samples = match bits {
+        8 => Samples::Bytes(bytes),
+        16 => Samples::Words(bytes.as_chunks().0.iter().map(|&pair| u16::from_be_bytes(pair)).collect()),
+        _ => Samples::unpacked(&bytes, width, bits),
+    };
+    let raster = Raster::new(width, height, channels, samples)?;
+    let raster = Raster { has_alpha: channels % 2 == 0, palette, bits: (bits < 8).then_some(bits), ..raster };
+    Ok(raster.oriented(orientation.unwrap_or(Orientation::NoTransforms)))
+}
+
+/// The palette of a GIF or BMP, if it has one.
+fn palette(path: &Path, format: ImageFormat) -> Outcome<Vec<Colour>> {
+    Ok(match format {
+        ImageFormat::Bmp => BmpDecoder::new(open(path)?)?.get_palette().unwrap_or_default().to_vec(),
+        ImageFormat::Gif => {
+            let mut decoder = gif::Decoder::new(open(path)?)?;
+            decoder.next_frame_info()?;
+            decoder.palette()?.as_chunks().0.to_vec()
+        }
+        _ => Vec::new(),
+    })
+}
+
+/// These two formats give every file of few colours a palette, so only one that is not grey stands for classes.
+fn with_indices(raster: Raster, palette: Vec<Colour>) -> Outcome<Raster> {
+    let Samples::Bytes(bytes) = &raster.samples else { return Ok(raster) };
+    if raster.channels < 3 || palette.iter().all(|colour| *colour == [colour[0]; 3]) {
+        return Ok(raster);
+    }
+    let firsts: std::collections::HashMap<&[u8], u8> =
+        palette.iter().zip(0..=255).rev().map(|(colour, index)| (&colour[..], index)).collect();
+    let used = || bytes.chunks(raster.channels).map(|pixel| &pixel[..3]);
+    let is_grey = used().all(|colour| colour == [colour[0]; 3]);
+    match used().map(|colour| firsts.get(colour).copied()).collect::<Option<_>>() {
+        // A file of background alone must be read as the others of its set are.
+        Some(indices) if !is_grey || used().all(|colour| colour == palette[0]) => {
+            Ok(Raster { palette, ..Raster::new(raster.width, raster.height, 1, Samples::Bytes(indices))? })
+        }
+        _ => Ok(raster),
+    }
+}
+
+fn decode_as(entry: &Entry, head: &[u8], purpose: Purpose) -> Outcome<Raster> {
+    let path = &entry.path;
+    if [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"].iter().any(|magic| head.starts_with(*magic)) {
+        return match entry.page.map_or_else(|| tiff_file::pages(path), |page| vec![page])[..] {
+            [page] => tiff_file::read(path, page),
+            [] => Err("it holds no page that can be read".into()),
+            _ => Err("it holds several pages; name it .tif, and each is an image".into()),
+        };
+    }
+    if path.metadata()?.len() > MAX_FILE_BYTES {
+        return Err(format!("it is too large; a file may have {} GiB", MAX_FILE_BYTES >> 30).into());
+    }
+    if head.starts_with(npy::MAGIC) {
+        return npy::raster(path);
+    }
+    let format = image::guess_format(head).ok().filter(ImageFormat::reading_enabled);
+    match (format.ok_or("it is not a PNG, JPEG, TIFF, BMP, GIF, WebP, PNM or .npy file")?, purpose) {
+        (ImageFormat::Png, Purpose::Labels) => png_labels(path),
+        (format, Purpose::Labels) => with_indices(picture(path, format)?, palette(path, format)?),
+        (format, Purpose::Picture) => picture(path, format),
+    }
+}
+
+/// Decodes a file, or a page of it, as viewers show it.
+pub(super) fn decode(entry: &Entry, purpose: Purpose) -> Result<Raster> {
+    let mut head = Vec::new();
+    File::open(&entry.path).and_then(|file| file.take(32).read_to_end(&mut head)).at(&entry.path)?;
+    let undecodable = |cause: String| -> Error { entry.fault(format!("cannot be decoded as an image: {cause}")) };
+    decode_as(entry, &head, purpose)
+        .map_err(|cause| undecodable(cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ")))
 }

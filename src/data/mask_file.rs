@@ -1,20 +1,18 @@
 //! The values that a mask file holds, before any is called foreground.
 
-use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::BufReader;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
 
-use image::metadata::Orientation;
-use image::{DynamicImage, ImageBuffer, ImageFormat, Luma};
+use super::Entry;
+use super::image_file::{Purpose, decode};
+use super::raster::{Colour, Raster, Samples};
+use crate::Result;
+use crate::error::ensure;
 
-use super::image::check_size;
-use super::image_file::{decode, reader, undecodable};
-use crate::error::At;
-use crate::{Error, Result};
+/// A layer with more colours than this is a photograph, cut out by its alpha.
+const MOST_PAINTS: usize = 256;
 
 /// What a file's values stand for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     /// Grey levels, never rescaled.
     Grey,
@@ -22,127 +20,188 @@ pub(super) enum Kind {
     Bit,
     /// Indices into a palette of classes, where 255 is void.
     Palette,
+    /// Indices into the list of its colours, which mean nothing by themselves.
+    Colour,
+}
+
+/// How files with an alpha channel are read.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Layers {
+    /// For trimaps: a file that has clear pixels holds strokes, and those pixels get this value.
+    pub unpainted: Option<u16>,
+    /// The colour of a set that is held in alpha. A file that is opaque all over in it is all foreground.
+    pub paint: Option<[u16; 3]>,
 }
 
 pub(super) struct MaskFile {
     pub width: usize,
     pub values: Vec<u16>,
     pub kind: Kind,
-    /// The colours of a palette PNG.
-    palette: Vec<u8>,
+    palette: Vec<Colour>,
+    pub is_lossy: bool,
+    /// The one colour of a file whose values are its alpha.
+    pub paint: Option<[u16; 3]>,
 }
 
-type Values = ImageBuffer<Luma<u16>, Vec<u16>>;
-
 impl MaskFile {
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with(path, None)
+    pub fn open(entry: &Entry, layers: Layers) -> Result<Self> {
+        Self::from_raster(decode(entry, Purpose::Labels)?, layers).map_err(|cause| entry.fault(cause))
     }
 
-    /// With `unpainted`, a file that has clear pixels holds strokes, and those pixels get this value.
-    pub fn open_with(path: &Path, unpainted: Option<u16>) -> Result<Self> {
-        let reader = reader(path)?;
-        let format = reader.format();
-        let png = (format == Some(ImageFormat::Png)).then(|| png::Decoder::new(reader.into_inner()).read_info());
-        let png = png.transpose().map_err(|cause| undecodable(path, cause))?;
-        // A colour that is keyed out is still a value of the mask, not an unpainted part of a layer.
-        let is_keyed = png.as_ref().is_some_and(|png| png.info().trns.is_some());
-        let palette = png.as_ref().and_then(|png| png.info().palette.as_deref()).unwrap_or_default().to_vec();
-        let (values, kind) = match png.map(|png| packed_png(png, path)).transpose()?.flatten() {
-            Some(found) => found,
-            None => (grey_levels(&decode(path)?, is_keyed, unpainted, path)?, Kind::Grey),
+    pub fn from_raster(raster: Raster, layers: Layers) -> Result<Self> {
+        let Raster { width, channels, samples, has_alpha, palette, bits, is_lossy, .. } = raster;
+        let colours = channels - usize::from(has_alpha);
+        ensure!(matches!(colours, 1 | 3), "has {channels} channels; a mask has one, or is in colour");
+        let mut kind = if bits == Some(1) { Kind::Bit } else { Kind::Grey };
+        let (values, full) = match samples {
+            Samples::Bytes(bytes) => (bytes.into_iter().map(u16::from).collect(), 255),
+            Samples::Words(words) => (words, u16::MAX),
+            Samples::Floats(floats) => {
+                let values = whole_numbers(&floats)?;
+                if values.iter().all(|&value| value <= 1) {
+                    kind = Kind::Bit;
+                }
+                (values, 255)
+            }
         };
-        let file = Self { width: values.width() as usize, values: values.into_raw(), kind, palette };
-        if format == Some(ImageFormat::Jpeg) && file.distinct().len() > 2 {
-            return Err(Error::file(
-                path,
-                "is a JPEG, whose compression has altered the labels; threshold it and save it as a PNG",
-            ));
+        let mut file = Self { width, values, kind, palette, is_lossy, paint: None };
+        if !file.palette.is_empty() {
+            file.judge_palette();
+        } else if channels > 1 {
+            file.flatten(channels, colours, full, layers)?;
         }
         Ok(file)
     }
 
+    fn judge_palette(&mut self) {
+        let palette = &self.palette;
+        let is_ramp = palette.iter().zip(0..=255).all(|(colour, index)| *colour == [index; 3]);
+        // An optimiser stores a black and white picture under a palette of those two, in either order.
+        let is_two_tone =
+            palette.contains(&[255; 3]) && palette.iter().all(|colour| [[0; 3], [255; 3]].contains(colour));
+        self.kind = if is_ramp { Kind::Grey } else { Kind::Palette };
+        if !is_ramp && is_two_tone && self.values.iter().all(|&index| usize::from(index) < palette.len().min(2)) {
+            self.values.iter_mut().for_each(|index| *index = u16::from(palette[usize::from(*index)] != [0; 3]));
+            self.kind = Kind::Bit;
+        }
+    }
+
+    /// Makes one value of each pixel's samples: its alpha where one colour is painted on a clear layer, else its grey
+    /// level, else its colour.
+    fn flatten(&mut self, channels: usize, colours: usize, full: u16, layers: Layers) -> Result<()> {
+        let (samples, unpainted) = (std::mem::take(&mut self.values), layers.unpainted);
+        let pixels = || samples.chunks_exact(channels);
+        let colour = |pixel: &[u16]| [0, 1, 2].map(|channel| pixel[channel % colours]);
+        // An alpha of 0 throughout, over more than one colour, was never set.
+        let is_unset =
+            || pixels().all(|pixel| pixel[colours] == 0) && pixels().any(|pixel| pixel != &samples[..channels]);
+        let has_layer = channels > colours && !is_unset();
+        // The faint rim of a stroke is not part of it.
+        let faint = unpainted.map_or(0, |_| full / 2);
+        let is_clear = |pixel: &[u16]| has_layer && pixel[colours] <= faint;
+        if has_layer && unpainted.is_none() {
+            let mut paints = BTreeSet::new();
+            pixels()
+                .filter(|pixel| !is_clear(pixel))
+                .any(|pixel| paints.insert(colour(pixel)) && paints.len() > MOST_PAINTS);
+            let is_cut_out = pixels().any(is_clear) && (paints.len() <= 1 || paints.len() > MOST_PAINTS);
+            if is_cut_out || (paints.len() == 1 && paints.first() == layers.paint.as_ref()) {
+                self.values = pixels().map(|pixel| pixel[colours]).collect();
+                self.paint = paints.first().copied().filter(|_| paints.len() == 1);
+                return Ok(());
+            }
+        }
+        if pixels().all(|pixel| is_clear(pixel) || colour(pixel) == [pixel[0]; 3]) {
+            let clear = unpainted.unwrap_or(0);
+            self.values = pixels().map(|pixel| if is_clear(pixel) { clear } else { pixel[0] }).collect();
+            return Ok(());
+        }
+        ensure!(unpainted.is_none(), "is in colour; a trimap must be grey or have a palette");
+        let shrink = if self.kind == Kind::Bit {
+            |sample, _| sample as u8 * 255
+        } else {
+            |sample: u16, full: u16| (sample / (full / 255)).min(255) as u8
+        };
+        let shown = || {
+            pixels()
+                .map(|pixel| if is_clear(pixel) { [0; 3] } else { colour(pixel).map(|sample| shrink(sample, full)) })
+        };
+        if self.is_lossy {
+            self.values = coverage(shown)?;
+            return Ok(());
+        }
+        let (mut indices, mut last) = (HashMap::new(), None);
+        for colour in shown() {
+            if last.is_none_or(|(known, _)| known != colour) {
+                let next = indices.len();
+                let index = *indices.entry(colour).or_insert(next);
+                ensure!(index <= u16::MAX.into(), "has too many colours for a mask; is it a photograph?");
+                self.palette.extend((index == next).then_some(colour));
+                last = Some((colour, index as u16));
+            }
+            self.values.extend(last.map(|(_, index)| index));
+        }
+        self.kind = Kind::Colour;
+        Ok(())
+    }
+
+    /// The colour in which viewers show a value. A grey level beyond 8 bits has none.
+    pub fn colour(&self, value: u16) -> Option<Colour> {
+        match self.kind {
+            Kind::Bit => Some([if value == 0 { 0 } else { 255 }; 3]),
+            Kind::Grey => u8::try_from(value).ok().map(|level| [level; 3]),
+            Kind::Palette | Kind::Colour => self.palette.get(usize::from(value)).copied(),
+        }
+    }
+
     /// Replaces the indices of a palette by their shades, if all that are used are grey.
     pub fn resolve_shades(&mut self) {
-        let colours = self.palette.as_chunks::<3>().0;
-        let is_grey = |&index: &u16| colours.get(usize::from(index)).is_some_and(|colour| *colour == [colour[0]; 3]);
+        let is_grey = |&index: &u16| self.colour(index).is_some_and(|colour| colour == [colour[0]; 3]);
         if self.kind == Kind::Palette && self.distinct().iter().all(is_grey) {
-            self.values.iter_mut().for_each(|value| *value = colours[usize::from(*value)][0].into());
+            self.values.iter_mut().for_each(|value| *value = self.palette[usize::from(*value)][0].into());
             self.kind = Kind::Grey;
         }
     }
 
     pub fn distinct(&self) -> BTreeSet<u16> {
-        self.values.chunk_by(|a, b| a == b).map(|run| run[0]).collect()
+        let mut is_found = vec![false; 1 << 16];
+        self.values.iter().for_each(|&value| is_found[usize::from(value)] = true);
+        (0..=u16::MAX).filter(|&value| is_found[usize::from(value)]).collect()
     }
 }
 
-/// Reads a palette PNG, or a grey one of under 8 bits. `image` would turn the first into colours and stretch the second.
-fn packed_png(mut png: png::Reader<BufReader<File>>, path: &Path) -> Result<Option<(Values, Kind)>> {
-    let info = png.info();
-    let (width, height, bits) = (info.width, info.height, info.bit_depth as usize);
-    let kind = match (info.color_type, &info.palette) {
-        (png::ColorType::Indexed, Some(palette)) => {
-            let is_ramp =
-                palette.chunks(3).enumerate().all(|(index, colour)| colour.iter().all(|&c| usize::from(c) == index));
-            if is_ramp { Kind::Grey } else { Kind::Palette }
-        }
-        (png::ColorType::Grayscale, _) if bits == 1 => Kind::Bit,
-        (png::ColorType::Grayscale, _) if bits < 8 => Kind::Grey,
-        _ => return Ok(None),
-    };
-    check_size(width as usize, height as usize).at(path)?;
-    let orientation = info.exif_metadata.as_deref().and_then(Orientation::from_exif_chunk);
-    let stride = (width as usize * bits).div_ceil(8);
-    let mut bytes = vec![0; stride * height as usize];
-    png.next_frame(&mut bytes).map_err(|cause| undecodable(path, cause))?;
-    let mut values = DynamicImage::from(Values::from_fn(width, height, |x, y| {
-        let bit = x as usize * bits;
-        Luma([u16::from(bytes[y as usize * stride + bit / 8] << (bit % 8) >> (8 - bits))])
-    }));
-    values.apply_orientation(orientation.unwrap_or(Orientation::NoTransforms));
-    let mut values = values.into_luma16();
-    // An optimiser stores a black and white picture under a palette of those two, in either order.
-    let palette = png.info().palette.as_deref().unwrap_or_default().as_chunks::<3>().0;
-    let is_two_tone = palette.contains(&[255; 3]) && palette.iter().all(|colour| [[0; 3], [255; 3]].contains(colour));
-    if kind == Kind::Palette && is_two_tone && values.iter().all(|&index| usize::from(index) < palette.len().min(2)) {
-        values.iter_mut().for_each(|index| *index = u16::from(palette[usize::from(*index)] != [0; 3]));
-        return Ok(Some((values, Kind::Bit)));
-    }
-    Ok(Some((values, kind)))
+/// Whole numbers as they are, up to 65535. Fractions between 0 and 1 are soft edges, and become 8-bit levels.
+fn whole_numbers(values: &[f32]) -> Result<Vec<u16>> {
+    let is_soft = values.iter().any(|value| value.fract() != 0.0);
+    let allowed = if is_soft { 0.0..=1.0 } else { 0.0..=f32::MAX };
+    let stray = values.iter().find(|value| !allowed.contains(value));
+    ensure!(
+        stray.is_none(),
+        "holds the value {}; a mask has whole numbers from 0 up, or fractions from 0 to 1",
+        stray.unwrap_or(&0.0)
+    );
+    Ok(values.iter().map(|value| if is_soft { (255.0 * value).round() } else { *value } as u16).collect())
 }
 
-/// The grey levels of a mask, or its alpha where one colour is painted on a clear layer.
-fn grey_levels(decoded: &DynamicImage, is_keyed: bool, unpainted: Option<u16>, path: &Path) -> Result<Values> {
-    let colour = decoded.color();
-    let channels = usize::from(colour.channel_count());
-    let samples: Vec<u16> = if let Some(flat) = decoded.as_flat_samples_u8() {
-        flat.samples.iter().map(|&sample| sample.into()).collect()
-    } else if let Some(flat) = decoded.as_flat_samples_u16() {
-        flat.samples.to_vec()
-    } else {
-        return Err(Error::file(path, "holds floating-point values; a mask needs whole numbers"));
-    };
-    let pixels = || samples.chunks_exact(channels);
-    let colours = channels - usize::from(colour.has_alpha());
-    // An alpha of 0 throughout, over more than one colour, was never set.
-    let is_unset = || pixels().all(|pixel| pixel[colours] == 0) && pixels().any(|pixel| pixel != &samples[..channels]);
-    let has_layer = colour.has_alpha() && !is_keyed && !is_unset();
-    // The faint rim of a stroke is not part of it.
-    let faint = unpainted.map_or(0, |_| if colour.bytes_per_pixel() == colour.channel_count() { 127 } else { 32_767 });
-    let is_clear = |pixel: &[u16]| has_layer && pixel[colours] <= faint;
-    let mut painted = pixels().filter(|pixel| !is_clear(pixel)).map(|pixel| &pixel[..colours]);
-    let paint = painted.next();
-    let values = if channels == 1 {
-        samples
-    } else if unpainted.is_none() && pixels().any(is_clear) && painted.all(|other| Some(other) == paint) {
-        pixels().map(|pixel| pixel[colours]).collect()
-    } else if pixels().all(|pixel| {
-        (unpainted.is_some() && is_clear(pixel)) || pixel[..colours].iter().all(|&sample| sample == pixel[0])
-    }) {
-        pixels().map(|pixel| if is_clear(pixel) { unpainted.unwrap_or(0) } else { pixel[0] }).collect()
-    } else {
-        return Err(Error::file(path, "is in colour; a mask must be grey or a palette PNG"));
-    };
-    Ok(Values::from_raw(decoded.width(), decoded.height(), values).expect("one value a pixel"))
+/// How much of its one colour each pixel of a lossy file has, from 0 to 255. Compression has made thousands of it.
+fn coverage<I: Iterator<Item = Colour>>(pixels: impl Fn() -> I) -> Result<Vec<u16>> {
+    const DARK: u8 = 48;
+    const NOISE: f64 = 64.0;
+    let strength = |pixel: &Colour| pixel[0].max(pixel[1]).max(pixel[2]);
+    let strongest = pixels().map(|pixel| strength(&pixel)).max().unwrap_or(0);
+    if strongest < DARK {
+        return Ok(pixels().map(|_| 0).collect());
+    }
+    let lit = || pixels().filter(|pixel| strength(pixel) > strongest / 3).map(|pixel| pixel.map(f64::from));
+    let count = lit().count() as f64;
+    let paint = lit().fold([0.0; 3], |sums, pixel| [0, 1, 2].map(|part| sums[part] + pixel[part] / count));
+    let dot = |a: [f64; 3], b: [f64; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+    let share = |pixel: [f64; 3]| dot(pixel, paint) / dot(paint, paint);
+    let is_other = |pixel: &[f64; 3]| (0..3).any(|part| (pixel[part] - share(*pixel) * paint[part]).abs() > NOISE);
+    ensure!(
+        (lit().filter(is_other).count() as f64) < 0.05 * count,
+        "is lossy and in several colours; if it is a mask and not a photograph, export it again as a PNG"
+    );
+    let brightest = paint.into_iter().fold(0.0, f64::max);
+    Ok(pixels().map(|pixel| (share(pixel.map(f64::from)) * brightest).round().min(255.0) as u16).collect())
 }

@@ -1,13 +1,25 @@
 //! NumPy `.npy` files.
 
+use std::fs::File;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 use ndarray::{ArrayD, ArrayView, ArrayViewD, Dimension};
-use ndarray_npy::{ViewElement, ViewNpyError, ViewNpyExt, WritableElement, WriteNpyExt};
+use ndarray_npy::npy::header::Header;
+use ndarray_npy::{ReadNpyExt, ReadableElement, ViewElement, ViewNpyError, ViewNpyExt, WritableElement, WriteNpyExt};
 
+use super::image::MAX_FILE_BYTES;
+use super::raster::{Raster, Samples, check_shape};
 use super::write_atomically;
 use crate::error::At;
 use crate::{Error, Result};
+
+type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+/// A header of a plain array is far shorter, and has three opening brackets or fewer.
+const MOST_HEADER_BYTES: u64 = 4096;
+const MOST_BRACKETS: usize = 6;
 
 /// Reads float32, or float64 rounded to float32.
 pub fn read_floats(path: &Path) -> Result<ArrayD<f32>> {
@@ -35,6 +47,8 @@ fn read_either<T: ViewElement + Copy, U: ViewElement + Copy>(
     types: &str,
     convert: fn(U) -> T,
 ) -> Result<ArrayD<T>> {
+    path.metadata().at(path)?;
+    header(path).map_err(|cause| Error::file(path, format!("cannot be read as a .npy array: {cause}")))?;
     let bytes = std::fs::read(path).at(path)?;
     let array = match ArrayViewD::<T>::view_npy(&bytes) {
         Err(ViewNpyError::WrongDescriptor(_)) => {
@@ -46,4 +60,59 @@ fn read_either<T: ViewElement + Copy, U: ViewElement + Copy>(
         ViewNpyError::WrongDescriptor(found) => Error::file(path, format!("holds the type {found}; expected {types}")),
         cause => Error::file(path, format!("cannot be read as a .npy array: {cause}")),
     })
+}
+
+/// Reads a header, unless it is so long or so nested that parsing it would take long, or claims more than is there.
+fn header(path: &Path) -> Outcome<Header> {
+    let (size, mut head) = (path.metadata()?.len(), Vec::new());
+    if size > MAX_FILE_BYTES {
+        return Err(format!("it is too large; a file may have {} GiB", MAX_FILE_BYTES >> 30).into());
+    }
+    File::open(path)?.take(MOST_HEADER_BYTES).read_to_end(&mut head)?;
+    let text = match head.strip_prefix(MAGIC).ok_or("it does not begin as one")? {
+        [1, _, low, high, rest @ ..] | [2 | 3, _, low, high, 0, 0, rest @ ..] => {
+            rest.get(..usize::from(u16::from_le_bytes([*low, *high])))
+        }
+        _ => None,
+    };
+    let text = text.ok_or("its header is cut short, or too long")?;
+    if text.iter().filter(|byte| b"([{".contains(byte)).count() > MOST_BRACKETS {
+        return Err("it is not a plain array of numbers".into());
+    }
+    let header = Header::from_reader(&mut &head[..]).map_err(|_| "its header is damaged")?;
+    match header.shape.iter().try_fold(1u64, |count, &len| count.checked_mul(len.max(1) as u64)) {
+        Some(count) if count <= size => Ok(header),
+        _ => Err(format!("it is cut short: {size} bytes cannot hold the shape {:?}", header.shape).into()),
+    }
+}
+
+/// Reads height × width, or height × width × channels, of any plain type.
+pub(super) fn raster(path: &Path) -> Outcome<Raster> {
+    fn values<T: ReadableElement + Copy>(path: &Path) -> Outcome<Vec<T>> {
+        let array = ArrayD::<T>::read_npy(BufReader::new(File::open(path)?))?;
+        Ok(if array.is_standard_layout() { array.into_raw_vec_and_offset().0 } else { array.iter().copied().collect() })
+    }
+    let header = header(path)?;
+    let [height, width, channels] = match header.shape[..] {
+        [height, width] => [height, width, 1],
+        [height, width, channels] => [height, width, channels],
+        _ => return Err(format!("its shape is {:?}, not height × width × channels", header.shape).into()),
+    };
+    check_shape(width, height, channels)?;
+    let kind = header.type_descriptor.as_string().and_then(|name| name.get(1..)).unwrap_or_default();
+    let samples = match kind {
+        "b1" => Samples::Bytes(values::<bool>(path)?.into_iter().map(u8::from).collect()),
+        "u1" => Samples::Bytes(values(path)?),
+        "u2" => Samples::Words(values(path)?),
+        "f4" => Samples::Floats(values(path)?),
+        "f8" => Samples::of_numbers(values(path)?, |value: f64| value as f32),
+        "u4" => Samples::of_numbers(values(path)?, |value: u32| value as f32),
+        "u8" => Samples::of_numbers(values(path)?, |value: u64| value as f32),
+        "i1" => Samples::of_numbers(values::<i8>(path)?, f32::from),
+        "i2" => Samples::of_numbers(values::<i16>(path)?, f32::from),
+        "i4" => Samples::of_numbers(values(path)?, |value: i32| value as f32),
+        "i8" => Samples::of_numbers(values(path)?, |value: i64| value as f32),
+        _ => return Err(format!("it holds the type {}; save it as float32", header.type_descriptor).into()),
+    };
+    Ok(Raster { bits: (kind == "b1").then_some(1), ..Raster::new(width, height, channels, samples)? })
 }

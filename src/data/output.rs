@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
@@ -56,4 +56,20 @@ pub fn write_atomically<E: std::fmt::Display>(
     writer.flush().and_then(|()| temporary.as_file().sync_all()).map_err(|cause| unwritable(path, cause))?;
     drop(writer);
     temporary.persist(path).map(drop).at(path)
+}
+
+/// A path as the file system will understand it, although its last parts may not exist yet.
+fn resolved(path: &Path) -> PathBuf {
+    let mut parts = path.components();
+    path.canonicalize().unwrap_or_else(|_| match parts.next_back() {
+        Some(Component::ParentDir) => resolved(parts.as_path()).parent().map_or_else(PathBuf::new, Path::to_owned),
+        Some(last) => resolved(parts.as_path()).join(last),
+        None => Path::new(".").canonicalize().unwrap_or_default(),
+    })
+}
+
+/// A key that two paths share if they may be one file, whether it exists or not. Case is ignored, as it is by the file
+/// systems of Windows and macOS.
+pub fn place_of(path: &Path) -> String {
+    resolved(path).to_string_lossy().to_lowercase()
 }

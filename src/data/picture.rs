@@ -4,10 +4,18 @@ use std::path::Path;
 
 use image::{DynamicImage, ImageFormat, Rgb, RgbImage, imageops};
 
-use super::{FOREGROUND, Image, Mask, Rect, write_atomically};
+use super::{BACKGROUND, FOREGROUND, Image, Mask, Rect, VOID, write_atomically};
 use crate::Result;
 
 const TINT: [u8; 3] = [255, 32, 160];
+/// The colour of foreground that was found. It and the next two differ to colour-blind eyes too.
+pub const FOUND: [u8; 3] = [255, 255, 255];
+/// The colour of false positives.
+pub const SPURIOUS: [u8; 3] = [255, 120, 0];
+/// The colour of false negatives.
+pub const MISSED: [u8; 3] = [0, 140, 255];
+const UNKNOWN: [u8; 3] = [255, 220, 0];
+const SHEET_COLUMNS: usize = 6;
 const GUTTER: u32 = 4;
 
 /// Writes a PNG atomically.
@@ -15,11 +23,13 @@ pub fn save_png(picture: &DynamicImage, path: &Path) -> Result<()> {
     write_atomically(path, |file| picture.write_to(file, ImageFormat::Png))
 }
 
-/// The first three channels in 8 bits. Values beyond 0–1, or in a dark sliver of it, are stretched to be seen.
+/// The first three channels in 8 bits. Values beyond 0–1, or in a sliver of it, are stretched to be seen.
 pub fn render(image: &Image) -> RgbImage {
     let rows = || image.frame().rows().map(|y| image.window(Rect { y, height: 1, ..image.frame() }));
-    let (low, high) = rows().flatten().fold((0f32, 0f32), |(low, high), value| (low.min(value), high.max(value)));
-    let span = if low == 0.0 && (high == 0.0 || (0.1..=1.0).contains(&high)) { 1.0 } else { high - low };
+    let (low, span) = match image.range() {
+        Some([low, high]) if high > low && (low < 0.0 || high > 1.0 || high - low < 0.1) => (low, high - low),
+        _ => (0.0, 1.0),
+    };
     let mut picture = RgbImage::new(image.width() as u32, image.height() as u32);
     for (shown, row) in picture.rows_mut().zip(rows()) {
         for (shown, pixel) in shown.zip(row.chunks(image.channels())) {
@@ -29,13 +39,58 @@ pub fn render(image: &Image) -> RgbImage {
     picture
 }
 
-/// The image with the mask's foreground tinted.
-pub fn overlay(image: &Image, mask: &Mask) -> RgbImage {
-    let mut picture = render(image);
-    for (pixel, _) in picture.pixels_mut().zip(mask.labels()).filter(|(_, label)| **label == FOREGROUND) {
-        pixel.0 = std::array::from_fn(|channel| pixel[channel].midpoint(TINT[channel]));
+/// Mixes a colour into some pixels, as so many parts of four.
+fn tinted(mut picture: RgbImage, tints: impl Iterator<Item = Option<([u8; 3], u16)>>) -> RgbImage {
+    for (pixel, (tint, parts)) in picture.pixels_mut().zip(tints).filter_map(|(pixel, tint)| Some((pixel, tint?))) {
+        pixel.0 = [0, 1, 2].map(|at| ((u16::from(pixel[at]) * (4 - parts) + u16::from(tint[at]) * parts) / 4) as u8);
     }
     picture
+}
+
+/// The image with the mask's foreground tinted.
+pub fn overlay(image: &Image, mask: &Mask) -> RgbImage {
+    tinted(render(image), mask.labels().iter().map(|&label| (label == FOREGROUND).then_some((TINT, 2))))
+}
+
+/// The same with what is void or unknown in yellow.
+pub fn labelled(image: &Image, mask: &Mask) -> RgbImage {
+    tinted(overlay(image, mask), mask.labels().iter().map(|&label| (label == VOID).then_some((UNKNOWN, 2))))
+}
+
+/// A prediction against the truth, over its image in dim grey if there is one of the same size.
+pub fn errors(image: Option<&Image>, predicted: &Mask, truth: &Mask) -> RgbImage {
+    let blank = || RgbImage::new(truth.width() as u32, truth.height() as u32);
+    let mut ground = image.filter(|image| image.frame() == truth.frame()).map_or_else(blank, render);
+    ground.pixels_mut().for_each(|pixel| pixel.0 = [pixel[0] / 6 + pixel[1] / 3 + pixel[2] / 6; 3]);
+    let tint = |(&said, &real): (&u8, &u8)| match (said == FOREGROUND, real) {
+        (true, FOREGROUND) => Some((FOUND, 3)),
+        (true, BACKGROUND) => Some((SPURIOUS, 4)),
+        (false, FOREGROUND) => Some((MISSED, 4)),
+        _ => None,
+    };
+    tinted(ground, predicted.labels().iter().zip(truth.labels()).map(tint))
+}
+
+/// A picture whose longer side has this many pixels. One that is enlarged keeps its pixels square.
+pub fn thumbnail(picture: &RgbImage, side: usize) -> RgbImage {
+    let longer = picture.width().max(picture.height()) as usize;
+    let [width, height] = [picture.width(), picture.height()].map(|own| (own as usize * side).div_ceil(longer) as u32);
+    if longer > side {
+        imageops::thumbnail(picture, width, height)
+    } else {
+        imageops::resize(picture, width, height, imageops::FilterType::Nearest)
+    }
+}
+
+/// Thumbnails of one size in rows, unless there are none.
+pub(super) fn contact_sheet(panels: &[RgbImage], side: usize) -> Option<RgbImage> {
+    let padded = |panel: &RgbImage| {
+        let mut cell = RgbImage::from_pixel(side as u32, panel.height(), Rgb([255; 3]));
+        imageops::replace(&mut cell, panel, 0, 0);
+        cell
+    };
+    let rows = panels.chunks(SHEET_COLUMNS).map(|row| side_by_side(&row.iter().map(padded).collect::<Vec<_>>()));
+    (!panels.is_empty()).then(|| one_below_another(&rows.collect::<Vec<_>>()))
 }
 
 /// Panels from left to right, with white between them.

@@ -3,9 +3,33 @@
 use rayon::prelude::*;
 
 use super::{Image, Mask, Rect, VOID};
+use crate::Result;
+use crate::error::ensure;
 
 /// The fewest values worth a task of their own.
 const TASK_VALUES: usize = 1 << 14;
+
+/// Refuses labels that are not a larger or smaller copy of their image. Each side may have been rounded.
+pub(super) fn check_aspect(labels: Rect, image: Rect) -> Result<()> {
+    let is_scaled = |own: Rect| {
+        let larger = if own.area() > image.area() { own } else { image };
+        let skew = (own.width * image.height).abs_diff(own.height * image.width);
+        // Where one side is the same and the other is not, the image has been cropped.
+        own == image
+            || (skew < larger.width.max(larger.height) && own.width != image.width && own.height != image.height)
+    };
+    let is_turned = is_scaled(Rect::whole(labels.height, labels.width));
+    ensure!(
+        is_scaled(labels),
+        "is for an image of {}×{}, but its image is {}×{}{}",
+        labels.width,
+        labels.height,
+        image.width,
+        image.height,
+        if is_turned { " as viewers show it; one of them is turned" } else { "" }
+    );
+    Ok(())
+}
 
 impl Image {
     /// Makes each row of a smaller or larger image from a weighted sum of this one's rows.

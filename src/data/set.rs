@@ -74,6 +74,11 @@ impl Example {
         &self.annotation
     }
 
+    /// Joins parts that are known to fit.
+    pub(super) fn from_parts(name: String, image: Image, mask: Mask, annotation: Annotation) -> Self {
+        Self { name, image, mask, annotation }
+    }
+
     pub(crate) fn into_parts(self) -> (String, Image, Mask, Annotation) {
         (self.name, self.image, self.mask, self.annotation)
     }

@@ -1,105 +1,41 @@
 //! A training set that is read from files as it is needed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::files::{Entry, list_boxes, list_images, pair_with, require_paired};
-use super::trimap::TrimapCoding;
-use super::voc::{self, BoxFile};
-use super::{Class, Coding, Example, Examples, Image, Legend};
-use crate::error::{At, ensure};
+use super::files::{Entry, identity, list_images};
+use super::label_files::{Matched, Role, Source, first_of};
+use super::labels::{Label, Reader};
+use super::{Coding, Example, Examples, LabelFiles};
+use crate::error::ensure;
 use crate::parallel::try_map;
 use crate::{Error, Result};
 
-/// Where the labels of a set are, and how to read them. Each path is a folder, or one file.
-#[derive(Clone, Debug, Default)]
-pub struct LabelFiles {
-    /// Full masks.
-    pub masks: Option<PathBuf>,
-    /// Trimaps or scribbles.
-    pub trimaps: Option<PathBuf>,
-    /// Bounding boxes in VOC XML.
-    pub boxes: Option<PathBuf>,
-    /// The foreground of masks and trimaps, and the void of masks.
-    pub coding: Coding,
-    /// The foreground of trimaps, if not that of masks.
-    pub foreground: Option<u16>,
-    /// The background of trimaps, if not 0.
-    pub background: Option<u16>,
-    /// The unknown value of trimaps, if not all that is neither foreground nor background.
-    pub unknown: Option<u16>,
-    /// The names of the boxes that are foreground. Needed if there is more than one.
-    pub names: Vec<String>,
-}
-
-enum Label {
-    Mask(PathBuf),
-    Trimap(PathBuf),
-    Boxes(BoxFile),
-    Negative,
-    Unlabeled,
-}
-
-/// Image files with their label files.
+/// Image files with their label files. `docs/inputs.md` has the rules by which they are paired and read.
+///
+/// ```
+/// use holseg::data::{Coding, ExampleFiles, Examples};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let folder = folder.path();
+/// # let scene = holseg::experiment::scenes::scene(32, 0);
+/// # holseg::data::picture::render(scene.image()).save(folder.join("part.jpg")).unwrap();
+/// # scene.mask().save(&folder.join("part_mask.png"))?;
+/// // The folder holds part.jpg and part_mask.png.
+/// let files = ExampleFiles::open(folder, folder, &Coding::default())?;
+/// assert_eq!(files.count(), 1);
+/// assert_eq!(files.load(0)?.mask(), scene.mask());
+/// # Ok::<(), holseg::Error>(())
+/// ```
 pub struct ExampleFiles {
-    files: Vec<(PathBuf, Label)>,
-    /// Of the masks, and of the trimaps.
-    legends: [Legend; 2],
+    pub(super) files: Vec<(Entry, Label)>,
+    pub(super) reader: Reader,
     /// The folders of the labels, for messages.
     roots: String,
 }
 
-/// Each image with its file in `root`. Files without an image are added to `strays`.
-fn partners(
-    images: &Path,
-    root: Option<&Path>,
-    list: fn(&Path) -> Result<Vec<Entry>>,
-    strays: &mut Vec<Entry>,
-) -> Result<Vec<(PathBuf, PathBuf)>> {
-    let Some(root) = root else { return Ok(Vec::new()) };
-    let pairing = pair_with(images, root, list)?;
-    if pairing.pairs.iter().any(|(image, label)| same_file(&image.path, &label.path)) {
-        return Err(Error::file(root, "is given as both the images and the masks; keep them in two folders"));
-    }
-    strays.extend(pairing.right_only);
-    Ok(pairing.pairs.into_iter().map(|(image, label)| (image.path, label.path)).collect())
-}
-
-fn same_file(a: &Path, b: &Path) -> bool {
-    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
-}
-
-impl LabelFiles {
-    fn legends(&self, [masks, trimaps]: [Vec<&Path>; 2]) -> Result<[Legend; 2]> {
-        let of_masks = |coding: &Coding| if masks.is_empty() { Ok(Legend::default()) } else { coding.legend(&masks) };
-        let (background, unknown) = (self.background, self.unknown);
-        let Some(root) = &self.trimaps else {
-            ensure!(
-                self.foreground.or(background).or(unknown).is_none(),
-                "--foreground, --background and --unknown apply only to trimaps"
-            );
-            return Ok([of_masks(&self.coding)?, Legend::default()]);
-        };
-        // Beside masks, trimaps in the usual coding leave `--class` to them.
-        let is_shared = self.foreground.is_none() && (masks.is_empty() || background.or(unknown).is_some());
-        let class = if is_shared {
-            self.coding.class.clone()
-        } else {
-            self.foreground.map_or(Class::Auto, |value| Class::Values(vec![value]))
-        };
-        let mut coding = self.coding.clone();
-        if let Class::Values(values) = &class
-            && is_shared
-            && self.coding.survey(&masks)?.found.iter().all(|value| !values.contains(value))
-        {
-            coding.class = Class::Auto;
-        }
-        Ok([of_masks(&coding)?, TrimapCoding { class: &class, background, unknown }.legend(&trimaps, root)?])
-    }
-}
-
 impl ExampleFiles {
-    /// Pairs every image with the mask of the same name. A file without a partner is an error.
+    /// Pairs every image with its mask. A file without a partner is an error.
     pub fn open(images: &Path, masks: &Path, coding: &Coding) -> Result<Self> {
         Self::with_labels(
             images,
@@ -109,75 +45,87 @@ impl ExampleFiles {
 
     /// Pairs every image with the fullest label of its name: a mask, else a trimap, else boxes.
     pub fn with_labels(images: &Path, labels: &LabelFiles) -> Result<Self> {
-        let mut strays = Vec::new();
-        let masks = partners(images, labels.masks.as_deref(), list_images, &mut strays)?;
-        let trimaps = partners(images, labels.trimaps.as_deref(), list_images, &mut strays)?;
-        let boxed = partners(images, labels.boxes.as_deref(), list_boxes, &mut strays)?;
-        let roots = [&labels.masks, &labels.trimaps, &labels.boxes].into_iter().flatten();
-        let roots = roots.map(|root| root.display().to_string()).collect::<Vec<_>>().join(" or ");
-        let paired: BTreeSet<_> = masks.iter().chain(&trimaps).chain(&boxed).map(|pair| &pair.0).collect();
-        let (mut labelled, lonely): (Vec<_>, _) =
-            list_images(images)?.into_iter().partition(|image| paired.contains(&image.path));
-        require_paired(
-            &lonely,
-            if labels.trimaps.is_some() || labels.boxes.is_some() { "label" } else { "mask" },
-            &roots,
-        )?;
-        require_paired(&strays, "image", images.display())?;
+        let mut problems = Vec::new();
+        let files = Self::gather(images, labels, &mut problems);
+        first_of(problems, "; `holseg inspect` lists all problems").and(files)
+    }
 
-        let legends =
-            labels.legends([&masks, &trimaps].map(|pairs| pairs.iter().map(|pair| pair.1.as_path()).collect()))?;
-        let mut boxes = try_map(&boxed, |(_, path)| BoxFile::open(path))?;
-        match &labels.boxes {
-            Some(root) => voc::select(&mut boxes, &labels.names, root)?,
-            None => {
-                ensure!(labels.names.is_empty(), "--class {} is a name, which only boxes have", labels.names.join(","));
+    /// The same of the files that have no problem.
+    pub(super) fn gather(folder: &Path, labels: &LabelFiles, problems: &mut Vec<Error>) -> Result<Self> {
+        let mut images = list_images(folder)?;
+        let paths = [(&labels.masks, Role::Masks), (&labels.trimaps, Role::Trimaps), (&labels.boxes, Role::Boxes)];
+        let [masks, trimaps, boxes] = paths.map(|(root, role)| {
+            root.as_ref().map(|root| Source::open(root, role, Some((folder, &mut images)))).transpose()
+        });
+        let sources = [masks?, trimaps?, boxes?];
+        if images.is_empty() {
+            return Err(Error::file(folder, "holds no images besides the labels"));
+        }
+        images.sort_by_cached_key(Entry::key);
+        let mut matched =
+            sources.map(|source| source.map_or_else(Matched::default, |source| source.match_with(folder, &images)));
+
+        let roots = paths.iter().flat_map(|(root, _)| *root).map(|root| root.display().to_string());
+        let roots = roots.collect::<Vec<_>>().join(" or ");
+        matched.iter_mut().for_each(|matched| problems.append(&mut matched.problems));
+        let lack = if labels.trimaps.is_some() || labels.boxes.is_some() { "label" } else { "mask" };
+        let is_lonely = |&index: &usize| matched.iter().all(|matched| matched.is_settled.get(index) != Some(&true));
+        let lonely = (0..images.len()).filter(is_lonely);
+        problems.extend(lonely.map(|index| images[index].fault(format!("has no {lack} of the same name in {roots}"))));
+        let mut notes = Vec::new();
+        for matched in &matched {
+            let (root, count) = (matched.root.display(), matched.strays.len());
+            if !matched.is_catalogue {
+                problems.extend(matched.stray_problems("image", folder));
+            } else if let Some(first) = matched.strays.first().map(|stray| stray.name.display()) {
+                notes.push(format!(
+                    "{count} of the images that {root} lists are not in {}, such as {first}",
+                    folder.display()
+                ));
             }
+            let pattern = |[image, label]: &[String; 2]| format!("NAME{image} is paired with NAME{label} in {root}");
+            notes.extend(matched.suffixes.as_ref().map(pattern));
         }
 
-        let mut fullest: BTreeMap<_, _> =
-            boxed.into_iter().map(|pair| pair.0).zip(boxes.into_iter().map(Label::Boxes)).collect();
-        fullest.extend(trimaps.into_iter().map(|(image, path)| (image, Label::Trimap(path))));
-        fullest.extend(masks.into_iter().map(|(image, path)| (image, Label::Mask(path))));
-        labelled.sort_by_cached_key(Entry::key);
-        Ok(Self {
-            files: labelled.iter().filter_map(|image| fullest.remove_entry(&image.path)).collect(),
-            legends,
-            roots,
-        })
+        let (mut reader, chosen) = Reader::new(matched, labels, problems)?;
+        reader.notes.splice(0..0, notes);
+        let files = chosen.into_iter().map(|(index, label)| (images[index].clone(), label)).collect();
+        Ok(Self { files, reader, roots })
     }
 
-    /// Adds images that hold no foreground.
+    /// Adds images that hold no foreground. Files that the set has already, as images or as labels, are passed over.
     pub fn add_negatives(&mut self, images: &Path) -> Result<()> {
-        self.files.extend(list_images(images)?.into_iter().map(|entry| (entry.path, Label::Negative)));
-        Ok(())
+        self.add(images, || Label::Negative)
     }
 
-    /// Adds images without labels. Files that the set has already, as images or as labels, are passed over.
+    /// Adds images without labels, likewise.
     pub fn add_unlabeled(&mut self, images: &Path) -> Result<()> {
-        let known: BTreeSet<PathBuf> = self.paths().filter_map(|path| path.canonicalize().ok()).collect();
-        let is_new = |entry: &Entry| !entry.path.canonicalize().is_ok_and(|path| known.contains(&path));
-        self.files.extend(list_images(images)?.into_iter().filter(is_new).map(|entry| (entry.path, Label::Unlabeled)));
+        self.add(images, || Label::Unlabeled)
+    }
+
+    fn add(&mut self, images: &Path, label: fn() -> Label) -> Result<()> {
+        let known: HashSet<PathBuf> = self.paths().map(identity).collect();
+        let new = list_images(images)?.into_iter().filter(|entry| !known.contains(&identity(&entry.path)));
+        self.files.extend(new.map(|entry| (entry, label())));
         Ok(())
     }
 
     /// Refuses labels that hold no foreground, before any image is read.
     pub fn require_foreground(&self) -> Result<()> {
-        let has_box = self.files.iter().any(|file| matches!(&file.1, Label::Boxes(boxes) if !boxes.is_empty()));
-        let has_any = has_box || self.legends.iter().any(Legend::has_foreground);
-        ensure!(has_any, "no label in {} holds any foreground, so there is nothing to learn", self.roots);
+        let roots = &self.roots;
+        ensure!(self.reader.has_foreground, "no label in {roots} holds any foreground, so there is nothing to learn");
         Ok(())
+    }
+
+    /// What has been done to the files that the user did not ask for, such as thresholding. Labels that are resized
+    /// are among it once they have been loaded.
+    pub fn notes(&self) -> Vec<String> {
+        self.reader.all_notes()
     }
 
     /// Every file of the set.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().flat_map(|(image, label)| {
-            let label = match label {
-                Label::Mask(path) | Label::Trimap(path) | Label::Boxes(BoxFile { path, .. }) => Some(path),
-                Label::Negative | Label::Unlabeled => None,
-            };
-            [image].into_iter().chain(label).map(PathBuf::as_path)
-        })
+        self.files.iter().flat_map(|(image, label)| [image].into_iter().chain(label.entry())).map(|entry| &*entry.path)
     }
 
     /// Reads the whole set into memory.
@@ -192,14 +140,9 @@ impl Examples for ExampleFiles {
     }
 
     fn load(&self, index: usize) -> Result<Example> {
-        let (path, label) = &self.files[index];
-        let (name, image) = (path.display().to_string(), Image::open(path)?);
-        match label {
-            Label::Mask(mask) => Example::new(name, image, self.legends[0].read(mask)?),
-            Label::Trimap(trimap) => Example::with_trimap(name, image, self.legends[1].read(trimap)?).at(trimap),
-            Label::Boxes(file) => file.boxes(image.frame()).and_then(|boxes| Example::with_boxes(name, image, boxes)),
-            Label::Unlabeled => Ok(Example::unlabeled(name, image)),
-            Label::Negative => Ok(Example::negative(name, image)),
-        }
+        let (entry, label) = &self.files[index];
+        let image = entry.open()?;
+        let (mask, annotation) = self.reader.read(label, image.frame()).map_err(|error| error.about(entry))?;
+        Ok(Example::from_parts(entry.to_string(), image, mask, annotation))
     }
 }

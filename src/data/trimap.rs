@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::coding::{Legend, Survey, list};
-use super::mask_file::Kind;
-use super::{BACKGROUND, Class, FOREGROUND, VOID};
+use super::mask_file::{Kind, Layers};
+use super::survey::{Reading, Survey, list};
+use super::{BACKGROUND, Class, Entry, FOREGROUND, Legend, VOID};
 use crate::{Error, Result};
 
 /// Values up to this are the numbers of classes, not shades of grey.
@@ -19,10 +19,19 @@ pub(super) struct TrimapCoding<'a> {
 }
 
 impl TrimapCoding<'_> {
-    pub fn legend(&self, paths: &[&Path], root: &Path) -> Result<Legend> {
+    /// Trimaps are pictures in shades of grey, however they are stored, unless their values are named as numbers of
+    /// classes.
+    pub fn survey(&self, entries: &[&Entry]) -> Survey {
         let is_indexed = matches!(self.class, Class::Values(values) if values.iter().all(|&value| value <= LAST_CLASS));
-        let survey = Survey::of_trimaps(paths, is_indexed, self.unknown)?;
-        let found = &survey.found;
+        let layers = Layers { unpainted: self.unknown.or(Some(128)), paint: None };
+        let mut survey = Survey::new(entries, Reading { by_shade: !is_indexed, layers, ..Reading::default() });
+        survey.set_bit(if is_indexed { 1 } else { 255 });
+        survey
+    }
+
+    pub fn legend(&self, survey: &Survey, root: &Path) -> Result<Legend> {
+        survey.refuse_lossy()?;
+        let found = &survey.found();
         let refuse = |cause: &str| {
             let advice = "name all three, as in `--class 1 --background 2 --unknown 0`, \
                           with --foreground for --class if masks differ";
@@ -32,6 +41,7 @@ impl TrimapCoding<'_> {
         let foreground: BTreeSet<u16> = match self.class {
             Class::Auto => [255].into(),
             Class::Values(values) => values.iter().copied().collect(),
+            Class::Colours(_) => return refuse("and are not read by colour"),
             Class::Nonzero => {
                 found.iter().copied().filter(|&value| value != 0 && !named.contains(&Some(value))).collect()
             }
@@ -40,7 +50,7 @@ impl TrimapCoding<'_> {
             let between = || found.iter().filter(|value| ![0, 255].contains(value));
             let are_classes = between().next_back().is_some_and(|&last| last <= LAST_CLASS);
             let lacks_white = between().next().is_some() && found.last() != Some(&255);
-            if foreground != [255].into() || are_classes || lacks_white || survey.kinds.contains(&Kind::Palette) {
+            if foreground != [255].into() || are_classes || lacks_white || survey.has(Kind::Palette) {
                 return refuse("which are not 0 for background, 255 for foreground and greys for unknown");
             }
         }
@@ -69,6 +79,6 @@ impl TrimapCoding<'_> {
         background.iter().for_each(|&value| labels[usize::from(value)] = BACKGROUND);
         self.unknown.iter().for_each(|&value| labels[usize::from(value)] = VOID);
         foreground.iter().for_each(|&value| labels[usize::from(value)] = FOREGROUND);
-        Ok(survey.legend(labels))
+        Ok(Legend::of_values(survey, labels))
     }
 }

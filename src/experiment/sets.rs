@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::data::{Class, Coding, Entry, Example, ExampleFiles, Image, LabelFiles, list_images};
+use crate::data::{Class, Coding, Entry, Example, ExampleFiles, LabelFiles, list_images};
 use crate::error::At;
 use crate::parallel::try_map;
 use crate::{Error, Result};
@@ -69,7 +69,10 @@ impl Set {
     /// Opens labels as they were named, and failing that as the VOC class of the set's name.
     fn load(&self, part: &str, labels: LabelFiles) -> Result<Vec<Example>> {
         let open = |class: Class, names: Vec<String>| {
-            let names = if labels.boxes.is_some() { names } else { Vec::new() };
+            let (class, names) = match labels.boxes {
+                Some(_) => (if class == Class::Nonzero { class } else { Class::Auto }, names),
+                None => (class, Vec::new()),
+            };
             let labels = LabelFiles { coding: Coding { class, ..Coding::default() }, names, ..labels.clone() };
             ExampleFiles::with_labels(&self.folder.join(part).join("images"), &labels)
         };
@@ -90,7 +93,7 @@ impl Set {
     /// The images in a subfolder, if it exists.
     pub fn unlabelled(&self, path: &[&str]) -> Result<Option<Vec<Example>>> {
         let folder = path.iter().fold(self.folder.clone(), |folder, part| folder.join(part));
-        let open = |entry: Entry| Ok(Example::unlabeled(entry.path.display().to_string(), Image::open(&entry.path)?));
+        let open = |entry: Entry| Ok(Example::unlabeled(entry.to_string(), entry.open()?));
         folder.is_dir().then(|| try_map(list_images(&folder)?, open)).transpose()
     }
 

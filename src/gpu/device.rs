@@ -1,6 +1,7 @@
 //! An open device: recording kernel calls, submitting them, and turning failures into errors.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use wgpu::{BufferUsages, Limits};
@@ -26,6 +27,8 @@ pub struct Gpu {
     device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     largest_buffer: u64,
+    /// The size above which a buffer is taken not to fit in memory.
+    room: AtomicU64,
     /// The first error that the device reported.
     failure: Arc<OnceLock<String>>,
     parameters: wgpu::Buffer,
@@ -36,6 +39,15 @@ pub struct Gpu {
     pub(super) pool: Arc<Pool>,
     subgroup_lanes: Option<u32>,
     state: Mutex<State>,
+}
+
+/// A failure for [`Gpu::inject`].
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    /// There is no memory for a buffer of more than this many bytes.
+    OutOfMemoryAbove(u64),
+    /// The device is gone, as after a driver's reset.
+    Lost,
 }
 
 #[derive(Default)]
@@ -146,6 +158,7 @@ impl Gpu {
             device,
             queue,
             largest_buffer,
+            room: AtomicU64::new(u64::MAX),
             failure,
             parameters,
             marker,
@@ -186,8 +199,36 @@ impl Gpu {
             self.wait(&mut state)?;
         }
         state.pending_bytes += size;
+        if let Some(buffer) = self.try_create(size, usage)? {
+            return Ok(buffer);
+        }
+        // Idle buffers, and dropped ones whose work is not done, may be all that stands in the way.
+        self.pool.clear();
+        self.submit(&mut state, |_| {})?;
+        self.wait(&mut state)?;
+        self.try_create(size, usage)?.ok_or_else(|| {
+            let advice = "close other programs that use it, or use --backend cpu";
+            Error::OutOfMemory(format!("the GPU has no room for another {} MiB; {advice}", size.div_ceil(1 << 20)))
+        })
+    }
+
+    /// A buffer, unless memory has run out. That is caught here, since any other error ends the device's use.
+    fn try_create(&self, size: u64, usage: BufferUsages) -> Result<Option<wgpu::Buffer>> {
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let buffer = create(&self.device, size, usage);
-        self.healthy().map(|()| buffer)
+        let has_room = pollster::block_on(scope.pop()).is_none() && size <= self.room.load(Ordering::Relaxed);
+        self.healthy().map(|()| has_room.then_some(buffer))
+    }
+
+    /// Makes the device fail from now on, to test what a program does then.
+    pub fn inject(&self, fault: Fault) {
+        match fault {
+            Fault::OutOfMemoryAbove(bytes) => {
+                self.room.store(bytes, Ordering::Relaxed);
+                self.pool.clear();
+            }
+            Fault::Lost => self.device.destroy(),
+        }
     }
 
     /// Queues a kernel with at least `threads` threads. `parameters` are the words of its `Parameters` struct.
@@ -339,7 +380,7 @@ mod tests {
         let gpu = Gpu::new().unwrap();
         let buffer = gpu.buffer_of(&[1u32, 2]).unwrap();
         assert_eq!(gpu.read(&buffer).unwrap(), [1, 2]);
-        gpu.device.destroy();
+        gpu.inject(Fault::Lost);
         assert!(gpu.read(&buffer).unwrap_err().to_string().starts_with("the GPU failed"));
     }
 

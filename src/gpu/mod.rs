@@ -11,8 +11,8 @@ mod sort;
 
 pub use adapter::{Adapter, adapters};
 pub use buffer::Buffer;
-pub use device::Gpu;
 pub(crate) use device::Launch;
+pub use device::{Fault, Gpu};
 pub(crate) use length::Length;
 pub(crate) use scan::Scan;
 pub use shader::Shader;

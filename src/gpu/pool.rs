@@ -20,6 +20,10 @@ impl Pool {
         Some(idle.remove(index))
     }
 
+    pub fn clear(&self) {
+        self.idle().clear();
+    }
+
     pub fn give_back(&self, buffer: wgpu::Buffer) {
         const MOST_BUFFERS: usize = 256;
         let mut idle = self.idle();

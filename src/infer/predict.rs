@@ -4,15 +4,18 @@ use ndarray::Array2;
 
 use super::Field;
 use super::tiled_cut::tiled_cut;
-use crate::Result;
 use crate::backend::{Backend, Features, Shape, Truth, Window};
 use crate::data::{Image, Mask, Pyramid, Rect, Source};
 use crate::error::ensure;
 use crate::model::{Bank, Model, Pairwise};
 use crate::parallel::stream;
+use crate::{Error, Result};
 
 /// About this share of the time goes by before the cut.
 const SCORING_SHARE: f64 = 0.85;
+
+/// Tiles are not made smaller than this to save memory.
+const LEAST_SIDE: usize = 32;
 
 /// A model's answer for one image.
 #[derive(Clone, Debug)]
@@ -25,7 +28,18 @@ pub struct Prediction {
     pub energy_gap: f64,
 }
 
-/// Segments an image, in tiles of a size that suits the backend.
+/// Segments an image, in tiles of a size that suits the backend. They get smaller if a GPU runs out of memory.
+///
+/// ```
+/// use holseg::model::{FeatureKind, UnaryKind};
+/// use holseg::{Cpu, Model, experiment::scenes::scene};
+///
+/// let example = scene(32, 0);
+/// // `Model::load` reads a trained one.
+/// let model = Model::untrained(example.image(), FeatureKind::Filters, UnaryKind::Mlp, 0).with_bias(100.0)?;
+/// assert_eq!(holseg::predict(&Cpu, &model, example.image())?.mask.objects(), [32 * 32]);
+/// # Ok::<(), holseg::Error>(())
+/// ```
 pub fn predict<B: Backend>(backend: &B, model: &Model, image: &Image) -> Result<Prediction> {
     predict_in_tiles(backend, model, image, None, &|_| {})
 }
@@ -43,12 +57,13 @@ pub fn predict_in_tiles<B: Backend>(
     ensure!(side >= 8, "a tile must have at least 8 pixels a side, but has {side}");
     let (full, frame) = (image.frame(), model.scale().apply(image.frame()));
     let (pyramid, side) = (Pyramid::new(&image.resized(frame)), side.min(frame.width.max(frame.height).max(8)));
-    let mut scores = score_tiles(backend, model, &pyramid, side, &|done| progress(SCORING_SHARE * done))?;
+    let scoring = |done: f64| progress(SCORING_SHARE * done);
+    let mut scores = in_shrinking_tiles(side, |side| score_tiles(backend, model, &pyramid, side, &scoring))?;
     let grid = |rect: Rect| {
         let shape = Shape { width: rect.width, height: rect.height };
         backend.grid(shape, &contrasts(backend, model.bank(), &pyramid, rect)?, model.pairwise())
     };
-    let cut = tiled_cut(backend, frame, &scores, model.pairwise(), &grid, 2 * side)?;
+    let cut = in_shrinking_tiles(side, |side| tiled_cut(backend, frame, &scores, model.pairwise(), &grid, 2 * side))?;
 
     let mut labels = cut.labels;
     if frame != full {
@@ -64,6 +79,16 @@ pub fn predict_in_tiles<B: Backend>(
         scores: Array2::from_shape_vec((full.height, full.width), scores).expect("a score a pixel"),
         energy_gap: cut.gap,
     })
+}
+
+/// Does some work again in smaller tiles each time that it runs out of memory.
+fn in_shrinking_tiles<T>(mut side: usize, work: impl Fn(usize) -> Result<T>) -> Result<T> {
+    loop {
+        match work(side) {
+            Err(Error::OutOfMemory(_)) if side > LEAST_SIDE => side = side.next_power_of_two() / 2,
+            result => return result,
+        }
+    }
 }
 
 /// The unary scores of a whole image.
@@ -101,7 +126,8 @@ fn contrasts<B: Backend>(backend: &B, bank: &Bank, pyramid: &Pyramid, rect: Rect
 
 /// The potentials of a whole image at the model's scale, with an empty truth. Its features are never held all at once.
 pub fn field_of<B: Backend>(backend: &B, model: &Model, pyramid: &Pyramid) -> Result<Field<B>> {
-    let scores = score_tiles(backend, model, pyramid, model.bank().tile_side(backend.arena_floats()), &|_| {})?;
+    let side = model.bank().tile_side(backend.arena_floats());
+    let scores = in_shrinking_tiles(side, |side| score_tiles(backend, model, pyramid, side, &|_| {}))?;
     field_with(backend, model.bank(), pyramid, &scores, model.pairwise())
 }
 

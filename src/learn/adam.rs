@@ -1,5 +1,7 @@
 //! The Adam optimiser (Kingma & Ba, 2015), and the descent that every learner by steps shares.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::Model;
 use crate::model::plan::DEPTH;
 
@@ -8,7 +10,7 @@ const MEMORY: f32 = 0.995;
 /// The share of a parameter that decays in a step, for each unit of the rate.
 const DECAY: f32 = 0.1;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Adam {
     mean: Vec<f32>,
     square: Vec<f32>,
@@ -36,7 +38,7 @@ impl Adam {
 }
 
 /// Adam steps with a warm-up and weight decay, and a running average that is steadier than the last step.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Descent {
     adam: Adam,
     pub average: Vec<f32>,

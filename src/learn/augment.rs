@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 use super::Random;
 use super::latent::Latent;
@@ -23,7 +24,7 @@ const SHIFT: f64 = 0.05;
 const TILT: f64 = 0.15;
 
 /// The changes under which the labels are taken to stay true. Held-out data decides which are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Augmentation {
     /// Zoom, shift, tilt, brightness and colour.
     pub jitter: bool,
@@ -141,7 +142,10 @@ impl Source for View {
             let warped = Image::from_values(finer.width, self.channels(), warp.cells(original, level - 1, finer));
             warped.halved().window(rect.relative_to(wider))
         };
+        let black = self.original.black;
+        values.iter_mut().filter(|_| black != 0.0).for_each(|value| *value -= black);
         tint.apply(&mut values);
+        values.iter_mut().filter(|_| black != 0.0).for_each(|value| *value += black);
         values
     }
 }

@@ -1,5 +1,7 @@
 //! Windows of examples stacked into a canvas, with the loss that judges it.
 
+use serde::{Deserialize, Serialize};
+
 use super::augment::View;
 use super::latent::Latent;
 use super::{Loss, Subgradient, subgradient};
@@ -24,10 +26,14 @@ impl<B: Backend> Resident<B> {
         let (features, foreground) = (Features::of_tile(backend, bank, &view, view.rect)?, view.mask.count(FOREGROUND));
         Ok(Self { features, rect: view.rect, foreground, mask: view.mask, latent: view.latent })
     }
+
+    pub fn relabel(&mut self, mask: Mask) {
+        (self.foreground, self.mask) = (mask.count(FOREGROUND), mask);
+    }
 }
 
 /// The constants of the losses of weak labels.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Weak {
     fullness: f64,
     alpha: f64,

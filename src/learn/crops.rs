@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
 
 use super::Random;
 use super::augment::Augmentation;
@@ -15,7 +16,7 @@ use crate::Result;
 use crate::backend::Backend;
 use crate::data::{FOREGROUND, Rect};
 use crate::model::Bank;
-use crate::parallel::stream;
+use crate::parallel::{stream, try_map};
 
 /// The side of a crop. Many small ones vary more than a few large ones.
 const SIDE: usize = 64;
@@ -23,10 +24,15 @@ const SIDE: usize = 64;
 const POOL_BATCHES: usize = 8;
 const LEAST_POOL: usize = 2;
 
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
 pub struct Crops<B: Backend> {
     augmentation: Augmentation,
     pub batch_pixels: usize,
+    #[serde(skip)]
     pool: VecDeque<Resident<B>>,
+    /// The piece and the seed from which each of the pool is made.
+    members: VecDeque<(Piece, u64)>,
     /// The pieces of the last deal that have yet to enter the pool.
     waiting: Vec<Piece>,
     /// Pixels trained on, less pixels whose features were computed. New pieces enter while it is positive.
@@ -37,7 +43,28 @@ pub struct Crops<B: Backend> {
 impl<B: Backend> Crops<B> {
     pub fn new(augmentation: Augmentation, batch_pixels: usize, rng: Random) -> Self {
         let credit = (POOL_BATCHES * batch_pixels) as isize;
-        Self { augmentation, batch_pixels, pool: VecDeque::new(), waiting: Vec::new(), credit, rng }
+        Self {
+            augmentation,
+            batch_pixels,
+            pool: VecDeque::new(),
+            members: VecDeque::new(),
+            waiting: Vec::new(),
+            credit,
+            rng,
+        }
+    }
+
+    /// Gives the pool the set's present labels. After a checkpoint has been read, its features are made anew too.
+    pub fn refresh(&mut self, backend: &B, sampler: &Sampler<'_>, bank: &Bank) -> Result<()> {
+        let (members, pool, augmentation) = (&*self.members.make_contiguous(), &mut self.pool, self.augmentation);
+        let view = |&(piece, seed): &(Piece, u64)| sampler.view(piece, augmentation, &mut Random::seed_from_u64(seed));
+        if pool.is_empty() {
+            *pool = try_map(members, |member| Resident::new(backend, bank, view(member)?))?.into();
+            return Ok(());
+        }
+        pool.iter_mut()
+            .zip(members)
+            .try_for_each(|(resident, member)| view(member).map(|view| resident.relabel(view.mask)))
     }
 
     /// Brings in the pieces that the credit pays for, and at least two.
@@ -55,13 +82,15 @@ impl<B: Backend> Crops<B> {
             let view = sampler.view(piece, self.augmentation, &mut Random::seed_from_u64(seed))?;
             Resident::new(backend, bank, view)
         };
-        let (pool, room) = (&mut self.pool, POOL_BATCHES * self.batch_pixels);
-        stream(&entrants, prepare, |_, resident| {
+        let (pool, members, room) = (&mut self.pool, &mut self.members, POOL_BATCHES * self.batch_pixels);
+        stream(&entrants, prepare, |&member, resident| {
             pool.push_back(resident);
+            members.push_back(member);
             while pool.len() > LEAST_POOL && pool.iter().map(|resident| resident.rect.area()).sum::<usize>() > room {
                 // The last piece with foreground stays until another comes.
                 let is_needed = pool.iter().skip(1).all(|resident| resident.foreground == 0);
                 pool.remove(usize::from(is_needed));
+                members.remove(usize::from(is_needed));
             }
             Ok(())
         })

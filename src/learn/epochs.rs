@@ -1,9 +1,14 @@
 //! The epochs after the warm start, by stochastic steps.
 
-use super::held_out::{HeldOut, Tuned};
+use serde::{Deserialize, Serialize};
+
+use super::augment::Augmentation;
+use super::checkpoint::Phase;
+use super::held_out::{Knobs, Tuned};
 use super::hinge::Hinge;
 use super::likelihood::Likelihood;
 use super::relabel::Guide;
+use super::trainer::Run;
 use super::training_set::TrainingSet;
 use super::{DEFAULT_EPOCHS, Epoch, Loss, Metric, Progress, Random, Settings};
 use crate::Result;
@@ -18,6 +23,8 @@ const EPOCH_STEPS: usize = 24;
 const EPOCH_TABLES: usize = 2;
 
 /// What takes the steps.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
 enum Stepper<B: Backend> {
     Hinge(Hinge<B>),
     Likelihood(Likelihood<B>),
@@ -53,48 +60,74 @@ impl<B: Backend> Stepper<B> {
     }
 }
 
-/// Returns the model of the best epoch. `progress` hears the share of the epochs that is done, and each that ends.
-pub fn run_epochs<B: Backend>(
-    set: &mut TrainingSet<'_>,
-    held_out: &HeldOut<'_, B>,
-    (warm, likelihood): (Tuned, Likelihood<B>),
-    settings: &Settings,
-    rng: Random,
-    progress: &dyn Fn(Progress),
-) -> Result<Tuned> {
-    let (backend, epochs) = (held_out.backend, settings.epochs.unwrap_or(DEFAULT_EPOCHS));
-    let (mut stepper, mut knobs) = match settings.loss {
-        Loss::Log => (Stepper::Likelihood(likelihood), warm.knobs),
-        _ => {
-            let hinge = Hinge::new(warm.model.clone(), set, likelihood.augmentation, settings.pairwise, rng);
-            (Stepper::Hinge(hinge), warm.knobs.without_bias())
-        }
-    };
-    // On scribbles nearly all labels are the model's own, and it can drift. So there the warm start competes too.
-    let mut best = (set.latent_pixels() > 0 && !set.store.has_positives()).then(|| (0, warm.clone()));
-    let (mut last, mut fresh_pixels) = (warm.model, 0);
-    for epoch in 1..=epochs {
-        if let Stepper::Hinge(hinge) = &stepper {
-            // Positive examples are found anew once about as many pixels have been trained on as they have.
-            if fresh_pixels == 0 && set.latent_pixels() > 0 {
-                set.relabel(backend, Guide::Model(&last))?;
-                fresh_pixels = set.latent_pixels();
+/// The state between two epochs.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Epochs<B: Backend> {
+    stepper: Stepper<B>,
+    augmentation: Augmentation,
+    /// The epochs that have been run.
+    done: usize,
+    knobs: Knobs,
+    best: Option<(usize, Tuned)>,
+    last: Model,
+    /// The pixels to train on before the positive examples are found anew.
+    fresh_pixels: usize,
+}
+
+impl<B: Backend> Epochs<B> {
+    pub fn new(
+        set: &TrainingSet<'_>,
+        (warm, likelihood): (Tuned, Likelihood<B>),
+        settings: &Settings,
+        rng: Random,
+    ) -> Self {
+        let augmentation = likelihood.augmentation;
+        let (stepper, knobs) = match settings.loss {
+            Loss::Log => (Stepper::Likelihood(likelihood), warm.knobs),
+            _ => {
+                let hinge = Hinge::new(warm.model.clone(), set, augmentation, settings.pairwise, rng);
+                (Stepper::Hinge(hinge), warm.knobs.without_bias())
             }
-            fresh_pixels = fresh_pixels.saturating_sub(EPOCH_STEPS * hinge.batch_pixels());
-        }
-        let span = [epoch - 1, epoch].map(|count| count as f64 / epochs as f64);
-        let (objective, model) = stepper.epoch(backend, set, span, &|done| progress(Progress::Epochs(done)))?;
-        let tuned = held_out.tune(&set.store, &model, Some(knobs))?;
-        progress(Progress::Epoch(Epoch { epoch, objective, held_out_iou: Some(tuned.iou), duality_gap: None }));
-        (knobs, last) = (tuned.knobs, tuned.model.clone());
-        match &best {
-            Some((best_epoch, best)) if best.score >= tuned.score => {
-                if settings.epochs.is_none() && epoch - best_epoch >= PATIENCE {
-                    break;
-                }
-            }
-            _ => best = Some((epoch, tuned)),
-        }
+        };
+        // On scribbles nearly all labels are the model's own, and it can drift. So there the warm start competes too.
+        let best = (set.latent_pixels() > 0 && !set.store.has_positives()).then(|| (0, warm.clone()));
+        Self { stepper, augmentation, done: 0, knobs, best, last: warm.model, fresh_pixels: 0 }
     }
-    Ok(best.expect("there is at least one epoch").1)
+
+    /// Returns the model of the best epoch. Progress is the share of the epochs that is done, and each that ends.
+    pub fn run(mut self, set: &mut TrainingSet<'_>, run: &Run<'_, B>) -> Result<(Tuned, Augmentation)> {
+        let Run { held_out, settings, journal, progress } = *run;
+        let (backend, epochs) = (held_out.backend, settings.epochs.unwrap_or(DEFAULT_EPOCHS));
+        if let Stepper::Hinge(hinge) = &mut self.stepper {
+            hinge.refresh(backend, set)?;
+        }
+        for epoch in self.done + 1..=epochs {
+            journal.keep(Phase::Fit, &set.store, &self)?;
+            if let Stepper::Hinge(hinge) = &mut self.stepper {
+                // Positive examples are found anew once about as many pixels have been trained on as they have.
+                if self.fresh_pixels == 0 && set.latent_pixels() > 0 {
+                    set.relabel(backend, Guide::Model(&self.last))?;
+                    hinge.refresh(backend, set)?;
+                    self.fresh_pixels = set.latent_pixels();
+                }
+                self.fresh_pixels = self.fresh_pixels.saturating_sub(EPOCH_STEPS * hinge.batch_pixels());
+            }
+            let span = [epoch - 1, epoch].map(|count| count as f64 / epochs as f64);
+            let (objective, model) =
+                self.stepper.epoch(backend, set, span, &|done| progress(Progress::Epochs(done)))?;
+            let tuned = held_out.tune(&set.store, &model, Some(self.knobs))?;
+            progress(Progress::Epoch(Epoch { epoch, objective, held_out_iou: Some(tuned.iou), duality_gap: None }));
+            (self.done, self.knobs, self.last) = (epoch, tuned.knobs, tuned.model.clone());
+            match &self.best {
+                Some((best_epoch, best)) if best.score >= tuned.score => {
+                    if settings.epochs.is_none() && epoch - best_epoch >= PATIENCE {
+                        break;
+                    }
+                }
+                _ => self.best = Some((epoch, tuned)),
+            }
+        }
+        Ok((self.best.expect("there is at least one epoch").1, self.augmentation))
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::store::{Piece, Store};
 use super::table::log_loss;
 use super::training_set::TrainingSet;
@@ -22,7 +24,7 @@ const MOST_SMOOTHING: i32 = 16;
 const SMOOTHING_TOLL: f64 = 2e-5;
 
 /// A setting on the lattice that is searched.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Knobs {
     /// 0 for none. From 1, which is a strength of 1/4, every second step doubles it.
     smoothing: i32,
@@ -57,7 +59,7 @@ impl Knobs {
 }
 
 /// A model with its knobs set, and how it does.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Tuned {
     pub model: Model,
     pub knobs: Knobs,

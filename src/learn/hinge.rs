@@ -1,6 +1,7 @@
 //! Subgradient descent on the structured hinge.
 
 use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
 
 use super::adam::{Adam, Descent};
 use super::augment::Augmentation;
@@ -53,6 +54,8 @@ pub fn subgradient<B: Backend>(
 }
 
 /// A model being fitted by the hinge.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
 pub struct Hinge<B: Backend> {
     model: Model,
     /// A source of batches for each loss in the set, and one for unlabelled images.
@@ -97,6 +100,12 @@ impl<B: Backend> Hinge<B> {
     /// About how many pixels a step takes.
     pub fn batch_pixels(&self) -> usize {
         self.sources.iter().map(|(_, crops)| crops.batch_pixels).sum()
+    }
+
+    /// Catches up with a set whose labels have changed, or with a checkpoint that it was read from.
+    pub fn refresh(&mut self, backend: &B, set: &TrainingSet<'_>) -> Result<()> {
+        let bank = &self.model.bank;
+        self.sources.iter_mut().try_for_each(|(loss, crops)| crops.refresh(backend, &set.train_under(*loss), bank))
     }
 
     /// Takes one step on a new batch of each loss, and returns their hinge for each pixel before it.

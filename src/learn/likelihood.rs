@@ -1,6 +1,7 @@
 //! Maximum likelihood on sampled pixels: the warm start of every loss, and all of `log`.
 
 use ndarray::ArrayView2;
+use serde::{Deserialize, Serialize};
 
 use super::Random;
 use super::adam::Descent;
@@ -27,12 +28,15 @@ pub fn table_rows(known_pixels: usize, dimensions: usize) -> usize {
 }
 
 /// A model being fitted by likelihood.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
 pub struct Likelihood<B: Backend> {
     pub model: Model,
     pub augmentation: Augmentation,
     optimiser: Descent,
     rows: usize,
     /// The table that the features were standardised on, until it is trained on.
+    #[serde(skip)]
     first: Option<Table<B>>,
     rng: Random,
 }

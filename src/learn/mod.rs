@@ -4,6 +4,7 @@ mod adam;
 mod augment;
 mod batch;
 mod brightness;
+mod checkpoint;
 mod crops;
 mod cutting_plane;
 mod descent;
@@ -14,6 +15,7 @@ mod hinge;
 mod latent;
 mod likelihood;
 mod linear;
+mod passes;
 mod problem;
 mod recent;
 mod relabel;
@@ -29,11 +31,12 @@ mod warm_start;
 mod warp;
 mod working_set;
 
+pub use checkpoint::Checkpoint;
 pub use hinge::{Subgradient, subgradient};
 pub use problem::{Fit, Plane, Problem, Solver};
 pub use semi::Round;
 pub use settings::{DEFAULT_EPOCHS, Learner, Loss, Metric, Regularizer, Semi, Settings};
-pub use trainer::{Epoch, Progress, Trained, train};
+pub use trainer::{Epoch, Progress, Trained, train, train_with_checkpoint};
 
 /// Its stream is fixed across platforms and versions of `rand`.
 type Random = rand::rngs::Xoshiro256PlusPlus;

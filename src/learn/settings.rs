@@ -1,6 +1,6 @@
 //! What the user chooses.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::data::Annotation;
@@ -12,7 +12,7 @@ use crate::model::{FeatureKind, Scale, UnaryKind};
 pub const DEFAULT_EPOCHS: usize = 12;
 
 /// What training minimises.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Loss {
     /// `pascal` for masks, `lbc` for trimaps and `fullness` for boxes

@@ -1,7 +1,10 @@
 //! The training set as the learner sees it: a summary of every example, and a few of them in memory.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
 
 use super::latent::Latent;
 use super::recent::Recent;
@@ -25,7 +28,7 @@ const SHORTEST: usize = 8;
 const LEAST_BLOCKS: usize = 4;
 
 /// A rectangle of an example, with the counts of its labels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Piece {
     pub example: usize,
     pub rect: Rect,
@@ -38,7 +41,10 @@ pub struct Summary {
     pub moments: Moments,
     /// None for an image without labels.
     pub loss: Option<Loss>,
-    fingerprint: u64,
+    /// Of its image, and of its labels.
+    pub fingerprints: [u64; 2],
+    /// The value about which its brightness is varied.
+    black: f32,
     pub is_trimap: bool,
     /// Whether its labels leave something open.
     pub is_latent: bool,
@@ -47,6 +53,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    fn mask_of(&self, runs: &Runs) -> Mask {
+        let labels = runs.iter().flat_map(|&(label, count)| std::iter::repeat_n(label, count as usize));
+        Mask::from_labels(self.whole.rect.width, labels.collect())
+    }
+
     /// Its share of the memory. Grey counts as colour, since a mask and a pyramid come with it.
     pub fn values(&self) -> usize {
         self.whole.rect.area() * self.moments.channels().max(3)
@@ -59,7 +70,11 @@ pub struct Loaded {
     /// The labels to train on. For weak labels they are the latest positive example.
     pub mask: Mask,
     pub latent: Latent,
+    pub black: f32,
 }
+
+/// A mask as runs of one label.
+pub type Runs = Vec<(u8, u32)>;
 
 /// The rectangle of an example as one piece, and as blocks.
 fn pieces(example: usize, mask: &Mask) -> (Piece, Vec<Piece>) {
@@ -79,8 +94,8 @@ pub struct Store<'a> {
     loss: Loss,
     pub fullness: f64,
     pub summaries: Vec<Summary>,
-    /// The positive examples that have been found, as runs of one label.
-    positives: HashMap<usize, Vec<(u8, u32)>>,
+    /// The positive examples that have been found.
+    positives: HashMap<usize, Runs>,
     recent: Mutex<Recent<Arc<Loaded>>>,
 }
 
@@ -120,10 +135,25 @@ impl<'a> Store<'a> {
     fn summarise(&self, example: usize) -> Result<Summary> {
         let (name, image, mask, annotation) = (self.load)(example)?.into_parts();
         let (loss, is_trimap) = (self.loss.under(&annotation), annotation == Annotation::Trimap);
-        let fingerprint = image.fingerprint();
+        let labels = BuildHasherDefault::<DefaultHasher>::new().hash_one((mask.labels(), format!("{annotation:?}")));
+        let fingerprints = [image.fingerprint(), labels];
+        // Zero, unless the values lie in a sliver far from it. A gain about zero would then move them out of sight.
+        let black = image
+            .range()
+            .map_or(0.0, |[low, high]| if low < high { 0f32.clamp(2.0 * low - high, 2.0 * high - low) } else { 0.0 });
         let (image, latent, mask) = self.prepare(image, mask, annotation);
         let ((whole, blocks), is_latent) = (pieces(example, &mask), !matches!(latent, Latent::None));
-        Ok(Summary { name, moments: Moments::of(&image), loss, fingerprint, is_trimap, is_latent, whole, blocks })
+        Ok(Summary {
+            name,
+            moments: Moments::of(&image),
+            loss,
+            fingerprints,
+            black,
+            is_trimap,
+            is_latent,
+            whole,
+            blocks,
+        })
     }
 
     /// How many of these examples, from the first, may be in memory together.
@@ -149,10 +179,9 @@ impl<'a> Store<'a> {
         let (name, image, mask, annotation) = (self.load)(index)?.into_parts();
         let (summary, (image, latent, mut mask)) = (&self.summaries[index], self.prepare(image, mask, annotation));
         if let Some(runs) = self.positives.get(&index) {
-            let labels = runs.iter().flat_map(|&(label, count)| std::iter::repeat_n(label, count as usize));
-            mask = Mask::from_labels(summary.whole.rect.width, labels.collect());
+            mask = summary.mask_of(runs);
         }
-        let loaded = Loaded { pyramid: Pyramid::new(&image), mask, latent };
+        let loaded = Loaded { pyramid: Pyramid::new(&image), mask, latent, black: summary.black };
         let is_same = |block: &Piece| block.sides == loaded.mask.window(block.rect).map(Sides::of).sum();
         let is_unchanged =
             (image.frame(), loaded.pyramid.channels()) == (summary.whole.rect, summary.moments.channels());
@@ -168,8 +197,8 @@ impl<'a> Store<'a> {
     /// The examples without labels, less any that is a copy of another example.
     pub fn unlabelled(&self) -> Vec<usize> {
         let labelled = self.summaries.iter().filter(|summary| summary.loss.is_some());
-        let mut seen: HashSet<u64> = labelled.map(|summary| summary.fingerprint).collect();
-        (0..self.summaries.len()).filter(|&example| seen.insert(self.summaries[example].fingerprint)).collect()
+        let mut seen: HashSet<u64> = labelled.map(|summary| summary.fingerprints[0]).collect();
+        (0..self.summaries.len()).filter(|&example| seen.insert(self.summaries[example].fingerprints[0])).collect()
     }
 
     /// Some examples, in groups that may be worked on at one time.
@@ -209,6 +238,15 @@ impl<'a> Store<'a> {
         Ok(())
     }
 
+    /// The labels that have been replaced, by their example.
+    pub fn positives(&self) -> &HashMap<usize, Runs> {
+        &self.positives
+    }
+
+    pub fn set_runs(&mut self, example: usize, runs: &Runs) {
+        self.set_labels(example, self.summaries[example].mask_of(runs));
+    }
+
     fn set_labels(&mut self, example: usize, mask: Mask) {
         let summary = &mut self.summaries[example];
         (summary.whole, summary.blocks) = pieces(example, &mask);
@@ -216,7 +254,8 @@ impl<'a> Store<'a> {
             .insert(example, mask.labels().chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect());
         let recent = self.recent.get_mut().unwrap_or_else(PoisonError::into_inner);
         if let Some(loaded) = recent.get(example) {
-            let loaded = Loaded { pyramid: loaded.pyramid.clone(), mask, latent: loaded.latent.clone() };
+            let loaded =
+                Loaded { pyramid: loaded.pyramid.clone(), mask, latent: loaded.latent.clone(), black: loaded.black };
             recent.put(example, Arc::new(loaded), summary.values());
         }
     }

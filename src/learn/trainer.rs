@@ -1,20 +1,19 @@
 //! The learning loop, written once for every backend.
 
-use std::cell::RefCell;
-
 use rand::SeedableRng;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::epochs::run_epochs;
-use super::held_out::{HeldOut, Tuned};
-use super::linear::fit_linear;
+use super::checkpoint::{History, Journal, Phase};
+use super::epochs::Epochs;
+use super::held_out::HeldOut;
+use super::passes::Passes;
 use super::relabel::Guide;
-use super::semi::run_rounds;
+use super::semi::Rounds;
 use super::split::Holds;
 use super::store::{Store, Summary};
 use super::training_set::TrainingSet;
 use super::warm_start::warm_start;
-use super::{DEFAULT_EPOCHS, Fit, Learner, Loss, Random, Round, Settings};
+use super::{Checkpoint, DEFAULT_EPOCHS, Learner, Loss, Random, Round, Settings};
 use crate::Result;
 use crate::backend::Backend;
 use crate::data::Examples;
@@ -23,10 +22,6 @@ use crate::model::{Bank, Input, Model};
 
 /// The warm start takes about as long as this many epochs.
 const WARM_START_EPOCHS: f64 = 14.0;
-/// How often the cutting-plane method finds the positive examples of weak labels, and solves for them.
-const LATENT_ROUNDS: usize = 2;
-/// Its most passes, unless they are given.
-const MOST_PASSES: usize = 400;
 
 /// How far training has come.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +41,7 @@ pub enum Progress {
 }
 
 /// The record of one epoch, or of one pass of the cutting-plane method.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Epoch {
     /// Its number, from 1.
     pub epoch: usize,
@@ -66,6 +61,8 @@ pub struct Trained {
     pub model: Model,
     /// Its pooled IoU on held-out data, unless there was too little to hold any out.
     pub held_out_iou: Option<f64>,
+    /// The examples that were held out as wholes, by their index. With few images, only parts of them are.
+    pub held_out: Vec<usize>,
     /// Each loss that was used, with its number of examples.
     pub losses: Vec<(Loss, usize)>,
     /// Every epoch that was run.
@@ -117,35 +114,12 @@ fn bank_for(summaries: &[Summary], settings: &Settings) -> Result<Bank> {
     Ok(Bank::new(settings.features, input, sides[sides.len() / 2]))
 }
 
-/// Fits a linear model by the cutting-plane method. Around weak labels, that is the concave-convex procedure.
-fn run_passes<B: Backend>(
-    set: &mut TrainingSet<'_>,
-    held_out: &HeldOut<'_, B>,
-    mut tuned: Tuned,
-    settings: &Settings,
-    progress: &dyn Fn(Progress),
-) -> Result<Tuned> {
-    let (most, mut earlier) = (settings.epochs.unwrap_or(MOST_PASSES), 0);
-    let rounds = if set.latent_pixels() > 0 { LATENT_ROUNDS.min(most) } else { 1 };
-    for round in 0..rounds {
-        set.relabel(held_out.backend, Guide::Model(&tuned.model))?;
-        let report = |fit: &Fit| {
-            let gap = fit.gap.map(|gap| gap / fit.objective.max(f64::MIN_POSITIVE));
-            // The gap falls about geometrically, to a hundredth.
-            let done = gap.map_or(0.0, |gap| gap.log(0.01).clamp(0.0, 1.0));
-            progress(Progress::Epochs((round as f64 + done) / rounds as f64));
-            progress(Progress::Epoch(Epoch {
-                epoch: earlier + fit.passes,
-                objective: fit.objective,
-                held_out_iou: None,
-                duality_gap: gap,
-            }));
-        };
-        let (model, fit) =
-            fit_linear(held_out.backend, set, &tuned.model, (settings, (most - earlier) / (rounds - round)), &report)?;
-        (tuned, earlier) = (held_out.tune(&set.store, &model, None)?, earlier + fit.passes);
-    }
-    Ok(tuned)
+/// What every phase of training works with.
+pub(super) struct Run<'a, B: Backend> {
+    pub held_out: &'a HeldOut<'a, B>,
+    pub settings: &'a Settings,
+    pub journal: &'a Journal<'a>,
+    pub progress: &'a dyn Fn(Progress),
 }
 
 /// Learns a segmenter. The same examples and settings give the same model on one backend.
@@ -155,55 +129,97 @@ pub fn train<B: Backend>(
     settings: &Settings,
     progress: &dyn Fn(Progress),
 ) -> Result<Trained> {
+    train_with_checkpoint(backend, examples, settings, None, progress)
+}
+
+/// The same, saving its state after each round of the warm start and each epoch. A run that goes on from that state
+/// gives the same model as an unbroken one.
+///
+/// ```
+/// use holseg::experiment::scenes::scene;
+/// use holseg::learn::{Checkpoint, train_with_checkpoint};
+/// use holseg::{Cpu, Settings, model::FeatureKind};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// let checkpoint = Checkpoint { path: folder.path().join("run.checkpoint"), resume: true };
+/// let settings = Settings { features: FeatureKind::Raw, epochs: Some(2), ..Settings::default() };
+/// let run = || train_with_checkpoint(&Cpu, &[scene(32, 0)], &settings, Some(&checkpoint), &|_| {});
+/// // The second run finds the checkpoint, and repeats only the last epoch.
+/// assert_eq!(run()?.model, run()?.model);
+/// # Ok::<(), holseg::Error>(())
+/// ```
+pub fn train_with_checkpoint<B: Backend>(
+    backend: &B,
+    examples: &(impl Examples + ?Sized),
+    settings: &Settings,
+    checkpoint: Option<&Checkpoint>,
+    progress: &dyn Fn(Progress),
+) -> Result<Trained> {
     settings.check()?;
     let store = Store::new(examples, settings, &|done| progress(Progress::Reading(done)))?;
     let bank = bank_for(&store.summaries, settings)?;
     let mut rng = Random::seed_from_u64(settings.seed);
-    let mut set = TrainingSet::new(store, &mut rng);
+    let set = &mut TrainingSet::new(store, &mut rng);
     set.relabel(backend, Guide::Guess(&bank))?;
+    let held_out = &HeldOut::new(backend, set, settings)?;
+    let journal = &Journal::open(checkpoint, set, settings)?;
+
     let epochs = settings.epochs.filter(|_| settings.learner == Learner::Subgradient).unwrap_or(DEFAULT_EPOCHS);
     let warm_share = WARM_START_EPOCHS / (WARM_START_EPOCHS + epochs as f64);
-    let (model, likelihood) =
-        warm_start(backend, [&set.train(), &set.held()], set.split.holds, bank, settings, &|done| {
-            progress(Progress::WarmStart(warm_share * done))
-        })?;
-
-    let held_out = HeldOut::new(backend, &set, settings)?;
-    let warm = held_out.tune(&set.store, &model, None)?;
-    let (is_unseen, augmentation) = (set.split.holds != Holds::Nothing, likelihood.augmentation);
-    let (history, rounds) = (RefCell::new(Vec::new()), RefCell::new(Vec::new()));
-    let record = |event: Progress| match event {
-        Progress::Epoch(epoch) => {
-            let epoch = Epoch { held_out_iou: epoch.held_out_iou.filter(|_| is_unseen), ..epoch };
-            history.borrow_mut().push(epoch);
-            progress(Progress::Epoch(epoch));
-        }
-        Progress::Epochs(done) => progress(Progress::Epochs(warm_share + (1.0 - warm_share) * done)),
-        Progress::Round(round) => {
-            let round = Round { held_out_iou: round.held_out_iou.filter(|_| is_unseen), ..round };
-            rounds.borrow_mut().push(round);
-            progress(Progress::Round(round));
-        }
-        other => progress(other),
+    let holds = set.split.holds;
+    let unseen = |iou: Option<f64>| iou.filter(|_| holds != Holds::Nothing);
+    let record = |event: Progress| {
+        progress(match event {
+            Progress::WarmStart(done) => Progress::WarmStart(warm_share * done),
+            Progress::Epochs(done) => Progress::Epochs(warm_share + (1.0 - warm_share) * done),
+            Progress::Epoch(epoch) => {
+                let epoch = Epoch { held_out_iou: unseen(epoch.held_out_iou), ..epoch };
+                journal.history.borrow_mut().epochs.push(epoch);
+                Progress::Epoch(epoch)
+            }
+            Progress::Round(round) => {
+                let round = Round { held_out_iou: unseen(round.held_out_iou), ..round };
+                journal.history.borrow_mut().rounds.push(round);
+                Progress::Round(round)
+            }
+            other => other,
+        })
     };
-    let best = match settings.learner {
-        Learner::Subgradient => run_epochs(&mut set, &held_out, (warm, likelihood), settings, rng, &record)?,
-        Learner::CuttingPlane => run_passes(&mut set, &held_out, warm, settings, &record)?,
+    let run = &Run { held_out, settings, journal, progress: &record };
+
+    // Each phase asks for the one before it only if the checkpoint is not from itself.
+    let warm = |set: &TrainingSet<'_>| {
+        let (model, likelihood) = warm_start(set, bank, run)?;
+        Ok((held_out.tune(&set.store, &model, None)?, likelihood))
+    };
+    let fit = |set: &mut TrainingSet<'_>| match settings.learner {
+        Learner::Subgradient => {
+            journal.resume_or(Phase::Fit, || Ok(Epochs::new(set, warm(set)?, settings, rng)))?.run(set, run)
+        }
+        Learner::CuttingPlane => {
+            let begin = || warm(set).map(|(tuned, likelihood)| Passes::new(tuned, likelihood.augmentation));
+            journal.resume_or(Phase::Fit, begin)?.run(set, run)
+        }
     };
     let unlabeled = set.store.unlabelled().len();
     let (best, kept_round) = if unlabeled == 0 {
-        (best, 0)
+        (fit(set)?.0, 0)
     } else {
-        run_rounds(&mut set, &held_out, best, augmentation, settings, &record)?
+        let begin = || fit(set).and_then(|initial| Rounds::new(backend, set, initial, settings.seed));
+        journal.resume_or(Phase::Rounds, begin)?.run(set, run)?
     };
+
     let count = |&loss: &Loss| (loss, set.store.summaries.iter().filter(|summary| summary.loss == Some(loss)).count());
+    let held = set.split.held.chunk_by(|a, b| a.example == b.example).filter(|_| holds == Holds::Images);
+    let History { epochs: history, rounds } = journal.history.take();
     Ok(Trained {
         model: Model { scale: settings.scale, ..best.model },
-        held_out_iou: is_unseen.then_some(best.iou),
+        held_out_iou: unseen(Some(best.iou)),
+        held_out: held.map(|pieces| pieces[0].example).collect(),
         losses: <Loss as clap::ValueEnum>::value_variants().iter().map(count).filter(|(_, count)| *count > 0).collect(),
-        history: history.into_inner(),
+        history,
         unlabeled,
-        rounds: rounds.into_inner(),
+        rounds,
         kept_round,
     })
 }

@@ -3,14 +3,18 @@
 use std::cell::Cell;
 
 use rand::SeedableRng;
+use serde::{Deserialize, Serialize};
 
 use super::augment::Augmentation;
 use super::brightness::fit_brightness;
+use super::checkpoint::Phase;
 use super::likelihood::{Likelihood, table_rows};
 use super::sampler::Sampler;
 use super::split::Holds;
 use super::table::Table;
-use super::{Random, Settings};
+use super::trainer::Run;
+use super::training_set::TrainingSet;
+use super::{Progress, Random, Settings};
 use crate::Result;
 use crate::backend::Backend;
 use crate::model::{Bank, FeatureKind, Model};
@@ -48,10 +52,14 @@ struct Trials<'a, B: Backend> {
 
 impl<B: Backend> Trials<'_, B> {
     /// Every trial is judged on the same pixels.
-    fn run(&self, bank: Bank, augmentation: Augmentation) -> Result<Trial<B>> {
-        let (backend, rng) = (self.backend, Random::seed_from_u64(self.settings.seed));
+    fn check(&self, bank: &Bank) -> Result<Table<B>> {
         let rows = table_rows(4 * self.held.sides().known(), 2 * bank.dimensions());
-        let check = Table::draw(backend, self.held, &bank, Augmentation::default(), rows, &mut rng.clone())?;
+        let rng = &mut Random::seed_from_u64(self.settings.seed);
+        Table::draw(self.backend, self.held, bank, Augmentation::default(), rows, rng)
+    }
+
+    fn run(&self, bank: Bank, augmentation: Augmentation) -> Result<Trial<B>> {
+        let (backend, rng, check) = (self.backend, Random::seed_from_u64(self.settings.seed), self.check(&bank)?);
         let mut learner = Likelihood::new(backend, self.train, bank, self.settings.unary, augmentation, rng)?;
         for _ in 0..TRIAL_ROUNDS {
             learner.round(backend, self.train, 1.0)?;
@@ -95,35 +103,43 @@ impl<B: Backend> Trials<'_, B> {
     }
 }
 
-/// Returns the best model, and the learner to go on with. `progress` hears the share that is done.
-pub fn warm_start<B: Backend>(
-    backend: &B,
-    [train, held]: [&Sampler<'_>; 2],
-    holds: Holds,
-    bank: Bank,
-    settings: &Settings,
-    progress: &dyn Fn(f64),
-) -> Result<(Model, Likelihood<B>)> {
-    let done = Cell::new(0);
+/// The state between two rounds of the winner.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+struct Warming<B: Backend> {
+    learner: Likelihood<B>,
+    /// The least held-out error, and the model to take.
+    best: (f64, Model),
+    rounds: usize,
+}
+
+/// Returns the best model, and the learner to go on with. Progress is the share of the warm start that is done.
+pub fn warm_start<B: Backend>(set: &TrainingSet<'_>, bank: Bank, run: &Run<'_, B>) -> Result<(Model, Likelihood<B>)> {
+    let (&Run { held_out, settings, journal, progress }, done) = (run, Cell::new(0));
+    let (backend, train, held) = (held_out.backend, &set.train(), &set.held());
     let tick = || {
         done.set(done.get() + 1);
-        progress(done.get() as f64 / (TRIALS * TRIAL_ROUNDS + ROUNDS) as f64);
+        progress(Progress::WarmStart(done.get() as f64 / (TRIALS * TRIAL_ROUNDS + ROUNDS) as f64));
     };
-
-    let trials = Trials { backend, train, held, settings, tick: &tick };
-    let Trial { mut learner, check, error } = trials.choose(bank, holds)?;
-    done.set(TRIALS * TRIAL_ROUNDS);
-
-    let mut best = (error, learner.averaged());
-    for round in 0..ROUNDS {
-        learner.round(backend, train, 1.0 - 0.8 * round as f32 / ROUNDS as f32)?;
-        let model = learner.averaged();
+    let (trials, mut check) = (Trials { backend, train, held, settings, tick: &tick }, None);
+    let mut state = journal.resume_or(Phase::WarmStart, || {
+        let winner = trials.choose(bank, set.split.holds)?;
+        check = Some(winner.check);
+        Ok(Warming { best: (winner.error, winner.learner.averaged()), learner: winner.learner, rounds: 0 })
+    })?;
+    let check = check.map_or_else(|| trials.check(&state.learner.model.bank), Ok)?;
+    done.set(TRIALS * TRIAL_ROUNDS + state.rounds);
+    for round in state.rounds..ROUNDS {
+        journal.keep(Phase::WarmStart, &set.store, &state)?;
+        state.learner.round(backend, train, 1.0 - 0.8 * round as f32 / ROUNDS as f32)?;
+        let model = state.learner.averaged();
         let error = check.error(backend, &model, settings.metric())?;
         // Of models that the sample cannot tell apart, the longer trained is the better bet.
-        if error <= 1.02 * best.0 {
-            best = (error.min(best.0), model);
+        if error <= 1.02 * state.best.0 {
+            state.best = (error.min(state.best.0), model);
         }
+        state.rounds += 1;
         tick();
     }
-    Ok((best.1, learner))
+    Ok((state.best.1, state.learner))
 }

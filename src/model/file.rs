@@ -145,6 +145,19 @@ impl Model {
     }
 }
 
+/// As the bytes of its file.
+impl Serialize for Model {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.to_bytes().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Model {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        Self::from_bytes(&Vec::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
 impl Header {
     fn read(bytes: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]

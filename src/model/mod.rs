@@ -11,7 +11,9 @@ mod scale;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
+use crate::Result;
 use crate::data::Image;
+use crate::error::ensure;
 
 pub(crate) use bank::LUMINANCE;
 pub use bank::{Bank, FeatureKind};
@@ -45,6 +47,14 @@ impl Model {
             net: Net::random(unary, dimensions, &mut Xoshiro256PlusPlus::seed_from_u64(seed)),
             pairwise: Pairwise::projected([0.25; EDGE_TERMS]),
         }
+    }
+
+    /// The model with a constant added to every score. Above 0 it finds more, and below 0 it errs less often in what it
+    /// finds.
+    pub fn with_bias(mut self, bias: f32) -> Result<Self> {
+        ensure!(bias.abs() <= 1e6, "the bias must be from -1e6 to 1e6, but is {bias}");
+        self.net.shift(bias);
+        Ok(self)
     }
 
     /// The resolution at which the model works.

@@ -100,9 +100,8 @@ fn the_coding_is_decided_for_the_whole_set() {
 #[test]
 fn ambiguous_masks_are_refused() {
     assert!(read(&[grey(&[0, 1])], Some("3"), None).unwrap_err().contains("--class 3 occurs in no mask"));
-    assert!(
-        read(&[Row(1, ColorType::Rgb, BitDepth::Eight, None, &[9, 0, 0])], None, None).unwrap_err().contains("colour")
-    );
+    let colours = Row(2, ColorType::Rgb, BitDepth::Eight, None, &[9, 0, 0, 0, 9, 0]);
+    assert!(read(&[colours], None, None).unwrap_err().contains("#000900, #090000; name the foreground"));
 }
 
 #[test]
@@ -147,11 +146,10 @@ fn a_keyed_out_colour_is_still_a_value() {
 }
 
 #[test]
-fn a_jpeg_is_refused_as_a_mask_and_when_it_is_cut_short() {
+fn a_jpeg_is_refused_when_it_is_cut_short() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("disc.jpg");
     image::GrayImage::from_fn(99, 99, |x, y| [if x * x + y * y < 5000 { 255 } else { 0 }].into()).save(&path).unwrap();
-    assert!(Coding::default().legend(&[&path]).err().unwrap().to_string().contains("is a JPEG"));
     let bytes = std::fs::read(&path).unwrap();
     std::fs::write(&path, [&bytes[..], b"\xff\xda a phone's trailer"].concat()).unwrap();
     assert_eq!(Image::open(&path).unwrap().width(), 99);
@@ -162,4 +160,48 @@ fn a_jpeg_is_refused_as_a_mask_and_when_it_is_cut_short() {
 #[test]
 fn a_marker_of_missing_data_is_refused() {
     assert!(Image::new(ndarray::array![[[0.5], [f32::MIN]]]).unwrap_err().to_string().contains("missing data"));
+}
+
+#[test]
+fn a_colour_is_found_whatever_the_order_of_each_palette() {
+    let (water, land) = ([0xe2, 0xa9, 0x29], [0x84, 0x29, 0xf6]);
+    let (one, other, pixels) = ([water, land].concat(), [land, water].concat(), [land, water, [0; 3]].concat());
+    let palettes =
+        || [&one, &other].map(|palette| Row(3, ColorType::Indexed, BitDepth::Eight, Some(palette), &[0, 1, 1]));
+    let rows: Vec<_> = palettes().into_iter().chain([Row(3, ColorType::Rgb, BitDepth::Eight, None, &pixels)]).collect();
+    assert_eq!(read(&rows, Some("#e2a929"), None), Ok(vec![1, 0, 0, 0, 1, 1, 0, 1, 0]));
+    assert_eq!(read(&rows, Some("#E2A929"), Some("#8429F6")), Ok(vec![1, VOID, VOID, VOID, 1, 1, VOID, 1, 0]));
+    assert_eq!(read(&rows, Some("0"), None), Ok(vec![0, 0, 0, 0, 0, 0, 0, 0, 1]));
+    assert!(read(&rows, Some("#123456"), None).unwrap_err().contains("occurs in no mask"));
+    assert!(read(&rows, Some("1"), None).unwrap_err().contains("--class '#8429F6'"));
+    assert!(read(&palettes(), None, None).unwrap_err().contains("another order"));
+    assert_eq!(read(&palettes(), Some("1"), None), Ok(vec![0, 1, 1, 0, 1, 1]));
+
+    let classes: Vec<u8> = (0..=255).flat_map(|index| [index, 7, 7]).collect();
+    let voc = Row(3, ColorType::Indexed, BitDepth::Eight, Some(&classes), &[0, 15, 255]);
+    assert_eq!(read(&[voc], Some("#0F0707"), None), Ok(vec![0, 1, VOID]));
+}
+
+#[test]
+fn one_colour_on_black_and_a_grey_ramp_are_binary() {
+    assert_eq!(
+        read(&[Row(2, ColorType::Rgb, BitDepth::Eight, None, &[0, 0, 0, 128, 0, 0])], None, None),
+        Ok(vec![0, 1])
+    );
+    let ramp: Vec<u8> = (0..=255).flat_map(|grey| [grey; 3]).collect();
+    let row = Row(3, ColorType::Indexed, BitDepth::Eight, Some(&ramp), &[0, 1, 255]);
+    assert_eq!(read(&[row], Some("nonzero"), None), Ok(vec![0, 1, 1]));
+}
+
+#[test]
+fn a_set_that_is_held_in_alpha_may_have_a_full_mask_or_a_photograph_under_it() {
+    let layer = |pixels| Row(2, ColorType::GrayscaleAlpha, BitDepth::Eight, None, pixels);
+    assert_eq!(
+        read(&[layer(&[0, 0, 0, 255]), layer(&[0, 255, 0, 255]), layer(&[0; 4])], None, None),
+        Ok(vec![0, 1, 1, 1, 0, 0])
+    );
+    let cut_out: Vec<u8> =
+        (0..400u32).flat_map(|at| [at as u8, (at / 256) as u8, 9, if at < 100 { 0 } else { 255 }]).collect();
+    let labels = read(&[Row(400, ColorType::Rgba, BitDepth::Eight, None, &cut_out)], None, None);
+    assert_eq!(labels, Ok([vec![0; 100], vec![1; 300]].concat()));
 }

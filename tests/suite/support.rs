@@ -1,6 +1,6 @@
 //! What the tests share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
@@ -88,6 +88,50 @@ pub fn write_set(folder: &Path, examples: &[Example]) {
         let name = format!("{}.png", example.name());
         save_png(&render(example.image()).into(), &folder.join("images").join(&name)).unwrap();
         example.mask().save(&folder.join("masks").join(&name)).unwrap();
+    }
+}
+
+/// A temporary folder to put a set's files in.
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// A path below it, whose folders exist.
+    pub fn at(&self, name: &str) -> PathBuf {
+        let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        path
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        std::fs::write(self.at(name), content).unwrap();
+        self
+    }
+
+    pub fn grey(&self, name: &str, [width, height]: [u32; 2], value: impl Fn(u32, u32) -> u8) -> &Self {
+        image::GrayImage::from_fn(width, height, |x, y| [value(x, y)].into()).save(self.at(name)).unwrap();
+        self
+    }
+
+    /// An image of noise.
+    pub fn photo(&self, name: &str, size: [u32; 2]) -> &Self {
+        self.grey(name, size, |x, y| random(u64::from(y * size[0] + x)).random())
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        holseg(self.0.path(), arguments)
+    }
+
+    /// The foreground, background and unknown pixels of each pair that `inspect` finds.
+    #[track_caller]
+    pub fn counts(&self, arguments: &str) -> Vec<[u64; 3]> {
+        let found = self.run(&format!("inspect --json {arguments}")).json();
+        let counts =
+            |pair: &serde_json::Value| ["foreground", "background", "unknown"].map(|key| pair[key].as_u64().unwrap());
+        found["pairs"].as_array().unwrap().iter().map(counts).collect()
     }
 }
 

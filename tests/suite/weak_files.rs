@@ -209,11 +209,11 @@ fn one_run_takes_all_three_kinds_and_each_image_its_fullest_label() {
     save(path, "empty.png", 32, &[[0; 512], [128; 512]].concat());
     holseg(path, "train --images images/drawn0.png --trimaps empty.png --out n")
         .fails_with(&["empty.png", "foreground"]);
-    save(path, "small.png", 2, &[0, 128, 128, 255]);
+    save(path, "small.png", 4, &[0, 128, 128, 255]);
     holseg(path, "train --images images/drawn0.png --trimaps small.png --out n").fails_with(&[
         "small.png",
         "32×32",
-        "2×2",
+        "4×1",
     ]);
     assert_eq!(holseg(path, "train --images images --out n").status, Some(2));
 }

@@ -1,12 +1,13 @@
 //! The loss as a function of the two counts of errors.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{FRACTION, ONE};
 use crate::data::{BACKGROUND, FOREGROUND};
 
 /// How many pixels are truly foreground and truly background.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sides {
     /// `P`, the true foreground pixels.
     pub foreground: usize,

@@ -1,5 +1,7 @@
 //! What the labelled images say about the regularisers.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Result;
 use crate::backend::Backend;
 use crate::data::{BACKGROUND, FOREGROUND, Mask, VOID};
@@ -15,6 +17,7 @@ const MOST_LABELLED: usize = 500;
 /// An image looks empty when the model finds less than this share of the foreground that labelled images have.
 const EMPTY_SHARE: f64 = 0.25;
 
+#[derive(Serialize, Deserialize)]
 pub struct Evidence {
     /// The labelled examples that are trained on and not held out in any part, and those that are.
     pub trained: Vec<usize>,

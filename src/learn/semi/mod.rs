@@ -12,12 +12,16 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 pub use round::Round;
 
+use serde::{Deserialize, Serialize};
+
 use self::evidence::Evidence;
 use self::specks::finds_fewer_specks;
 use super::augment::Augmentation;
-use super::held_out::{HeldOut, Knobs, Tuned};
+use super::checkpoint::Phase;
+use super::held_out::{Knobs, Tuned};
 use super::hinge::Hinge;
 use super::likelihood::Likelihood;
+use super::trainer::Run;
 use super::training_set::TrainingSet;
 use super::{Loss, Progress, Random, Settings};
 use crate::Result;
@@ -55,6 +59,7 @@ fn choose(set: &TrainingSet<'_>, rng: &mut Random) -> Vec<usize> {
 }
 
 /// The model between rounds.
+#[derive(Serialize, Deserialize)]
 struct Student {
     model: Model,
     augmentation: Augmentation,
@@ -99,58 +104,78 @@ impl Student {
     }
 }
 
-/// Returns the model after the round that is kept, and that round's number: 0 for the initial model.
-pub fn run_rounds<B: Backend>(
-    set: &mut TrainingSet<'_>,
-    held_out: &HeldOut<'_, B>,
+/// The state between two rounds.
+#[derive(Serialize, Deserialize)]
+pub struct Rounds {
     initial: Tuned,
-    augmentation: Augmentation,
-    settings: &Settings,
-    progress: &dyn Fn(Progress),
-) -> Result<(Tuned, usize)> {
-    let (backend, rng) = (held_out.backend, &mut Random::seed_from_u64(settings.seed));
-    let evidence = Evidence::gather(backend, set, &initial.model)?;
-    // Smoothing that was tuned on an image or two may be strong enough to wipe out the objects of the others.
-    let (learned, thickness) = (initial.model.pairwise, evidence.thickness);
-    let share = (thickness / evidence.doubt.sqrt() as f32 / learned.strength()).min(1.0);
-    let model = Model {
-        pairwise: Pairwise::projected(learned.weights().map(|weight| share * weight)),
-        ..initial.model.clone()
-    };
-    let (mut student, mut is_backed) = (Student { model, augmentation }, false);
-    let mut kept = (initial.clone(), 0);
-    for number in 1..=ROUNDS {
-        let done = (number - 1) as f32 / ROUNDS as f32;
+    evidence: Evidence,
+    student: Student,
+    /// Whether aligned labels or a stated share have brought in what the initial model lacked.
+    is_backed: bool,
+    /// The model to take, and its round: 0 for the initial one.
+    kept: (Tuned, usize),
+    done: usize,
+    rng: Random,
+}
+
+impl Rounds {
+    pub fn new<B: Backend>(
+        backend: &B,
+        set: &TrainingSet<'_>,
+        (initial, augmentation): (Tuned, Augmentation),
+        seed: u64,
+    ) -> Result<Self> {
+        let evidence = Evidence::gather(backend, set, &initial.model)?;
+        // Smoothing that was tuned on an image or two may be strong enough to wipe out the objects of the others.
+        let learned = initial.model.pairwise;
+        let share = (evidence.thickness / evidence.doubt.sqrt() as f32 / learned.strength()).min(1.0);
+        let pairwise = Pairwise::projected(learned.weights().map(|weight| share * weight));
+        let student = Student { model: Model { pairwise, ..initial.model.clone() }, augmentation };
+        let (kept, rng) = ((initial.clone(), 0), Random::seed_from_u64(seed));
+        Ok(Self { initial, evidence, student, is_backed: false, kept, done: 0, rng })
+    }
+
+    /// Returns the model after the round that is kept, and that round's number.
+    pub fn run<B: Backend>(mut self, set: &mut TrainingSet<'_>, run: &Run<'_, B>) -> Result<(Tuned, usize)> {
+        while self.done < ROUNDS && self.done < self.kept.1 + PATIENCE {
+            run.journal.keep(Phase::Rounds, &set.store, &self)?;
+            self.next(set, run)?;
+        }
+        Ok(self.kept)
+    }
+
+    fn next<B: Backend>(&mut self, set: &mut TrainingSet<'_>, run: &Run<'_, B>) -> Result<()> {
+        let (&Run { held_out, settings, progress, .. }, backend) = (run, run.held_out.backend);
+        let Self { initial, evidence, student, rng, .. } = self;
+        let (done, number) = (self.done as f32 / ROUNDS as f32, self.done + 1);
         progress(Progress::Unlabeled(done.into()));
         let unlabelled = choose(set, rng);
-        let solved = round::solve(&set.store, held_out, &evidence, &student.model, &unlabelled, settings.semi, number)?;
+        let solved = round::solve(&set.store, held_out, evidence, &student.model, &unlabelled, settings.semi, number)?;
         let share =
             lift::lift(backend, &mut set.store, &unlabelled, &student.model, &solved, settings.semi.temperature, rng)?;
         set.take_in(&unlabelled);
         student.step(backend, set, solved.is_aligned, settings, 1.0 - 0.7 * done, rng)?;
-        let tuned =
-            held_out.tune_near(&set.store, &student.model, Knobs::of_strength(thickness), TOLL * evidence.doubt)?;
+        let usual = Knobs::of_strength(evidence.thickness);
+        let tuned = held_out.tune_near(&set.store, &student.model, usual, TOLL * evidence.doubt)?;
         student.model = tuned.model.clone();
         progress(Progress::Round(Round { foreground_fraction: share, held_out_iou: Some(tuned.iou), ..solved.round }));
 
-        // Aligned labels or a stated share bring in what the initial model lacked, and then only a clear loss counts
-        // against a round. Without them it has only its own labels, and must show a gain.
-        is_backed |=
+        // Only a clear loss counts against a round that is backed. One with only its own labels must show a gain.
+        self.is_backed |=
             settings.semi.foreground_fraction.is_some() || (solved.is_aligned && !solved.round.is_mostly_empty());
-        let least = if is_backed {
+        let least = if self.is_backed {
             initial.score - evidence.allowance(initial.score)
         } else {
-            kept.0.score.max(initial.score + DEMAND * evidence.doubt)
+            self.kept.0.score.max(initial.score + DEMAND * evidence.doubt)
         };
         let (may_be_clean, models) =
-            (!is_backed && solved.round.empty_share > CLEAN_SET_SHARE, [&initial.model, &tuned.model]);
+            (!self.is_backed && solved.round.empty_share > CLEAN_SET_SHARE, [&initial.model, &tuned.model]);
         if tuned.score > least
-            && (!may_be_clean || finds_fewer_specks(backend, &set.store, &evidence, &unlabelled, models)?)
+            && (!may_be_clean || finds_fewer_specks(backend, &set.store, evidence, &unlabelled, models)?)
         {
-            kept = (tuned, number);
-        } else if number >= kept.1 + PATIENCE {
-            break;
+            self.kept = (tuned, number);
         }
+        self.done = number;
+        Ok(())
     }
-    Ok(kept)
 }

@@ -1,6 +1,6 @@
 //! The first half of a round: the unlabelled images as one problem, with its weights set on held-out data.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::coarse::{Coarse, Sketch};
 use super::evidence::Evidence;
@@ -34,7 +34,7 @@ const SLACK: f64 = 0.02;
 const LEAST_IMAGES: usize = 20;
 
 /// What was decided in a round, and how it came out.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Round {
     /// Its number, from 1.
     pub round: usize,

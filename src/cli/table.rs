@@ -1,0 +1,44 @@
+//! The CSV file of `predict --table`.
+
+use std::io::Write;
+use std::path::Path;
+
+use holseg::Result;
+use holseg::data::write_atomically;
+
+use super::predict::Done;
+
+/// A spreadsheet takes a cell that begins with one of these for a formula.
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+/// A cell that a spreadsheet shows as it is, and neither runs nor turns into a number or a date.
+fn as_text(name: &str) -> String {
+    let is_formula = name.trim_start_matches(' ').starts_with(FORMULA_STARTS);
+    let has_extension = name.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
+    if is_formula || !has_extension { format!("'{name}") } else { name.to_owned() }
+}
+
+pub fn write_table(path: &Path, rows: &[Done]) -> Result<()> {
+    write_atomically(path, |file| -> csv::Result<()> {
+        // Without this mark, Excel reads UTF-8 as its own code page.
+        if rows.iter().any(|row| !row.name.is_ascii()) {
+            file.write_all("\u{feff}".as_bytes())?;
+        }
+        // Quotes keep a name with a semicolon in one cell where that is the separator.
+        let mut table = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(file);
+        table.write_record(["image", "page", "width", "height", "foreground_area", "foreground_share", "objects"])?;
+        for row in rows {
+            let share = format!("{:.6}", row.foreground as f64 / (row.width * row.height) as f64);
+            table.serialize((
+                as_text(&row.name),
+                row.page,
+                row.width,
+                row.height,
+                row.foreground,
+                share,
+                row.objects,
+            ))?;
+        }
+        Ok(table.flush()?)
+    })
+}

@@ -1,0 +1,80 @@
+//! What `train --report` shows.
+
+use std::path::Path;
+
+use holseg::data::picture::{errors, thumbnail};
+use holseg::data::{Annotation, Confusion, Evaluation, Example, Examples, FOREGROUND, ImageScore, Mask, VOID};
+use holseg::{Result, Trained};
+
+use super::device::{Device, on};
+use super::page::{Curve, Page};
+use super::progress::Bar;
+
+/// The most images that are predicted for it, and the size at which their pictures are held meanwhile.
+const MOST_IMAGES: usize = 40;
+const SIDE: usize = 512;
+
+/// The labels to score against. Nothing inside a box is known, so it is taken as full.
+fn truth(example: &Example) -> Result<Mask> {
+    let mask = example.mask();
+    let is_boxed = matches!(example.annotation(), Annotation::Boxes(_));
+    Mask::new(ndarray::Array2::from_shape_fn((mask.height(), mask.width()), |(y, x)| {
+        let label = mask.labels()[y * mask.width() + x];
+        if is_boxed && label == VOID { FOREGROUND } else { label }
+    }))
+}
+
+fn curves(trained: &Trained) -> Vec<Curve> {
+    let is_solved = trained.history.iter().any(|epoch| epoch.duality_gap.is_some());
+    let of_epochs = |title, figure: fn(&holseg::learn::Epoch) -> Option<f64>| Curve {
+        title,
+        step: if is_solved { "pass" } else { "epoch" },
+        points: trained.history.iter().filter_map(|epoch| Some((epoch.epoch as f64, figure(epoch)?))).collect(),
+    };
+    let rounds = trained.rounds.iter().filter_map(|round| Some((round.round as f64, round.held_out_iou?)));
+    vec![
+        of_epochs("Objective", |epoch| Some(epoch.objective)),
+        of_epochs("Held-out IoU", |epoch| epoch.held_out_iou),
+        of_epochs("Duality gap, as a share of the objective", |epoch| epoch.duality_gap),
+        Curve { title: "Held-out IoU with unlabelled images", step: "round", points: rounds.collect() },
+    ]
+}
+
+/// Predicts the held-out images, or else some of the first `labelled` examples, and writes the page.
+pub fn write_page(
+    path: &Path,
+    device: &Device,
+    (examples, labelled): (&impl Examples, usize),
+    trained: &Trained,
+    title: String,
+    facts: Vec<String>,
+) -> Result<()> {
+    let (all, mut subject) = match &trained.held_out[..] {
+        [] => (
+            (0..labelled).collect(),
+            "On training images, since there are too few to hold whole ones out. New images will score lower."
+                .to_owned(),
+        ),
+        held => (
+            held.to_vec(),
+            "On held-out images. They chose the epoch and the smoothing, so new images may score a little lower."
+                .to_owned(),
+        ),
+    };
+    let chosen: Vec<usize> = all.iter().copied().step_by(all.len().div_ceil(MOST_IMAGES)).collect();
+    let (bar, mut scores, mut pictures, mut has_boxes) = (Bar::start(), Vec::new(), Vec::new(), false);
+    for &index in &chosen {
+        bar.set("report", scores.len() as f64 / chosen.len() as f64);
+        let example = examples.load(index)?;
+        let predicted = on!(device, |backend| holseg::predict(backend, &trained.model, example.image()))?.mask;
+        let truth = truth(&example)?;
+        has_boxes |= matches!(example.annotation(), Annotation::Boxes(_));
+        scores.push(ImageScore::new(example.name().to_owned(), Confusion::between(&predicted, &truth)?));
+        pictures.push(thumbnail(&errors(Some(example.image()), &predicted, &truth), SIDE));
+    }
+    if has_boxes {
+        subject += " Boxes are scored as if they were full, so a true outline has misses in their corners.";
+    }
+    let (evaluation, picture) = (&Evaluation::new(scores), &|index: usize| Ok(pictures[index].clone()));
+    Page { title, facts, curves: curves(trained), subject: &subject, evaluation, picture }.write(path)
+}

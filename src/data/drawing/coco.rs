@@ -1,0 +1,158 @@
+//! COCO JSON: one file for many images, with polygons, run lengths or boxes.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+use super::figure::Figure;
+use super::{Drawing, Format, Object, check_coordinates, foreign_path, stated};
+use crate::data::image::check_size;
+use crate::data::{Entry, Rect};
+
+#[derive(Deserialize)]
+struct File {
+    images: Vec<Picture>,
+    annotations: Vec<Annotation>,
+    #[serde(default)]
+    categories: Vec<Category>,
+}
+
+/// Tools write an id as a number or as a string.
+#[derive(Deserialize)]
+struct Id(serde_json::Value);
+
+impl Id {
+    fn text(&self) -> String {
+        self.0.as_str().map_or_else(|| self.0.to_string(), str::to_owned)
+    }
+}
+
+#[derive(Deserialize)]
+struct Picture {
+    id: Id,
+    file_name: String,
+    width: Option<f64>,
+    height: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct Category {
+    id: Id,
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Annotation {
+    image_id: Id,
+    category_id: Id,
+    segmentation: Option<Segmentation>,
+    /// Left, top, width and height.
+    bbox: Option<Vec<f64>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a `segmentation` is neither polygons nor run lengths")]
+enum Segmentation {
+    Polygons(Vec<Vec<f64>>),
+    Polygon(Vec<f64>),
+    /// `size` is height and width.
+    Runs {
+        size: [usize; 2],
+        counts: Vec<u64>,
+    },
+    PackedRuns {
+        size: [usize; 2],
+        counts: String,
+    },
+}
+
+/// Each character holds five bits of a signed number, and a sixth if more follow. From the fourth on, a number is the
+/// difference from the length two before it.
+fn unpack(text: &str) -> Option<Vec<u64>> {
+    let (mut lengths, mut number, mut shift) = (Vec::<u64>::new(), 0i64, 0);
+    for byte in text.bytes() {
+        let bits = i64::from(byte.checked_sub(b'0').filter(|&bits| bits < 64 && shift < 55)?);
+        (number, shift) = (number | (bits & 31) << shift, shift + 5);
+        if bits & 32 == 0 {
+            let difference = if bits & 16 == 0 { number } else { number - (1 << shift) };
+            let before = if lengths.len() > 2 { lengths[lengths.len() - 2] } else { 0 };
+            lengths.push(before.checked_add_signed(difference)?);
+            (number, shift) = (0, 0);
+        }
+    }
+    (shift == 0).then_some(lengths)
+}
+
+fn runs([height, width]: [usize; 2], lengths: Option<Vec<u64>>) -> Result<Figure, String> {
+    check_size(width, height).map_err(|cause| format!("has run lengths where {cause}"))?;
+    let total = |lengths: &Vec<u64>| lengths.iter().try_fold(0u64, |total, &length| total.checked_add(length));
+    let lengths = lengths.filter(|lengths| total(lengths) == Some((width * height) as u64));
+    let lengths = lengths.ok_or(format!("has run lengths that do not add up to {width}×{height} pixels"))?;
+    Ok(Figure::Runs { frame: Rect::whole(width, height), lengths })
+}
+
+fn polygon(numbers: &[f64]) -> Result<Figure, String> {
+    check_coordinates(numbers.iter())?;
+    match numbers.as_chunks() {
+        (points, []) => Ok(Figure::Polygon(points.to_vec())),
+        _ => Err("has a polygon with an odd number of coordinates".into()),
+    }
+}
+
+impl Annotation {
+    /// Its figures, and its box if it states one.
+    fn figures(self) -> Result<(Vec<Figure>, Option<Figure>), String> {
+        let numbers = self.bbox.unwrap_or_default();
+        check_coordinates(numbers.iter())?;
+        let bounds = match numbers[..] {
+            [x, y, width, height] if width > 0.0 && height > 0.0 => {
+                Some(Figure::Box([[x, y], [x + width, y + height]]))
+            }
+            _ => None,
+        };
+        let mut figures = match self.segmentation {
+            Some(Segmentation::Polygons(all)) => {
+                all.iter().map(|numbers| polygon(numbers)).collect::<Result<_, _>>()?
+            }
+            Some(Segmentation::Polygon(numbers)) => vec![polygon(&numbers)?],
+            Some(Segmentation::Runs { size, counts }) => vec![runs(size, Some(counts))?],
+            Some(Segmentation::PackedRuns { size, counts }) => vec![runs(size, unpack(&counts))?],
+            None => Vec::new(),
+        };
+        figures.retain(|figure| !matches!(figure, Figure::Polygon(points) if points.len() < 3));
+        if figures.is_empty() {
+            figures.push(bounds.clone().ok_or("has neither a segmentation nor a box with an area")?);
+        }
+        Ok((figures, bounds))
+    }
+}
+
+pub(super) fn parse(entry: &Entry, text: &str) -> Result<Vec<Drawing>, String> {
+    let file: File = serde_json::from_str(text).map_err(|cause| format!("is not valid COCO JSON: {cause}"))?;
+    let names: HashMap<String, &str> =
+        file.categories.iter().map(|class| (class.id.text(), class.name.trim())).collect();
+    let (mut drawings, mut indices) = (Vec::new(), HashMap::new());
+    for image in &file.images {
+        if indices.insert(image.id.text(), drawings.len()).is_some() {
+            return Err(format!("gives two images the id {}", image.id.text()));
+        }
+        let picture = foreign_path(&image.file_name);
+        drawings.push(Drawing {
+            entry: Entry { name: picture.with_extension(""), ..entry.clone() },
+            format: Format::Coco,
+            picture: Some(picture),
+            size: stated(image.width, image.height),
+            objects: Vec::new(),
+        });
+    }
+    for (count, annotation) in (1..).zip(file.annotations) {
+        let (place, image, class) =
+            (format!("annotation {count}"), annotation.image_id.text(), annotation.category_id.text());
+        let &index =
+            indices.get(&image).ok_or_else(|| format!("{place} is for the image {image}, which is not listed"))?;
+        let (figures, bounds) = annotation.figures().map_err(|cause| format!("{place} {cause}"))?;
+        let name = names.get(&class).map_or(class.clone(), |&name| name.to_owned());
+        drawings[index].objects.push(Object { name, number: Some(class), place, figures, bounds, ..Object::default() });
+    }
+    Ok(drawings)
+}

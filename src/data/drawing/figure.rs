@@ -1,0 +1,132 @@
+//! The shapes that annotation tools draw, and the pixels that each covers.
+
+use std::ops::Range;
+
+use crate::Result;
+use crate::data::{FOREGROUND, Mask, Rect};
+use crate::error::ensure;
+
+/// Pixel `i` runs from `i` to `i + 1`, and is covered if its middle is.
+pub(super) type Point = [f64; 2];
+
+#[derive(Clone)]
+pub(super) enum Figure {
+    /// Two opposite corners. It covers at least one pixel, however thin it is.
+    Box([Point; 2]),
+    Polygon(Vec<Point>),
+    /// The pixels on the way from point to point.
+    Path(Vec<Point>),
+    Disc {
+        centre: Point,
+        radius: f64,
+    },
+    /// Runs of background and foreground in turn, down one column after another.
+    Runs {
+        frame: Rect,
+        lengths: Vec<u64>,
+    },
+    /// A small mask, and where its corner lies.
+    Patch {
+        corner: Point,
+        mask: Mask,
+    },
+}
+
+/// The pixels whose middles lie from `low` up to `high`.
+fn covered(low: f64, high: f64, len: usize) -> Range<usize> {
+    let first = |at: f64| ((at - 0.5).ceil() as usize).min(len);
+    first(low)..first(high).max(first(low))
+}
+
+impl Figure {
+    /// A straight stroke with square ends, which include the pixels of its two points.
+    pub fn stroke([from, to]: [Point; 2], width: f64) -> Self {
+        let (sin, cos) = (to[1] - from[1]).atan2(to[0] - from[0]).sin_cos();
+        let corner = |[x, y]: Point, along: f64, across: f64| {
+            [x + along * cos - across * width * sin, y + along * sin + across * width * cos]
+        };
+        let corners = [(from, -0.5, -0.5), (to, 0.5, -0.5), (to, 0.5, 0.5), (from, -0.5, 0.5)];
+        Self::Polygon(corners.map(|(end, along, across)| corner(end, along, across)).into())
+    }
+
+    /// In pixels, if it was in shares of a frame.
+    pub fn stretched(&self, frame: Rect) -> Self {
+        let stretch = |&[x, y]: &Point| [x * frame.width as f64, y * frame.height as f64];
+        match self {
+            Self::Box(corners) => Self::Box(corners.each_ref().map(stretch)),
+            Self::Polygon(points) => Self::Polygon(points.iter().map(stretch).collect()),
+            other => other.clone(),
+        }
+    }
+
+    /// Calls `paint` with a row and some of its columns, for all that it covers of a frame.
+    pub fn trace(&self, frame: Rect, paint: &mut dyn FnMut(usize, Range<usize>)) -> Result<()> {
+        let Rect { width, height, .. } = frame;
+        let mut dot = |[x, y]: Point| {
+            if (0.0..width as f64).contains(&x) && (0.0..height as f64).contains(&y) {
+                paint(y as usize, x as usize..x as usize + 1);
+            }
+        };
+        match self {
+            Self::Box([a, b]) => {
+                let [columns, rows] = [(0, width), (1, height)].map(|(axis, len)| {
+                    let (low, high) = (a[axis].min(b[axis]), a[axis].max(b[axis]));
+                    let middle = low.midpoint(high).floor();
+                    covered(low.min(middle), high.max(middle + 1.0), len)
+                });
+                rows.for_each(|y| paint(y, columns.clone()));
+            }
+            Self::Polygon(points) => {
+                let mut crossings = Vec::new();
+                for (a, b) in points.iter().zip(points.iter().cycle().skip(1)) {
+                    let across = |y: usize| a[0] + (b[0] - a[0]) * (y as f64 + 0.5 - a[1]) / (b[1] - a[1]);
+                    crossings.extend(covered(a[1].min(b[1]), a[1].max(b[1]), height).map(|y| (y, across(y))));
+                    ensure!(crossings.len() <= 1 << 24, "is too intricate a polygon");
+                }
+                crossings.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+                crossings
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .for_each(|[(y, left), (_, right)]| paint(*y, covered(*left, *right, width)));
+            }
+            Self::Path(points) => {
+                for (a, b) in points.iter().zip(points.iter().skip(1)) {
+                    let long = usize::from((b[1] - a[1]).abs() > (b[0] - a[0]).abs());
+                    let (low, high) = (a[long].min(b[long]), a[long].max(b[long]));
+                    for step in covered(low, high + 0.5, [width, height][long]) {
+                        let share = if low == high { 0.0 } else { (step as f64 + 0.5 - a[long]) / (b[long] - a[long]) };
+                        dot([0, 1].map(|axis| a[axis] + share * (b[axis] - a[axis])));
+                    }
+                }
+            }
+            Self::Disc { centre: [x, y], radius } => {
+                for row in covered(y - radius, y + radius, height) {
+                    let reach = (radius.powi(2) - (row as f64 + 0.5 - y).powi(2)).max(0.0).sqrt();
+                    paint(row, covered(x - reach, x + reach, width));
+                }
+            }
+            Self::Runs { frame: own, lengths } => {
+                ensure!(
+                    *own == frame,
+                    "has run lengths for {}×{}, but its image is {width}×{height}",
+                    own.width,
+                    own.height
+                );
+                let mut start = 0;
+                for (index, &length) in lengths.iter().enumerate() {
+                    let run = start..start + length as usize;
+                    start = run.end;
+                    if index % 2 == 1 {
+                        run.for_each(|at| paint(at % height, at / height..at / height + 1));
+                    }
+                }
+            }
+            Self::Patch { corner: [left, top], mask } => {
+                let lit = (0..mask.labels().len()).filter(|&at| mask.labels()[at] == FOREGROUND);
+                lit.for_each(|at| dot([left + (at % mask.width()) as f64, top + (at / mask.width()) as f64]));
+            }
+        }
+        Ok(())
+    }
+}

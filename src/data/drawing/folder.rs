@@ -1,0 +1,134 @@
+//! Finding out which annotation format a folder holds, and reading its files.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{Drawing, coco, labelme, voc, yolo};
+use crate::data::Entry;
+use crate::data::files::{has_extension, list};
+use crate::data::one_folder::are_photographs;
+use crate::error::At;
+use crate::{Error, Result};
+
+/// The largest JSON file, which may describe a whole set or embed its image, and the largest XML or text file.
+const MOST_JSON_BYTES: u64 = 1 << 30;
+pub(super) const MOST_TEXT_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    LabelMe,
+    Coco,
+    Voc,
+    Yolo,
+}
+
+impl Format {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LabelMe => "LabelMe JSON",
+            Self::Coco => "COCO JSON",
+            Self::Voc => "VOC XML",
+            Self::Yolo => "YOLO text",
+        }
+    }
+}
+
+/// The annotation files of one format at a path.
+#[derive(Default)]
+pub(in crate::data) struct Drawings {
+    pub read: Vec<Drawing>,
+    /// The files with the same extension that cannot be read. They matter only if an image needs one.
+    pub failures: Vec<(Entry, Error)>,
+}
+
+pub(super) fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
+    if path.metadata().at(path)?.len() > most_bytes {
+        return Err(Error::file(path, format!("is too large; such a file may have {} MiB", most_bytes >> 20)));
+    }
+    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path).at(path)?).0.into_owned())
+}
+
+fn json(entry: &Entry) -> Result<Vec<Drawing>> {
+    #[derive(Deserialize)]
+    struct Keys {
+        shapes: Option<IgnoredAny>,
+        annotations: Option<IgnoredAny>,
+    }
+    let text = read_text(&entry.path, MOST_JSON_BYTES)?;
+    let drawings = match serde_json::from_str(&text) {
+        Ok(Keys { shapes: Some(_), .. }) => labelme::parse(entry, &text).map(|drawing| vec![drawing]),
+        Ok(Keys { annotations: Some(_), .. }) => coco::parse(entry, &text),
+        Err(cause) if !cause.is_data() => Err(format!("is not well-formed JSON: {cause}")),
+        _ => Err("is neither LabelMe nor COCO JSON: it has no `shapes` and no `annotations`".into()),
+    };
+    drawings.at(&entry.path)
+}
+
+impl Drawings {
+    /// Reads the files of the first of these extensions that has any readable one.
+    pub fn find(root: &Path, extensions: [&str; 3]) -> Result<Self> {
+        let mut failures = Vec::new();
+        for extension in extensions {
+            let is_wanted =
+                |path: &Path| has_extension(path, &[extension]) && !(root.is_dir() && yolo::lists_names(path));
+            let entries: Vec<Entry> =
+                list(root, &is_wanted)?.into_iter().filter(|entry| is_wanted(&entry.path)).collect();
+            let mut names = BTreeMap::new();
+            for folder in entries.iter().filter(|_| extension == "txt").filter_map(|entry| entry.path.parent()) {
+                names.entry(folder).or_insert_with(|| yolo::class_names(folder));
+            }
+            let read = |entry: &Entry| match extension {
+                "json" => json(entry),
+                "xml" => Ok(vec![voc::parse(entry, &read_text(&entry.path, MOST_TEXT_BYTES)?).at(&entry.path)?]),
+                _ => {
+                    let names = entry.path.parent().map_or(&[][..], |folder| &names[folder]);
+                    Ok(vec![yolo::parse(entry, &read_text(&entry.path, MOST_TEXT_BYTES)?, names).at(&entry.path)?])
+                }
+            };
+            let mut found = Self::default();
+            for (entry, read) in entries.iter().zip(entries.par_iter().map(read).collect::<Vec<_>>()) {
+                read.map(|read| found.read.extend(read))
+                    .unwrap_or_else(|error| found.failures.push((entry.clone(), error)));
+            }
+            // A COCO file among LabelMe's is an export of them.
+            if found.read.iter().any(|drawing| drawing.format == Format::LabelMe) {
+                found.read.retain(|drawing| drawing.format == Format::LabelMe);
+            }
+            if !found.read.is_empty() {
+                return Ok(found);
+            }
+            failures.extend(found.failures);
+        }
+        Ok(Self { read: Vec::new(), failures })
+    }
+
+    /// Whether one file speaks of many images, some of which may be elsewhere.
+    pub fn is_catalogue(&self) -> bool {
+        self.read.first().is_some_and(|drawing| drawing.format == Format::Coco)
+    }
+
+    /// Whether a file that cannot be read was meant for these images: it has the name of one, or is JSON.
+    pub fn concern(&self, images: &[Entry]) -> bool {
+        let keys: HashSet<String> = images.iter().map(Entry::key).collect();
+        self.failures.iter().any(|(entry, _)| keys.contains(&entry.key()) || entry.has_extension(&["json"]))
+    }
+
+    /// Whether these pictures, which lie among the files, are what was drawn on rather than masks.
+    pub fn are_drawn_on(&self, pictures: &[Entry]) -> bool {
+        let file_name = |path: &Path| path.file_name().map(|name| name.to_ascii_lowercase());
+        // A path through other folders leads away from the picture of the same name that lies here.
+        let is_here = |drawing: &&Drawing| drawing.picture.as_ref().is_some_and(|path| !path.starts_with(".."));
+        let named: HashSet<_> =
+            self.read.iter().filter(is_here).filter_map(|drawing| file_name(drawing.picture.as_ref()?)).collect();
+        let stems: HashSet<String> = self.read.iter().map(|drawing| drawing.entry.key()).collect();
+        pictures.iter().any(|picture| {
+            let is_named = file_name(&picture.path).is_some_and(|name| named.contains(&name));
+            let is_photograph = || picture.is_jpeg() || are_photographs(&[picture]);
+            (is_named || stems.contains(&picture.key())) && is_photograph()
+        })
+    }
+}

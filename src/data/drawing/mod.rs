@@ -1,0 +1,177 @@
+//! Labels that are drawn as shapes and saved as text: LabelMe and COCO JSON, VOC XML, and YOLO.
+
+mod coco;
+mod figure;
+mod folder;
+mod labelme;
+mod voc;
+mod yolo;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use self::figure::Figure;
+pub(super) use self::folder::Drawings;
+use self::folder::Format;
+use super::image::check_size;
+use super::resize::check_aspect;
+use super::survey::list;
+use super::{BACKGROUND, Entry, FOREGROUND, Mask, Rect, VOID};
+use crate::{Error, Result};
+
+/// LabelMe's names for what is left out, and for a hole in earlier shapes.
+const IGNORED: &str = "__ignore__";
+const HOLE: &str = "_background_";
+
+/// The objects that are drawn on one image.
+pub(super) struct Drawing {
+    /// The file, under the name of its image.
+    pub entry: Entry,
+    format: Format,
+    /// The image's file, if the drawing states it.
+    picture: Option<PathBuf>,
+    /// The size of the image that it was drawn on, if it states it.
+    size: Option<[f64; 2]>,
+    objects: Vec<Object>,
+}
+
+#[derive(Default)]
+struct Object {
+    name: String,
+    /// The number of its class, where the format has both.
+    number: Option<String>,
+    /// What a message calls it.
+    place: String,
+    /// Objects of one name and group are parts of one.
+    group: Option<String>,
+    figures: Vec<Figure>,
+    /// Its box, if that is stated beside its figures.
+    bounds: Option<Figure>,
+    label: u8,
+}
+
+impl Object {
+    fn is_class(&self) -> bool {
+        ![IGNORED, HOLE].contains(&&*self.name)
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        self.name.to_lowercase() == name.to_lowercase() || self.number.as_deref() == Some(name)
+    }
+}
+
+impl Drawing {
+    pub fn has_foreground(&self) -> bool {
+        self.objects.iter().any(|object| object.label == FOREGROUND)
+    }
+
+    /// Whether it has foreground, and all of that is boxes.
+    pub fn is_all_boxes(&self) -> bool {
+        let figures =
+            self.objects.iter().filter(|object| object.label == FOREGROUND).flat_map(|object| &object.figures);
+        self.has_foreground() && figures.into_iter().all(|figure| matches!(figure, Figure::Box(_)))
+    }
+
+    /// The frame that it was drawn in, which must have the proportions of the image's.
+    pub fn frame(&self, image: Rect) -> Result<Rect> {
+        let Some([width, height]) = self.size else { return Ok(image) };
+        let own = Rect::whole(width as usize, height as usize);
+        let fits = check_size(own.width, own.height).and_then(|()| check_aspect(own, image));
+        fits.map(|()| own).map_err(|cause| self.entry.fault(cause))
+    }
+
+    fn trace(
+        &self,
+        object: &Object,
+        figures: &[Figure],
+        frame: Rect,
+        paint: &mut dyn FnMut(usize, Range<usize>),
+    ) -> Result<()> {
+        let traced = figures.iter().try_for_each(|figure| match (self.format, figure) {
+            (Format::Yolo, _) => figure.stretched(frame).trace(frame, paint),
+            (Format::Voc, Figure::Box(corners)) => voc::checked(*corners, frame)?.trace(frame, paint),
+            _ => figure.trace(frame, paint),
+        });
+        traced.map_err(|cause| self.entry.fault(format!("{} {cause}", object.place)))
+    }
+
+    /// Its objects filled in, at its own size. In LabelMe a later shape covers an earlier one, whatever its class.
+    pub fn mask(&self, image: Rect) -> Result<Mask> {
+        let frame = self.frame(image)?;
+        let mut labels = vec![BACKGROUND; frame.area()];
+        for object in self.objects.iter().filter(|object| object.label != BACKGROUND || self.format == Format::LabelMe)
+        {
+            let paint = &mut |y: usize, columns: Range<usize>| labels[y * frame.width..][columns].fill(object.label);
+            self.trace(object, &object.figures, frame, paint)?;
+        }
+        Ok(Mask::from_labels(frame.width, labels))
+    }
+
+    /// The box around each object of the foreground, on an image of this size.
+    pub fn boxes(&self, image: Rect) -> Result<Vec<Rect>> {
+        let (frame, mut boxes, mut groups) = (self.frame(image)?, Vec::<Rect>::new(), BTreeMap::new());
+        for object in self.objects.iter().filter(|object| object.label == FOREGROUND) {
+            let mut bounds: Option<Rect> = None;
+            let figures = object.bounds.as_ref().map_or(&object.figures[..], std::slice::from_ref);
+            self.trace(object, figures, frame, &mut |y, columns| {
+                let row = Some(Rect::spanning(columns, y..y + 1)).filter(|row| row.width > 0);
+                bounds = bounds.into_iter().chain(row).reduce(Rect::joined);
+            })?;
+            let outside = || format!("{} covers no pixel of its {}×{} image", object.place, frame.width, frame.height);
+            let bounds = bounds.ok_or_else(|| self.entry.fault(outside()))?.scaled(frame, image);
+            let own = boxes.len();
+            match object.group.as_ref().map_or(own, |group| *groups.entry((&object.name, group)).or_insert(own)) {
+                index if index == own => boxes.push(bounds),
+                index => boxes[index] = boxes[index].joined(bounds),
+            }
+        }
+        Ok(boxes)
+    }
+}
+
+/// Makes the objects of some names the foreground, whatever their case, and says so in words. Without any names, the
+/// drawings must hold only one, unless `takes_all`.
+pub(super) fn select(drawings: &mut [Drawing], names: &[String], takes_all: bool, root: &Path) -> Result<String> {
+    let classes = || drawings.iter().flat_map(|drawing| &drawing.objects).filter(|object| object.is_class());
+    let found: BTreeSet<String> = classes().map(|object| object.name.to_lowercase()).collect();
+    let quoted = |names: &BTreeSet<String>| list(names.iter().map(|name| format!("{name:?}")));
+    if let Some(missing) = names.iter().find(|name| !classes().any(|object| object.is_called(name))) {
+        let others =
+            if found.is_empty() { "the files hold none".into() } else { format!("the names are {}", quoted(&found)) };
+        return Err(Error::file(root, format!("--class {missing} names no object; {others}")));
+    }
+    if let Some(first) = found.first().filter(|_| names.is_empty() && !takes_all && found.len() > 1) {
+        let (listed, prefix) = (quoted(&found), if first.parse::<i64>().is_ok() { "name:" } else { "" });
+        let cause =
+            format!("the objects have the names {listed}; choose the foreground, as in `--class '{prefix}{first}'`");
+        return Err(Error::file(root, cause));
+    }
+    let mut chosen = BTreeSet::new();
+    for object in drawings.iter_mut().flat_map(|drawing| &mut drawing.objects) {
+        let is_wanted = object.is_class() && (names.is_empty() || names.iter().any(|name| object.is_called(name)));
+        object.label = if object.name == IGNORED { VOID } else { is_wanted.into() };
+        chosen.extend(is_wanted.then(|| object.name.to_lowercase()));
+    }
+    let others: BTreeSet<String> = found.difference(&chosen).cloned().collect();
+    let others = if others.is_empty() { String::new() } else { format!("; background {}", quoted(&others)) };
+    let format = drawings.first().map_or("annotations", |drawing| drawing.format.name());
+    Ok(format!("{format}: foreground {}{others}", if chosen.is_empty() { "none".into() } else { quoted(&chosen) }))
+}
+
+/// The size that a file states. Tools that do not know it write 0.
+fn stated(width: Option<f64>, height: Option<f64>) -> Option<[f64; 2]> {
+    Some([width?, height?]).filter(|size| !size.contains(&0.0))
+}
+
+/// A path as another system wrote it.
+fn foreign_path(text: &str) -> PathBuf {
+    text.split(['/', '\\']).filter(|part| !["", "."].contains(part)).collect()
+}
+
+/// Refuses coordinates that no image has, so that all arithmetic on the rest is finite.
+fn check_coordinates<'a>(mut numbers: impl Iterator<Item = &'a f64>) -> std::result::Result<(), String> {
+    numbers
+        .find(|number| !(-1e9..=1e9).contains(*number))
+        .map_or(Ok(()), |far| Err(format!("has the coordinate {far:e}")))
+}

@@ -1,0 +1,105 @@
+//! YOLO text: a line for each object, with its class and a box or a polygon in shares of the image.
+
+use std::path::Path;
+
+use yaml_rust2::parser::{Event, EventReceiver, Parser};
+use yaml_rust2::{Yaml, YamlLoader};
+
+use super::figure::Figure;
+use super::folder::read_text;
+use super::{Drawing, Format, Object};
+use crate::data::Entry;
+use crate::data::files::has_extension;
+
+/// Rounding and augmentation leave coordinates this far outside the image.
+const OVERSHOOT: f64 = 0.1;
+const MOST_NAMES_BYTES: u64 = 1 << 20;
+/// The names are looked for beside the labels, and this many folders up, as in `set/labels/train`.
+const LEVELS_UP: usize = 2;
+
+/// Whether a file lists the names of classes, one to a line.
+pub(super) fn lists_names(path: &Path) -> bool {
+    let is_called = |name: &str| path.file_name().is_some_and(|found| found.eq_ignore_ascii_case(name));
+    has_extension(path, &["names"]) || ["classes.txt", "labels.txt", "class_names.txt"].into_iter().any(is_called)
+}
+
+/// Notes aliases, with which a few lines can stand for more than fits in memory.
+struct HasAlias(bool);
+
+impl EventReceiver for HasAlias {
+    fn on_event(&mut self, event: Event) {
+        self.0 |= matches!(event, Event::Alias(_));
+    }
+}
+
+/// The `names` of a data set's YAML file: a list, or a map from numbers.
+fn yaml_names(text: &str) -> Option<Vec<String>> {
+    let mut has_alias = HasAlias(false);
+    Parser::new_from_str(text).load(&mut has_alias, false).ok().filter(|()| !has_alias.0)?;
+    let documents = YamlLoader::load_from_str(text).ok()?;
+    let names = &documents.first()?["names"];
+    let name = |name: &Yaml| name.as_str().map(str::to_owned).or(name.as_i64().map(|number| number.to_string()));
+    Some((0..).map_while(|index: usize| name(&names[index])).collect())
+}
+
+/// The names of the classes of the labels in a folder. Without a list of them, classes go by their numbers.
+pub(super) fn class_names(folder: &Path) -> Vec<String> {
+    let of_file = |path: std::path::PathBuf| {
+        let text = || read_text(&path, MOST_NAMES_BYTES).ok();
+        if lists_names(&path) {
+            Some(text()?.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect())
+        } else {
+            has_extension(&path, &["yaml", "yml"]).then(text)?.as_deref().and_then(yaml_names)
+        }
+    };
+    let of_folder = |folder: &Path| {
+        let paths = folder.read_dir().ok()?.flatten().map(|found| found.path());
+        let mut paths: Vec<_> = paths
+            .filter(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")))
+            .collect();
+        paths.sort();
+        paths.into_iter().filter_map(of_file).find(|names: &Vec<String>| !names.is_empty())
+    };
+    let folder = crate::data::files::identity(&folder.join("."));
+    folder.ancestors().take(1 + LEVELS_UP).find_map(of_folder).unwrap_or_default()
+}
+
+fn object(line: &str, names: &[String]) -> Result<Object, String> {
+    let number = |word: &str| {
+        let shown: String = word.chars().take(24).collect();
+        word.parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())
+            .ok_or(format!("has {shown:?}, which is not a number"))
+    };
+    let numbers: Vec<f64> = line.split_whitespace().map(number).collect::<Result<_, _>>()?;
+    let (&class, shares) = numbers.split_first().ok_or("is empty")?;
+    if class < 0.0 || class.fract() != 0.0 {
+        return Err(format!("has the class {class}, which must be a whole number from 0 up"));
+    }
+    if let Some(far) = shares.iter().find(|share| !(-OVERSHOOT..=1.0 + OVERSHOOT).contains(*share)) {
+        return Err(format!("has the coordinate {far}; YOLO's are shares of the image, from 0 to 1"));
+    }
+    // A number that is left over is a detector's confidence.
+    let figure = match *shares.as_chunks().0 {
+        [[x, y], [width, height]] if width > 0.0 && height > 0.0 => {
+            Figure::Box([-0.5, 0.5].map(|side| [x + side * width, y + side * height]))
+        }
+        [_, _] => return Err("is a box without an area".into()),
+        ref points if points.len() > 2 => Figure::Polygon(points.to_vec()),
+        _ => return Err(format!("has {} numbers; a box has its class, x, y, width and height", numbers.len())),
+    };
+    let number = (class as usize).to_string();
+    let name = names.get(class as usize).unwrap_or(&number).clone();
+    Ok(Object { name, number: Some(number), figures: vec![figure], ..Object::default() })
+}
+
+pub(super) fn parse(entry: &Entry, text: &str, names: &[String]) -> Result<Drawing, String> {
+    let lines = (1..).zip(text.lines().flat_map(|line| line.split('\r'))).filter(|(_, line)| !line.trim().is_empty());
+    let objects = lines.map(|(number, line): (usize, &str)| {
+        let object = object(line, names).map_err(|cause| format!("is not YOLO text: line {number} {cause}"))?;
+        Ok(Object { place: format!("the object at line {number}"), ..object })
+    });
+    let objects = objects.collect::<Result<_, String>>()?;
+    Ok(Drawing { entry: entry.clone(), format: Format::Yolo, picture: None, size: None, objects })
+}

@@ -1,0 +1,166 @@
+//! Where labels are, what each path holds, and which image each belongs to.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::drawing::{Drawing, Drawings};
+use super::files::{identity, pictures};
+use super::pairing::Pairing;
+use super::{Coding, Entry, one_folder};
+use crate::{Error, Result};
+
+/// Where the labels of a set are, and how to read them. Each path is a folder, or one file.
+#[derive(Clone, Debug, Default)]
+pub struct LabelFiles {
+    /// Full masks: images, or annotation files whose shapes are filled in.
+    pub masks: Option<PathBuf>,
+    /// Trimaps or scribbles.
+    pub trimaps: Option<PathBuf>,
+    /// Annotation files, of whose objects only the bounding boxes count.
+    pub boxes: Option<PathBuf>,
+    /// The foreground of masks and trimaps, and the void of masks. Without such images, its values are the numbers of
+    /// classes in annotation files.
+    pub coding: Coding,
+    /// The foreground of trimaps, if not that of masks.
+    pub foreground: Option<u16>,
+    /// The background of trimaps, if not 0.
+    pub background: Option<u16>,
+    /// The unknown value of trimaps, if not all that is neither foreground nor background.
+    pub unknown: Option<u16>,
+    /// The names of the objects in annotation files that are foreground. Needed if there is more than one.
+    pub names: Vec<String>,
+}
+
+/// What the labels at a path may be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Masks,
+    Trimaps,
+    Boxes,
+}
+
+/// The labels at one path: pictures, or drawings.
+#[derive(Default)]
+pub(super) struct Source {
+    pub root: PathBuf,
+    pictures: Vec<Entry>,
+    drawings: Drawings,
+}
+
+/// The labels of one path, each with the index of its image.
+#[derive(Default)]
+pub(super) struct Matched {
+    pub root: PathBuf,
+    pub pictures: Vec<(usize, Entry)>,
+    pub drawn_on: Vec<usize>,
+    pub drawings: Vec<Drawing>,
+    /// For each image, whether it has a label here, or a problem that says why not.
+    pub is_settled: Vec<bool>,
+    pub problems: Vec<Error>,
+    /// The labels that have no image.
+    pub strays: Vec<Entry>,
+    /// Whether those are the entries of one file that lists many images.
+    pub is_catalogue: bool,
+    pub suffixes: Option<[String; 2]>,
+}
+
+impl Source {
+    /// Lists the labels at `root`, and takes those that lie among the images out of them. Without images, as for
+    /// predictions, photographs that lie among the labels are passed over.
+    pub fn open(root: &Path, role: Role, images: Option<(&Path, &mut Vec<Entry>)>) -> Result<Self> {
+        let drawings = match role {
+            Role::Masks => Drawings::find(root, ["json", "txt", "xml"])?,
+            Role::Trimaps => Drawings::default(),
+            Role::Boxes => Drawings::find(root, ["xml", "json", "txt"])?,
+        };
+        let is_text = root.is_file() && !(drawings.read.is_empty() && drawings.failures.is_empty());
+        let mut pictures = if role == Role::Boxes || is_text { Vec::new() } else { pictures(root)? };
+        let has_drawings = !drawings.read.is_empty();
+        match images.map(|(folder, images)| (identity(folder), identity(root), images)) {
+            _ if pictures.is_empty() => {}
+            Some((folder, own, images)) if folder == own => match one_folder::split(pictures.clone(), root) {
+                Ok([photographs, masks]) => (*images, pictures) = (photographs, masks),
+                Err(_) if has_drawings || drawings.concern(images) => pictures.clear(),
+                Err(error) => return Err(error),
+            },
+            _ if has_drawings && drawings.are_drawn_on(&pictures) => pictures.clear(),
+            Some((folder, own, images)) => {
+                let (inner, outer) =
+                    if own.starts_with(folder) { (&pictures, &mut *images) } else { (&*images, &mut pictures) };
+                let taken: HashSet<PathBuf> = inner.iter().map(|entry| identity(&entry.path)).collect();
+                outer.retain(|entry| !taken.contains(&identity(&entry.path)));
+            }
+            None => pictures = one_folder::without_photographs(pictures, root),
+        }
+        if !pictures.is_empty() {
+            return Ok(Self { root: root.to_owned(), pictures, drawings: Drawings::default() });
+        }
+        if has_drawings {
+            return Ok(Self { root: root.to_owned(), pictures, drawings });
+        }
+        let lack = match role {
+            Role::Masks => "the folder holds no image files or annotation files",
+            Role::Trimaps => "the folder holds no image files",
+            Role::Boxes => "holds no VOC XML, YOLO text, LabelMe JSON or COCO JSON files",
+        };
+        Err(drawings.failures.into_iter().next().map_or_else(|| Error::file(root, lack), |(_, error)| error))
+    }
+
+    /// Finds the image of each label. `folder` is where the images were listed.
+    pub fn match_with(self, folder: &Path, images: &[Entry]) -> Matched {
+        let is_catalogue = self.drawings.is_catalogue();
+        let Self { root, pictures, drawings: Drawings { read, failures } } = self;
+        let texts = read.iter().map(|drawing| &drawing.entry).chain(failures.iter().map(|failure| &failure.0));
+        let labels: Vec<Entry> = pictures.iter().chain(texts).cloned().collect();
+        let are_files = folder.is_file() && root.is_file() && !is_catalogue && images.len() == labels.len();
+        let pairing = if are_files { Pairing::in_order(images.len()) } else { Pairing::new(images, &labels) };
+        let Pairing { partners, is_settled: [is_settled, is_used], ambiguities: problems, suffixes } = pairing;
+
+        let mut owners = vec![None; labels.len()];
+        (0..images.len()).for_each(|image| partners[image].into_iter().for_each(|label| owners[label] = Some(image)));
+        let readable = labels.len() - failures.len();
+        let strays =
+            labels.into_iter().zip(is_used).take(readable).filter(|(_, is_used)| !is_used).map(|stray| stray.0);
+        let mut matched = Matched {
+            root,
+            is_settled,
+            problems,
+            strays: strays.collect(),
+            is_catalogue,
+            suffixes,
+            ..Matched::default()
+        };
+        matched.pictures =
+            owners.iter().zip(pictures).filter_map(|(owner, picture)| Some(((*owner)?, picture))).collect();
+        (matched.drawn_on, matched.drawings) =
+            owners.iter().zip(read).filter_map(|(owner, drawing)| Some(((*owner)?, drawing))).unzip();
+        // A note that lies among the labels is no label. But a damaged catalogue may be the one that images lack.
+        let is_lacking = is_catalogue && matched.is_settled.contains(&false);
+        let needed = owners[readable..].iter().zip(failures).filter(|(owner, _)| owner.is_some() || is_lacking);
+        matched.problems.extend(needed.map(|(_, (_, error))| error));
+        matched
+    }
+}
+
+impl Matched {
+    /// An error for each label that has no `partner` in a folder.
+    pub fn stray_problems(&self, partner: &str, folder: &Path) -> Vec<Error> {
+        let problem = |stray: &Entry| {
+            let subject =
+                if self.is_catalogue { format!("lists {}, which ", stray.name.display()) } else { String::new() };
+            stray.fault(format!("{subject}has no {partner} of the same name in {}", folder.display()))
+        };
+        self.strays.iter().map(problem).collect()
+    }
+}
+
+/// Fails with the first problem, the number of the rest, and some advice on those.
+pub(super) fn first_of(problems: Vec<Error>, advice: &str) -> Result<()> {
+    let (more, first) = (problems.len().saturating_sub(1), problems.into_iter().next());
+    match first {
+        Some(Error::File { path, cause }) if more > 0 => {
+            Err(Error::file(&path, format!("{cause} (and {more} more{advice})")))
+        }
+        first => first.map_or(Ok(()), Err),
+    }
+}

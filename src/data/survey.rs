@@ -1,0 +1,138 @@
+//! What the mask files of one set hold, and how each is turned into values.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::Entry;
+use super::mask_file::{Kind, Layers, MaskFile};
+use super::raster::Colour;
+use super::softness::Relief;
+use crate::parallel::try_map;
+use crate::{Error, Result};
+
+/// How the files of one set are turned into values.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reading {
+    /// The value of a 1-bit file's "on".
+    pub bit: u16,
+    /// Whether a palette of greys is read by its greys.
+    pub by_shade: bool,
+    pub layers: Layers,
+    /// The white of a set with soft edges. Each value becomes that or 0, whichever is nearer.
+    pub white: Option<u16>,
+}
+
+impl Reading {
+    pub fn open(self, entry: &Entry) -> Result<MaskFile> {
+        let mut file = MaskFile::open(entry, self.layers)?;
+        if self.by_shade {
+            file.resolve_shades();
+        }
+        if file.kind == Kind::Bit {
+            file.values.iter_mut().for_each(|value| *value *= self.bit);
+        } else if let Some(white) = self.white {
+            file.values.iter_mut().for_each(|value| *value = if *value > white / 2 { white } else { 0 });
+        }
+        Ok(file)
+    }
+}
+
+/// What one file holds.
+pub(super) struct Contents {
+    pub entry: Entry,
+    pub kind: Kind,
+    pub is_lossy: bool,
+    paint: Option<[u16; 3]>,
+    /// Each value, with the colour in which it is shown.
+    pub values: BTreeMap<u16, Option<Colour>>,
+}
+
+pub(super) struct Survey {
+    pub files: Vec<Contents>,
+    pub reading: Reading,
+    /// The files that cannot be read. They have no say in the coding.
+    pub failures: Vec<(Entry, Error)>,
+}
+
+impl Survey {
+    /// Reads every file, with a 1-bit file's "on" as 1 until [`Survey::set_bit`] is called.
+    pub fn new(entries: &[&Entry], reading: Reading) -> Self {
+        let reading = Reading { bit: 1, ..reading };
+        let contents = |&entry: &&Entry| {
+            let file = reading.open(entry).map_err(|error| (entry.clone(), error))?;
+            let values = file.distinct().into_iter().map(|value| (value, file.colour(value))).collect();
+            Ok(Contents { entry: entry.clone(), kind: file.kind, is_lossy: file.is_lossy, paint: file.paint, values })
+        };
+        let mut survey = Self { files: Vec::new(), reading, failures: Vec::new() };
+        for read in entries.par_iter().map(contents).collect::<Vec<_>>() {
+            read.map(|file| survey.files.push(file)).unwrap_or_else(|failure| survey.failures.push(failure));
+        }
+        let paint = survey.files.iter().find_map(|file| file.paint);
+        let is_plain = |file: &Contents| file.paint.is_none() && file.values.len() == 1;
+        if paint.is_some() && reading.layers.paint.is_none() && survey.files.iter().any(is_plain) {
+            return Self::new(entries, Reading { layers: Layers { paint, ..reading.layers }, ..reading });
+        }
+        survey
+    }
+
+    /// The values in some of the files.
+    pub fn values_of(&self, is_wanted: impl Fn(Kind) -> bool) -> BTreeSet<u16> {
+        self.files.iter().filter(|file| is_wanted(file.kind)).flat_map(|file| file.values.keys().copied()).collect()
+    }
+
+    pub fn found(&self) -> BTreeSet<u16> {
+        self.values_of(|kind| kind != Kind::Colour)
+    }
+
+    pub fn has(&self, kind: Kind) -> bool {
+        self.files.iter().any(|file| file.kind == kind)
+    }
+
+    pub fn set_bit(&mut self, bit: u16) {
+        self.reading.bit = bit;
+        for file in self.files.iter_mut().filter(|file| file.kind == Kind::Bit) {
+            file.values = file.values.iter().map(|(&value, &colour)| (value.min(1) * bit, colour)).collect();
+        }
+    }
+
+    /// The value of white, if the set is black and white with soft outlines or the noise of compression.
+    pub fn soft_white(&self) -> Result<Option<u16>> {
+        if self.has(Kind::Palette)
+            || self.has(Kind::Colour)
+            || !Relief::is_worth_measuring(&self.values_of(|kind| kind == Kind::Grey))
+        {
+            return Ok(None);
+        }
+        let greys: Vec<&Contents> = self.files.iter().filter(|file| file.kind == Kind::Grey).collect();
+        let reliefs = try_map(&greys, |file| self.reading.open(&file.entry).map(|file| Relief::of(&file)))?;
+        Ok(reliefs.into_iter().fold(Relief::default(), Relief::add).white(greys.iter().any(|file| file.is_lossy)))
+    }
+
+    /// Thresholds every file at half of `white` from now on.
+    pub fn harden(&mut self, white: u16) {
+        self.reading.white = Some(white);
+        for file in self.files.iter_mut().filter(|file| file.kind == Kind::Grey) {
+            let hard = file.values.keys().map(|&value| if value > white / 2 { white } else { 0 });
+            file.values = hard.map(|value| (value, u8::try_from(value).ok().map(|level| [level; 3]))).collect();
+        }
+        self.set_bit(white);
+    }
+
+    /// Refuses a lossy file that has not been thresholded, and whose values are no longer those that were drawn.
+    pub fn refuse_lossy(&self) -> Result<()> {
+        let cause = "is a JPEG or other lossy file that is not black and white, so compression has altered its \
+                     labels; if it is a mask and not a photograph, export it again as a PNG";
+        let altered = self.files.iter().find(|file| file.is_lossy && file.values.len() > 2);
+        altered.map_or(Ok(()), |file| Err(file.entry.fault(cause)))
+    }
+}
+
+/// The first of some values, for a message.
+pub(super) fn list<T: std::fmt::Display>(values: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> String {
+    const SHOWN: usize = 24;
+    let values = values.into_iter();
+    let (count, shown) =
+        (values.len(), values.take(SHOWN).map(|value| value.to_string()).collect::<Vec<_>>().join(", "));
+    if count > SHOWN { format!("{shown} and {} more", count - SHOWN) } else { shown }
+}
