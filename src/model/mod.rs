@@ -1,5 +1,6 @@
 //! What is learned: features, unary and pairwise terms, and the file that holds them.
 
+pub mod backbone;
 mod bank;
 mod file;
 mod input;
@@ -15,6 +16,7 @@ use crate::Result;
 use crate::data::Image;
 use crate::error::ensure;
 
+pub use backbone::Backbone;
 pub(crate) use bank::LUMINANCE;
 pub use bank::{Bank, FeatureKind};
 pub use file::FORMAT_VERSION;

@@ -1,0 +1,96 @@
+//! Reading a `model.safetensors`, and saying what is wrong with one that is not DINOv2's.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use safetensors::tensor::{Dtype, TensorView};
+use safetensors::{SafeTensorError, SafeTensors};
+use sha2::{Digest, Sha256};
+
+use super::{Backbone, HEAD, Parts, Positions, Sizes, Weights};
+use crate::error::{At, ensure};
+use crate::{Error, Result};
+
+pub const NAME: &str = "model.safetensors";
+/// Room for DINOv2-base, and small enough to refuse a wrong file at once.
+pub const MAX_BYTES: u64 = 512 << 20;
+const FOREIGN: &str = "does not hold the weights of a plain DINOv2 model";
+
+pub fn open(named: &Path) -> Result<Backbone> {
+    let path = &if named.is_dir() { named.join(NAME) } else { named.to_owned() };
+    if named.is_dir() && !path.exists() {
+        let repository = Backbone::REPOSITORY;
+        return Err(Error::file(named, format!("has no {NAME}; name a folder that holds that file of {repository}")));
+    }
+    let metadata = fs::metadata(path).at(path)?;
+    if !metadata.is_file() {
+        return Err(Error::file(path, "is not a file"));
+    }
+    if metadata.len() > MAX_BYTES {
+        let (size, most) = (metadata.len().div_ceil(1 << 20), MAX_BYTES >> 20);
+        return Err(Error::file(path, format!("has {size} MiB, and DINOv2 weights may have at most {most} MiB")));
+    }
+    let bytes = fs::read(path).at(path)?;
+    let (parsed, checksum) = rayon::join(|| parse(&bytes), || format!("{:x}", Sha256::digest(&bytes)));
+    let (positions, weights) = parsed.at(path)?;
+    Ok(Backbone(Arc::new(Parts { checksum, positions, weights })))
+}
+
+fn parse(bytes: &[u8]) -> Result<(Positions, Weights<Vec<f32>>)> {
+    ensure!(
+        !bytes.starts_with(b"version https://git-lfs"),
+        "is a Git LFS pointer and not the weights; run `git lfs pull` in its folder"
+    );
+    let file = SafeTensors::deserialize(bytes).map_err(|cause| {
+        Error::Invalid(match cause {
+            SafeTensorError::MetadataIncompleteBuffer | SafeTensorError::InvalidHeaderLength => {
+                format!("is cut short or damaged: its {} bytes are not what its header says", bytes.len())
+            }
+            cause => format!("is not a safetensors file, or is damaged: {}", cause.to_string().escape_debug()),
+        })
+    })?;
+    // The mask token serves only in pretraining.
+    let mut unused: BTreeSet<&str> = file.names().into_iter().filter(|&name| name != "embeddings.mask_token").collect();
+    let parts = sizes(&file)?.assemble(|name, shape| {
+        unused.remove(name);
+        floats(&file, name, shape)
+    })?;
+    match unused.first() {
+        // Such as register tokens, without which the features would be wrong.
+        Some(name) => Err(Error::Invalid(format!("{FOREIGN}: it also has `{}`", name.escape_debug()))),
+        None => Ok(parts),
+    }
+}
+
+fn tensor<'a>(file: &SafeTensors<'a>, name: &str) -> Result<TensorView<'a>> {
+    file.tensor(name).map_err(|_| Error::Invalid(format!("{FOREIGN}: it has no `{name}`")))
+}
+
+fn sizes(file: &SafeTensors<'_>) -> Result<Sizes> {
+    let length = |name: &str, axis: usize| {
+        let shape = tensor(file, name)?.shape().to_vec();
+        ensure!(shape.len() > axis && !shape.contains(&0), "{FOREIGN}: `{name}` has the shape {shape:?}");
+        Ok(shape[axis])
+    };
+    let width = length("embeddings.cls_token", 2)?;
+    ensure!(width.is_multiple_of(HEAD), "{FOREIGN}: its width of {width} is not a multiple of {HEAD}");
+    Ok(Sizes {
+        width,
+        hidden: length("encoder.layer.0.mlp.fc1.weight", 0)?,
+        layers: file.names().iter().filter(|name| name.ends_with(".mlp.fc1.weight")).count(),
+        side: (length("embeddings.position_embeddings", 1)? - 1).isqrt().max(1),
+    })
+}
+
+fn floats(file: &SafeTensors<'_>, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+    let found = tensor(file, name)?;
+    ensure!(found.shape() == shape, "{FOREIGN}: `{name}` has the shape {:?} instead of {shape:?}", found.shape());
+    ensure!(found.dtype() == Dtype::F32, "`{name}` is {}, and the weights must be F32", found.dtype());
+    let values: Vec<f32> = found.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
+    // Unlike `all`, a fold is vectorised.
+    let finite = values.iter().fold(true, |finite, value| finite & value.is_finite());
+    ensure!(finite, "is damaged: `{name}` holds NaN or infinite values");
+    Ok(values)
+}

@@ -1,0 +1,130 @@
+//! Weights from the Hugging Face Hub, through the cache that its Python client also uses.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use hf_hub::{Cache, Repo};
+
+use super::Backbone;
+use super::download::{Failure, download};
+use super::file::NAME;
+use crate::error::At;
+use crate::{Error, Result};
+
+const ADVICE: &str = "with --weights DIR";
+/// hf-hub waits five seconds for another process's download. It is asked this many times.
+const MOST_WAITS: usize = 60;
+
+/// A server and a cache to take weights from.
+#[derive(Clone)]
+pub struct Hub {
+    /// The server's address.
+    pub endpoint: String,
+    /// The cache's folder.
+    pub cache: PathBuf,
+    /// An access token. Public weights need none.
+    pub token: Option<String>,
+    /// Whether only the cache may be used.
+    pub offline: bool,
+    /// For how long the server may send nothing.
+    pub patience: Duration,
+}
+
+impl Hub {
+    /// The settings that the Python client would use. hf-hub itself reads only some of these variables.
+    ///
+    /// | field | from the first of |
+    /// |---|---|
+    /// | `endpoint` | `HF_ENDPOINT`, `https://huggingface.co` |
+    /// | `cache` | `HF_HUB_CACHE`, `hub` in the home |
+    /// | `token` | `HF_TOKEN`, the file `token` in the home |
+    /// | `offline` | `HF_HUB_OFFLINE` |
+    /// | `patience` | `HF_HUB_DOWNLOAD_TIMEOUT`, 20 seconds |
+    ///
+    /// The home is `HF_HOME`, or else `huggingface` in `XDG_CACHE_HOME` or in `~/.cache`.
+    pub fn from_env() -> Result<Self> {
+        let text = |name| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let folder = |name| {
+            let path = PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?);
+            // No shell has expanded a value that was set in a file.
+            if let Ok(rest) = path.strip_prefix("~") { Some(env::home_dir()?.join(rest)) } else { Some(path) }
+        };
+        let caches = || folder("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+        let usual = folder("HF_HOME").or_else(|| Some(caches()?.join("huggingface"))).map(|home| home.join("hub"));
+        let homeless = || Error::Invalid(format!("there is no home folder; set HF_HOME, or name the weights {ADVICE}"));
+        let seconds = text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|value| value.parse().ok());
+        Ok(Self {
+            endpoint: text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
+            cache: folder("HF_HUB_CACHE").or_else(|| usual.clone()).ok_or_else(homeless)?,
+            token: text("HF_TOKEN").or_else(|| Cache::new(usual?).token()),
+            offline: text("HF_HUB_OFFLINE")
+                .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase())),
+            patience: Duration::from_secs(seconds.unwrap_or(20)),
+        })
+    }
+
+    /// The weights of a repository, whose SHA-256 must be `checksum`. No request is made if the cache has them.
+    ///
+    /// A damaged copy is fetched again. A failed download leaves nothing that could be taken for the file.
+    pub fn fetch(&self, repository: &str, checksum: &str, progress: &(dyn Fn(f64) + Sync)) -> Result<Backbone> {
+        let failed = |cause: &str| {
+            Error::Invalid(format!("cannot get {repository}: {cause}; or name a folder that holds its {NAME} {ADVICE}"))
+        };
+        let (mut waits, mut first_download) = (0, true);
+        loop {
+            let mut lack = format!("it is not in {}", self.cache.display());
+            if let Some(path) = Cache::new(self.cache.clone()).model(repository.into()).get(NAME) {
+                match Backbone::open(&path) {
+                    Ok(backbone) if backbone.checksum() == checksum => return Ok(backbone),
+                    _ if self.offline => lack = format!("{} is damaged or another release", path.display()),
+                    found => discard(&path, found.ok())?,
+                }
+            }
+            if self.offline {
+                return Err(failed(&format!("{lack}, and HF_HUB_OFFLINE is set. Unset it")));
+            }
+            let cause = match download(self, repository, progress) {
+                Ok(path) => match Backbone::open(&path) {
+                    Ok(backbone) if backbone.checksum() == checksum => return Ok(backbone),
+                    found => discard(&path, found.ok()).map(|()| format!("a file whose SHA-256 is not {checksum}"))?,
+                },
+                Err(Failure::Leftover) => self.discard_parts(repository).map(|()| "a size that changes".into())?,
+                Err(Failure::Busy) if waits < MOST_WAITS => {
+                    waits += 1;
+                    continue;
+                }
+                Err(Failure::Busy) => return Err(failed("another process is downloading it. Try again")),
+                Err(Failure::Other(cause)) => return Err(failed(&format!("{cause}. Try again"))),
+            };
+            // The first download may have continued a damaged one. The second starts afresh.
+            if !std::mem::take(&mut first_download) {
+                return Err(failed(&format!("{} sent {cause}. Try again", self.endpoint)));
+            }
+        }
+    }
+
+    /// Removes what unfinished downloads have left.
+    fn discard_parts(&self, repository: &str) -> Result<()> {
+        let blobs = self.cache.join(Repo::model(repository.into()).folder_name()).join("blobs");
+        let paths = fs::read_dir(blobs).into_iter().flatten().flatten().map(|entry| entry.path());
+        paths.filter(|path| path.extension().is_some_and(|end| end == "part")).try_for_each(|path| remove(&path))
+    }
+}
+
+/// Removes a snapshot's file and the blob that it links to, unless they are a sound copy of another release.
+fn discard(path: &Path, found: Option<Backbone>) -> Result<()> {
+    let blob = path.canonicalize().at(path)?;
+    // The cache names a blob by its SHA-256.
+    if found.is_some_and(|found| blob.ends_with(found.checksum())) {
+        return Ok(());
+    }
+    // A link that someone has pointed out of the cache leads to a file that is not ours to remove.
+    let blobs = path.ancestors().nth(3).and_then(|repository| repository.join("blobs").canonicalize().ok());
+    remove(path)?;
+    if blob.parent() == blobs.as_deref() { remove(&blob) } else { Ok(()) }
+}
+
+fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path).map_err(|cause| Error::file(path, format!("is damaged and cannot be removed: {cause}")))
+}
