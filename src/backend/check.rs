@@ -1,19 +1,20 @@
 //! Every shader against its CPU twin, on inputs made here. `holseg devices --check` and the tests both run this.
 
-use ndarray::Array3;
+use ndarray::{Array2, Array3};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
 use super::gpu::pascal::Factor;
-use super::{Backend, Cpu, Features, Link, Links, Pick, Shape, Tilt, Truth, Window};
+use super::{Backend, Cpu, Encoder, Features, Link, Links, Pick, Shape, Tilt, Truth, Window, cpu, gpu};
 use crate::Result;
 use crate::data::{Image, Pyramid, Rect, VOID};
 use crate::factor::cardinality::Potential;
 use crate::factor::pascal::{ONE, Sides, Solution};
 use crate::factor::primitives::{scan, sort_pairs};
 use crate::gpu::{Gpu, Length, Scan};
-use crate::model::{FeatureKind, Model, Pairwise, UnaryKind};
+use crate::model::backbone::PATCH;
+use crate::model::{Backbone, FeatureKind, Model, Pairwise, UnaryKind};
 
 /// What reordered `f32` sums may differ by, relative to the largest value.
 const ROUNDING: f64 = 2e-4;
@@ -60,6 +61,7 @@ pub fn check_kernels(gpu: &Gpu) -> Result<Vec<Check>> {
             checker.close(name, &found, &expected, ROUNDING);
         }
     }
+    checker.transformer()?;
     Ok(checker.checks)
 }
 
@@ -165,6 +167,44 @@ impl Checker<'_> {
                 .map(|(&found, &expected)| if found == expected { 1.0 } else { found / expected });
             self.close("cardinality", &ratios.collect::<Vec<_>>(), &vec![1.0; len], 1e-6);
         }
+        Ok(())
+    }
+
+    /// Each kernel at a size that no tile divides, and then a whole pass, which has the products of attention too.
+    fn transformer(&mut self) -> Result<()> {
+        const COLUMNS: usize = 80;
+        let (gpu, backbone) = (self.gpu, Backbone::random(128, 2, 0));
+        let (weights, resident) = (backbone.weights(), gpu.transformer(&backbone)?);
+        let mut draw = |rows| Array2::from_shape_simple_fn((rows, COLUMNS), || self.rng.random_range(-8.0..8.0));
+        let (pixels, mut state) = (draw(weights.embedding.inputs), draw(backbone.width()));
+        let flat = |matrix: &Array2<f32>| matrix.iter().copied().collect::<Vec<_>>();
+        let (on_device, normed) = (gpu.upload(&flat(&state))?, gpu.zeros(state.len())?);
+
+        gpu::columns::add_affine(gpu, &resident.embedding, &gpu.upload(&flat(&pixels))?, &on_device)?;
+        cpu::transformer::add_affine(&weights.embedding, &pixels, &mut state);
+        self.close("matrix_product", &gpu.read(&on_device)?, &flat(&state), ROUNDING);
+
+        let mut values = flat(&state);
+        let mut expected = values.clone();
+        gpu::columns::layer_norm(gpu, &resident.norm, &gpu.upload(&values)?, &normed)?;
+        cpu::columns::layer_norm(&weights.norm, &values, &mut expected);
+        self.close("layer_norm", &gpu.read(&normed)?, &expected, ROUNDING);
+
+        let on_device = gpu.upload(&values)?;
+        gpu::columns::gelu(gpu, &on_device)?;
+        cpu::columns::gelu(&mut values);
+        self.close("gelu", &gpu.read(&on_device)?, &values, ROUNDING);
+
+        let scores = &mut values[..2 * 37 * COLUMNS];
+        let on_device = gpu.upload(scores)?;
+        gpu::columns::softmax(gpu, &on_device, [2, 37, COLUMNS])?;
+        scores.chunks_mut(37 * COLUMNS).for_each(|head| cpu::columns::softmax(head, COLUMNS));
+        self.close("softmax", &gpu.read(&on_device)?, scores, ROUNDING);
+
+        let (width, height) = (11 * PATCH, 7 * PATCH);
+        let image: Vec<f32> = (0..3 * width * height).map(|_| self.rng.random()).collect();
+        let found = Encoder::new(gpu, &backbone)?.patches(gpu, &image, width, height)?;
+        self.close("encode", &found, &Encoder::new(&Cpu, &backbone)?.patches(&Cpu, &image, width, height)?, ROUNDING);
         Ok(())
     }
 

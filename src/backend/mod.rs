@@ -6,6 +6,7 @@
 mod canvas;
 pub mod check;
 mod cpu;
+mod encoder;
 mod gpu;
 mod links;
 
@@ -13,6 +14,7 @@ use std::ops::Range;
 
 pub use canvas::{Features, Shape, Truth, Window};
 pub use cpu::Cpu;
+pub use encoder::{Encoder, MOST_PATCHES, Tokens};
 pub use gpu::all_shaders;
 pub(crate) use gpu::pascal::Resident;
 pub use links::{Link, Links, MOST_LINKS};
@@ -21,7 +23,7 @@ use crate::Result;
 use crate::factor::cardinality::Potential;
 use crate::factor::pascal::Sides;
 use crate::model::plan::Plan;
-use crate::model::{EDGE_TERMS, Net, Pairwise};
+use crate::model::{Backbone, EDGE_TERMS, Net, Pairwise};
 
 /// A pixel of a canvas and the row of a table that its features go to.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
@@ -100,6 +102,8 @@ pub trait Backend: Sized + Sync {
     type Labels: Send + Sync;
     /// Edge weights, and the flow that the last cut left, from which the next one starts.
     type Grid;
+    /// The weights of a [`Backbone`].
+    type Transformer: Send + Sync;
 
     /// What to call it in a report.
     fn describe(&self) -> String;
@@ -197,6 +201,11 @@ pub trait Backend: Sized + Sync {
     fn pascal_from_host(&self, incoming: &[f32], truth: &[u8], sides: Sides, outgoing: &mut [f32]) -> Result<()>;
     /// The messages of a cardinality factor in its own units, for finite messages on the host.
     fn cardinality(&self, incoming: &[f32], potential: &Potential) -> Result<Vec<f32>>;
+
+    /// Puts a backbone's weights where they are used.
+    fn transformer(&self, backbone: &Backbone) -> Result<Self::Transformer>;
+    /// The last hidden state of each token in turn. [`Encoder`] makes the tokens.
+    fn encode(&self, transformer: &Self::Transformer, tokens: &Tokens) -> Result<Vec<f32>>;
 }
 
 /// The rounds of [`Backend::mean_field`].

@@ -269,7 +269,7 @@ impl Gpu {
         let pipeline = state.pipelines.entry(shader.name).or_insert_with(|| self.compile(shader)).clone();
         self.healthy()?;
         let offset = state.parameters.len();
-        state.parameters.extend(bytemuck::cast_slice(parameters));
+        state.parameters.extend_from_slice(bytemuck::cast_slice(parameters));
         state.parameters.resize(offset + SLOT, 0);
         let slot = wgpu::BufferBinding {
             buffer: &self.parameters,

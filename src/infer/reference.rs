@@ -42,7 +42,7 @@ pub fn constrained_cut(field: &Field<Cpu>, lbc: &Lbc) -> Vec<u8> {
     loop {
         let mut depths = graph.depths(source);
         if depths[sink].is_none() {
-            return (0..pixels).map(|pixel| depths[node(pixel)].is_some().into()).collect();
+            return (0..pixels).map(|pixel| u8::from(depths[node(pixel)].is_some())).collect();
         }
         graph.push(source, sink, f64::INFINITY, &mut depths);
     }

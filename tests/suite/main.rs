@@ -1,6 +1,7 @@
 //! The tests, as one binary so that wgpu is linked once. Those that need an adapter fail without one.
 
 mod annotations;
+mod backbone;
 mod cli;
 mod cli_errors;
 mod cut;

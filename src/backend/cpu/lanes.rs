@@ -3,6 +3,7 @@
 //! Code only gets the instructions of `S` when it is inlined into [`pulp::WithSimd::with_simd`]. Hence the
 //! `inline(always)` throughout, and loops where closures might be expected.
 
+use std::f32::consts::{LN_2, LOG2_E};
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
 use pulp::Simd;
@@ -80,6 +81,29 @@ impl<S: Simd> Lanes<S> {
     #[inline(always)]
     pub fn sqrt(self) -> Self {
         Self(self.0, self.0.sqrt_f32s(self.1))
+    }
+
+    /// `eˣ` for `x ≤ 0`. It stops falling at `e⁻⁶⁰`, since products that are subnormal are slow.
+    #[inline(always)]
+    pub fn exp(self) -> Self {
+        // Adding this rounds to a whole number, and leaves it in the lowest bits with an exponent's bias.
+        const ROUNDER: f32 = ((3 << 22) + 127) as f32;
+        let (simd, x) = (self.0, self.max(-60.0));
+        let rounded = x.mul_add(LOG2_E, ROUNDER);
+        let rest = (rounded - ROUNDER).mul_add(-LN_2, x);
+        let power = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(rounded.1), simd.splat_u32s(23));
+        rest.polynomial([1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0])
+            * Self(simd, simd.transmute_f32s_u32s(power))
+    }
+
+    /// The coefficients begin with that of the highest power.
+    #[inline(always)]
+    pub fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
+        let mut sum = Self::splat(self.0, coefficients[0]);
+        for &coefficient in &coefficients[1..] {
+            sum = sum.mul_add(self, coefficient);
+        }
+        sum
     }
 
     #[inline(always)]

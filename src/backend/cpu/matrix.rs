@@ -9,8 +9,18 @@ use crate::model::plan::DEPTH;
 pub type Cell = [f32; DEPTH];
 
 /// Adds `left · right` to `sums`.
+pub fn add_product(sums: ArrayViewMut2<'_, f32>, left: ArrayView2<'_, f32>, right: ArrayView2<'_, f32>) {
+    matrix_product(sums, left, right, true);
+}
+
+/// Adds `left · right` to `sums`, or else overwrites them with it.
 #[allow(unsafe_code)]
-pub fn add_product(mut sums: ArrayViewMut2<'_, f32>, left: ArrayView2<'_, f32>, right: ArrayView2<'_, f32>) {
+pub fn matrix_product(
+    mut sums: ArrayViewMut2<'_, f32>,
+    left: ArrayView2<'_, f32>,
+    right: ArrayView2<'_, f32>,
+    add: bool,
+) {
     let ((rows, inner), columns) = (left.dim(), right.ncols());
     assert!(right.nrows() == inner && sums.dim() == (rows, columns));
     let [s, l, r] = [sums.strides(), left.strides(), right.strides()].map(|strides| [strides[0], strides[1]]);
@@ -19,7 +29,7 @@ pub fn add_product(mut sums: ArrayViewMut2<'_, f32>, left: ArrayView2<'_, f32>, 
     unsafe {
         gemm::gemm(
             rows, columns, inner,
-            sums.as_mut_ptr(), s[1], s[0], true,
+            sums.as_mut_ptr(), s[1], s[0], add,
             left.as_ptr(), l[1], l[0],
             right.as_ptr(), r[1], r[0],
             1.0, 1.0, false, false, false, gemm::Parallelism::None,

@@ -1,5 +1,6 @@
 //! The native backend. Work is split into chunks of a fixed size, so results do not depend on the number of threads.
 
+pub(super) mod columns;
 mod filters;
 mod grid;
 mod lanes;
@@ -10,17 +11,18 @@ mod mincut;
 mod planes;
 mod sample;
 mod stencil;
+pub(super) mod transformer;
 mod unary;
 mod window;
 
 use std::ops::Range;
 
-use super::{Backend, Cut, Links, Pick, Shape, Tally, Tilt, Truth, Window};
+use super::{Backend, Cut, Links, Pick, Shape, Tally, Tilt, Tokens, Truth, Window};
 use crate::Result;
 use crate::factor::cardinality::{Potential, cardinality_differences};
 use crate::factor::pascal::{Sides, Solution, refuse_nan};
 use crate::model::plan::{Kernel, Plan};
-use crate::model::{Net, Pairwise};
+use crate::model::{Backbone, Net, Pairwise};
 
 /// The native backend: all cores, vector instructions chosen at run time, and an exact minimum cut.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +32,7 @@ impl Backend for Cpu {
     type Floats = Vec<f32>;
     type Labels = Vec<u8>;
     type Grid = mincut::Grid;
+    type Transformer = Backbone;
 
     fn describe(&self) -> String {
         let threads = rayon::current_num_threads();
@@ -196,5 +199,13 @@ impl Backend for Cpu {
 
     fn cardinality(&self, incoming: &[f32], potential: &Potential) -> Result<Vec<f32>> {
         Ok(cardinality_differences(incoming, potential))
+    }
+
+    fn transformer(&self, backbone: &Backbone) -> Result<Backbone> {
+        Ok(backbone.clone())
+    }
+
+    fn encode(&self, backbone: &Backbone, tokens: &Tokens) -> Result<Vec<f32>> {
+        Ok(transformer::encode(backbone.weights(), tokens))
     }
 }

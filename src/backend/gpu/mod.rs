@@ -1,22 +1,25 @@
 //! The wgpu backend: the host's side of each kernel.
 
 mod cardinality;
+pub(super) mod columns;
 mod cut;
 mod grid;
 mod link_flows;
 pub(super) mod pascal;
 mod shaders;
+mod transformer;
 mod unary;
 
 use std::ops::Range;
 
-use super::{Backend, Cut, Links, Pick, Shape, Tally, Tilt, Truth, Window};
+use super::{Backend, Cut, Links, Pick, Shape, Tally, Tilt, Tokens, Truth, Window};
 use crate::Result;
 use crate::factor::cardinality::Potential;
 use crate::factor::pascal::{Sides, refuse_nan};
 use crate::gpu::{Buffer, Gpu, Shader};
+use crate::model::backbone::Weights;
 use crate::model::plan::{Kernel, Plan, Region};
-use crate::model::{Net, Pairwise};
+use crate::model::{Backbone, Net, Pairwise};
 
 /// Several arenas exist at once, and must fit a small card.
 const MOST_ARENA_FLOATS: usize = 1 << 25;
@@ -35,6 +38,7 @@ impl Backend for Gpu {
     type Floats = Buffer<f32>;
     type Labels = Buffer<u32>;
     type Grid = cut::Grid;
+    type Transformer = Weights<Buffer<f32>>;
 
     fn describe(&self) -> String {
         format!("gpu ({})", self.adapter())
@@ -202,5 +206,13 @@ impl Backend for Gpu {
 
     fn cardinality(&self, incoming: &[f32], potential: &Potential) -> Result<Vec<f32>> {
         cardinality::cardinality_differences(self, incoming, potential)
+    }
+
+    fn transformer(&self, backbone: &Backbone) -> Result<Self::Transformer> {
+        backbone.weights().try_map(|values| self.buffer_of(values))
+    }
+
+    fn encode(&self, weights: &Self::Transformer, tokens: &Tokens) -> Result<Vec<f32>> {
+        transformer::encode(self, weights, tokens)
     }
 }

@@ -21,6 +21,11 @@ crate::gpu::shaders! {
     WEIGHT_GRADIENT = "weight_gradient" + "layer";
     SUM_ROWS = "sum_rows";
 
+    MATRIX_PRODUCT = "matrix_product";
+    LAYER_NORM = "layer_norm" + "columns";
+    SOFTMAX = "softmax" + "columns";
+    GELU = "gelu";
+
     UNPACK_LABELS = "unpack_labels";
     CONTRAST = "contrast" + "labels" + "edges";
     EDGE_WEIGHTS = "edge_weights" + "edges";
