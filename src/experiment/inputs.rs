@@ -25,7 +25,7 @@ impl Input {
     pub fn generate(self, pixels: usize, seed: u64) -> (Vec<f32>, Vec<u8>) {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let share = if matches!(self, Self::Dense | Self::Gaussian) { 0.3 } else { 1.0 / 3.0 };
-        let truth: Vec<u8> = (0..pixels).map(|_| rng.random_bool(share).into()).collect();
+        let truth: Vec<u8> = (0..pixels).map(|_| u8::from(rng.random_bool(share))).collect();
         let sides = Sides::of(&truth);
         let unit = 1.0 / sides.foreground.max(1) as f64;
         // Background is uniform from the first start over the first width, and foreground likewise.
