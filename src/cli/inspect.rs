@@ -9,7 +9,6 @@ use holseg::{Error, Result};
 use super::labels::Labels;
 use super::progress::Bar;
 use super::report::{aligned, printable};
-use super::reproduce::percent;
 use super::{Global, note};
 
 #[derive(clap::Args)]
@@ -25,7 +24,7 @@ pub struct Inspect {
 }
 
 fn share(part: usize, pairs: &[Pair]) -> String {
-    percent(part as f64 / pairs.iter().map(|pair| pair.width * pair.height).sum::<usize>() as f64)
+    format!("{:.2}", 100.0 * part as f64 / pairs.iter().map(|pair| pair.width * pair.height).sum::<usize>() as f64)
 }
 
 fn text(found: &Inspection) -> Vec<String> {

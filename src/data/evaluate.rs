@@ -44,7 +44,7 @@ impl PredictionFiles {
         let is_array = |entry: &Entry| entry.has_extension(&["npy"]);
         let pictures: HashSet<String> = entries.iter().filter(|entry| !is_array(entry)).map(Entry::key).collect();
         entries.retain(|entry| !(is_array(entry) && pictures.contains(&entry.key())));
-        entries.sort_by_cached_key(Entry::key);
+        entries.sort_by_cached_key(Entry::order);
 
         let mut matched = Source::open(masks, Role::Masks, None)?.match_with(predictions, &entries);
         let mut problems = std::mem::take(&mut matched.problems);

@@ -44,6 +44,12 @@ impl Entry {
         self.name.to_string_lossy().to_lowercase()
     }
 
+    /// Sorts by name, and the pages of a stack by number.
+    pub(super) fn order(&self) -> (String, usize) {
+        let (key, number) = (self.key(), self.page.map_or(0, |page| page.number));
+        (self.page.and(key.rsplit_once("_p")).map_or(&*key, |(stem, _)| stem).to_owned(), number)
+    }
+
     /// The path of this entry's counterpart in `folder`.
     pub fn output(&self, folder: &Path, extension: &str) -> PathBuf {
         folder.join(&self.name).with_added_extension(extension)

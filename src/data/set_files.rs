@@ -61,7 +61,7 @@ impl ExampleFiles {
         if images.is_empty() {
             return Err(Error::file(folder, "holds no images besides the labels"));
         }
-        images.sort_by_cached_key(Entry::key);
+        images.sort_by_cached_key(Entry::order);
         let mut matched =
             sources.map(|source| source.map_or_else(Matched::default, |source| source.match_with(folder, &images)));
 

@@ -148,6 +148,18 @@ fn coco_has_packed_runs_numbers_negatives_and_more_images_than_are_there() {
 }
 
 #[test]
+fn a_later_coco_polygon_covers_an_earlier_one_unless_that_lies_on_it() {
+    let square = |class, low: u32, high: u32| annotation(class, json!([[low, low, high, low, high, high, low, high]]));
+    for (layers, area) in [
+        ([square(1, 0, 10), square(2, 8, 30)], 96),
+        ([square(2, 8, 30), square(1, 0, 10)], 100),
+        ([square(1, 0, 10), square(2, 1, 30)], 100),
+    ] {
+        assert_eq!(with("all.json", coco(&layers)).counts("--images set --masks set --class cow")[0][0], area);
+    }
+}
+
+#[test]
 fn shapes_that_were_drawn_on_a_larger_copy_are_scaled() {
     let folder = with("a.json", &samples()[0].1);
     assert_eq!(folder.photo("set/a.jpg", [80, 60]).counts("--images set --masks set --class cow")[0][0], 240);

@@ -99,11 +99,36 @@ impl Drawing {
     /// Its objects filled in, at its own size. In LabelMe a later shape covers an earlier one, whatever its class.
     pub fn mask(&self, image: Rect) -> Result<Mask> {
         let frame = self.frame(image)?;
+        if self.format == Format::Coco {
+            return self.layered_mask(frame);
+        }
         let mut labels = vec![BACKGROUND; frame.area()];
         for object in self.objects.iter().filter(|object| object.label != BACKGROUND || self.format == Format::LabelMe)
         {
             let paint = &mut |y: usize, columns: Range<usize>| labels[y * frame.width..][columns].fill(object.label);
             self.trace(object, &object.figures, frame, paint)?;
+        }
+        Ok(Mask::from_labels(frame.width, labels))
+    }
+
+    /// Later polygons of other classes cover an object, as in the tools that export COCO. But its order means nothing
+    /// in other sets, so polygons that would hide half of it are what it lies on, as a table is under a cup.
+    fn layered_mask(&self, frame: Rect) -> Result<Mask> {
+        let (mut labels, mut is_covered) = (vec![BACKGROUND; frame.area()], vec![false; frame.area()]);
+        for object in self.objects.iter().rev() {
+            let is_polygon = object.figures.iter().all(|figure| matches!(figure, Figure::Polygon(_)));
+            let each_pixel = |visit: &mut dyn FnMut(usize)| {
+                let paint = &mut |y: usize, columns: Range<usize>| columns.for_each(|x| visit(y * frame.width + x));
+                self.trace(object, &object.figures, frame, paint)
+            };
+            if object.label != BACKGROUND {
+                let mut counts = [0usize; 2];
+                each_pixel(&mut |pixel| counts[usize::from(is_covered[pixel])] += 1)?;
+                let is_on_top = !is_polygon || counts[1] >= counts[0];
+                each_pixel(&mut |pixel| labels[pixel] |= object.label * u8::from(is_on_top || !is_covered[pixel]))?;
+            } else if is_polygon {
+                each_pixel(&mut |pixel| is_covered[pixel] = true)?;
+            }
         }
         Ok(Mask::from_labels(frame.width, labels))
     }
