@@ -3,6 +3,7 @@
 use super::Backend;
 use crate::Result;
 use crate::data::{Image, Pyramid, Rect, Source};
+use crate::error::ensure;
 use crate::factor::pascal::Sides;
 use crate::model::Bank;
 use crate::model::plan::Plan;
@@ -37,7 +38,9 @@ impl<B: Backend> Features<B> {
 
     /// Runs the bank on a tile, which gets the features that it has in the whole.
     pub fn of_tile(backend: &B, bank: &Bank, source: &dyn Source, tile: Rect) -> Result<Self> {
-        Self::planned(backend, bank, source, bank.plan(source.frame(), tile))
+        let level = source.hint_level();
+        ensure!(level.is_some() || bank.probe().is_none(), "these features need a pyramid from `Predictor::pyramid`");
+        Self::planned(backend, bank, source, bank.plan_with(source.frame(), tile, level.unwrap_or(0)))
     }
 
     /// Enough of a tile for [`Backend::contrast`].
@@ -47,7 +50,14 @@ impl<B: Backend> Features<B> {
 
     fn planned(backend: &B, bank: &Bank, source: &dyn Source, plan: Plan) -> Result<Self> {
         let mut planes = vec![0.0; plan.inputs.iter().map(|input| input.range().len()).sum()];
-        for input in &plan.inputs {
+        let (inputs, hints) = plan.inputs.split_at(plan.inputs.len() - usize::from(plan.has_hints));
+        for hints in hints {
+            let cells = source.hints(hints.rect());
+            for (index, plane) in planes[hints.range()].chunks_mut(hints.pixels()).enumerate() {
+                plane.iter_mut().zip(cells.chunks_exact(hints.planes)).for_each(|(slot, cell)| *slot = cell[index]);
+            }
+        }
+        for input in inputs {
             let cells = source.cells(input.level, input.rect());
             bank.input().write_planes(&cells, source.channels(), &mut planes[input.range()])?;
         }

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use holseg::Result;
 use holseg::data::picture::errors;
-use holseg::data::{Entry, PredictionFiles, check_writable, refuse_inputs};
+use holseg::data::{Entry, PredictionFiles, refuse_inputs};
 
 use super::labels::Masks;
 use super::page::{Page, figures};
+use super::report::check_side_output;
 use super::{Global, note};
 
 #[derive(clap::Args)]
@@ -31,7 +32,7 @@ impl Eval {
         let files = PredictionFiles::open(&self.predictions, &self.labels.masks, &coding, &names)?;
         let images = self.images.as_deref().map(|folder| files.find_images(folder)).transpose()?.unwrap_or_default();
         if let Some(path) = &self.report {
-            check_writable(path)?;
+            check_side_output(path)?;
             refuse_inputs(path, files.paths().chain(images.iter().map(|image| &*image.path)))?;
         }
         let evaluation = &files.evaluate()?;

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use holseg::data::picture::save_png;
-use holseg::data::{CONTACT_SHEET, Inspection, Pair, check_writable, inspect, refuse_inputs};
+use holseg::data::{CONTACT_SHEET, Inspection, Pair, inspect, refuse_inputs};
 use holseg::{Error, Result};
 
 use super::labels::Labels;
 use super::progress::Bar;
-use super::report::{aligned, printable};
+use super::report::{aligned, check_side_output, printable};
 use super::{Global, note};
 
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ fn text(found: &Inspection) -> Vec<String> {
 
 impl Inspect {
     pub(super) fn run(self, global: Global) -> Result<()> {
-        self.sheet.as_deref().map(check_writable).transpose()?;
+        self.sheet.as_deref().map(check_side_output).transpose()?;
         let bar = Bar::start();
         let found = inspect(&self.images, &self.labels.files(), &|done| bar.set("reading", done))?;
         drop(bar);

@@ -63,6 +63,9 @@ pub struct Labels {
     /// Bounding boxes, in VOC XML, YOLO text, LabelMe JSON or COCO JSON
     #[arg(long, value_name = "PATH")]
     boxes: Option<PathBuf>,
+    /// Images that hold no foreground and need no labels. Naming the images' own folder takes all that have none
+    #[arg(long, value_name = "PATH")]
+    negatives: Option<PathBuf>,
     /// The foreground: values (`1`, `1,2`, `0` for black), a colour ('#E2A929'), `nonzero`, names (`cow`), or `10,cow`
     #[arg(long, value_name = "C")]
     class: Option<Foreground>,
@@ -100,6 +103,7 @@ impl Labels {
             background: self.background,
             unknown: self.unknown,
             names,
+            negatives: self.negatives.clone(),
         }
     }
 }

@@ -19,6 +19,7 @@ mod table;
 mod train;
 mod train_page;
 mod unlabeled;
+mod weights;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use holseg::Result;

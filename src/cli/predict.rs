@@ -4,16 +4,18 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Instant;
 
-use holseg::data::picture::{overlay, save_png};
+use holseg::data::picture::{is_foreign_png, overlay, save_result};
 use holseg::data::{Entry, FOREGROUND, check_writable, list_images, npy, place_of};
-use holseg::infer::predict_in_tiles;
+use holseg::infer::Predictor;
 use holseg::{Backend, Error, Model, Result};
 use serde::Serialize;
 use serde_json::json;
 
 use super::device::on;
 use super::progress::Bar;
+use super::report::check_side_output;
 use super::table::write_table;
+use super::weights::Weights;
 use super::{Global, misuse, note};
 
 #[derive(clap::Args)]
@@ -21,6 +23,8 @@ pub struct Predict {
     /// A model written by `train`
     #[arg(long, value_name = "MODEL")]
     model: PathBuf,
+    #[command(flatten)]
+    weights: Weights,
     /// Where to write the masks, as <stem>.png with 0 and 255
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -39,6 +43,9 @@ pub struct Predict {
     /// Add this to every score: above 0 for more recall, below for more precision. Try steps of 0.5
     #[arg(long, value_name = "B", default_value_t = 0.0, allow_negative_numbers = true)]
     bias: f32,
+    /// Also replace pictures that holseg has not written, such as masks drawn by hand
+    #[arg(long)]
+    overwrite: bool,
     /// Image files or folders
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
@@ -85,26 +92,8 @@ impl Predict {
         failures.iter().for_each(|failure| note(format_args!("error: {failure}")));
 
         let total = entries.len() + failures.len();
-        let device = global.backend.open()?;
-        let (bar, mut done) = (Bar::start(), Vec::new());
-        for (index, entry) in entries.iter().enumerate() {
-            let progress = |done: f64| bar.set("predicting", (index as f64 + done) / entries.len() as f64);
-            progress(0.0);
-            match on!(device, |backend| self.segment(backend, &model, entry, &progress)) {
-                Ok(result) => done.push(result),
-                Err(error) => {
-                    if total > 1 {
-                        bar.note(format_args!("error: {error}"));
-                    }
-                    failures.push(error.to_string());
-                    // A lost device would fail on every image.
-                    if matches!(error, Error::Gpu(_)) {
-                        break;
-                    }
-                }
-            }
-        }
-        drop(bar);
+        let (device, model) = (global.backend.open()?, self.weights.attach(model)?);
+        let done = on!(device, |backend| self.segment_all(&Predictor::new(backend, &model)?, &entries, &mut failures));
         if let Some(table) = &self.table {
             write_table(table, &done)?;
         }
@@ -125,6 +114,34 @@ impl Predict {
         }
     }
 
+    /// Segments every image that it can, and adds what stops the others to `failures`.
+    fn segment_all<B: Backend>(
+        &self,
+        predictor: &Predictor<'_, B>,
+        entries: &[Entry],
+        failures: &mut Vec<String>,
+    ) -> Vec<Done> {
+        let (bar, mut done, is_batch) = (Bar::start(), Vec::new(), entries.len() + failures.len() > 1);
+        for (index, entry) in entries.iter().enumerate() {
+            let progress = |done: f64| bar.set("predicting", (index as f64 + done) / entries.len() as f64);
+            progress(0.0);
+            match self.segment(predictor, entry, &progress) {
+                Ok(result) => done.push(result),
+                Err(error) => {
+                    if is_batch {
+                        bar.note(format_args!("error: {error}"));
+                    }
+                    failures.push(error.to_string());
+                    // A lost device would fail on every image.
+                    if matches!(error, Error::Gpu(_)) {
+                        break;
+                    }
+                }
+            }
+        }
+        done
+    }
+
     /// Refuses, before anything is written, outputs that would replace an input or each other.
     fn check_outputs(&self, entries: &[Entry]) -> Result<()> {
         let inputs: HashSet<String> =
@@ -138,6 +155,12 @@ impl Predict {
                 let output = entry.output(folder, extension);
                 if inputs.contains(&place_of(&output)) {
                     return Err(Error::file(&output, "is an input and would be overwritten; write to another folder"));
+                }
+                if !self.overwrite && is_foreign_png(&output) {
+                    return Err(Error::file(
+                        &output,
+                        "was not written by `predict`; write to another folder, or add --overwrite",
+                    ));
                 }
                 match outputs.insert(place_of(&output), entry) {
                     Some(other) if other == entry => {
@@ -158,13 +181,13 @@ impl Predict {
             Some(table) if inputs.contains(&place_of(table)) || outputs.contains_key(&place_of(table)) => {
                 Err(Error::file(table, "is an input or another output, and would be overwritten by the table"))
             }
-            table => table.as_deref().map_or(Ok(()), check_writable),
+            table => table.as_deref().map_or(Ok(()), check_side_output),
         }
     }
 
-    fn segment(&self, backend: &impl Backend, model: &Model, entry: &Entry, progress: &dyn Fn(f64)) -> Result<Done> {
+    fn segment<B: Backend>(&self, predictor: &Predictor<'_, B>, entry: &Entry, progress: &dyn Fn(f64)) -> Result<Done> {
         let image = entry.open()?;
-        let mut prediction = predict_in_tiles(backend, model, &image, None, progress).map_err(|cause| match cause {
+        let mut prediction = predictor.predict(&image, None, progress).map_err(|cause| match cause {
             Error::Gpu(cause) => Error::Gpu(format!("{cause}; {entry} and those after it were not done")),
             cause => entry.fault(cause),
         })?;
@@ -172,9 +195,9 @@ impl Predict {
             prediction.mask = prediction.mask.without_specks(self.min_area);
         }
         let mask = entry.output(&self.out, "png");
-        prediction.mask.save(&mask)?;
+        save_result(&prediction.mask.to_grey().into(), &mask)?;
         if let Some(folder) = &self.overlays {
-            save_png(&overlay(&image, &prediction.mask).into(), &entry.output(folder, "png"))?;
+            save_result(&overlay(&image, &prediction.mask).into(), &entry.output(folder, "png"))?;
         }
         if let Some(folder) = &self.scores {
             npy::write(&entry.output(folder, "npy"), prediction.scores.view())?;

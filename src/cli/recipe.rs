@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 
 use holseg::model::{FeatureKind, Scale, UnaryKind};
-use holseg::{Learner, Settings};
+use holseg::{Learner, Result, Settings};
 
 use super::report::misuse;
+use super::weights::Weights;
 
 #[derive(clap::Args)]
 pub struct Recipe {
@@ -15,6 +16,8 @@ pub struct Recipe {
     /// The features of a pixel
     #[arg(long, value_enum, default_value_t)]
     features: FeatureKind,
+    #[command(flatten)]
+    weights: Weights,
     /// Work at this share of each side, above 0 and at most 1. The model remembers it
     #[arg(long, value_name = "F", default_value = "1")]
     scale: Scale,
@@ -53,6 +56,15 @@ impl Recipe {
         if let Err(cause) = settings.check() {
             misuse(cause);
         }
+        if self.weights.folder.is_some() && self.features != FeatureKind::Dinov2Small {
+            misuse("--weights goes with `--features dinov2-small`");
+        }
         settings
+    }
+
+    /// Adds the backbone, if the features need one. It may be downloaded, so all that can be refused comes first.
+    pub fn with_backbone(&self, settings: Settings) -> Result<Settings> {
+        let backbone = (self.features == FeatureKind::Dinov2Small).then(|| self.weights.open()).transpose()?;
+        Ok(Settings { backbone, ..settings })
     }
 }

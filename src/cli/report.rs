@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 
 use clap::CommandFactory;
-use holseg::{Error, Result};
+use holseg::data::check_writable;
+use holseg::{Error, Model, Result};
 use serde::Serialize;
 
 use super::{Arguments, Global};
@@ -23,6 +25,15 @@ pub fn printable(text: impl Display) -> String {
 /// Ends the program as for any other wrong usage.
 pub fn misuse(message: impl Display) -> ! {
     Arguments::command().error(clap::error::ErrorKind::ValueValidation, message).exit()
+}
+
+/// Checks the place of a report, a table or a sheet. A slip in a long command line must not cost a model.
+pub fn check_side_output(path: &Path) -> Result<()> {
+    if Model::load(path).is_ok() {
+        Err(Error::file(path, "is a model and would be overwritten"))
+    } else {
+        check_writable(path)
+    }
 }
 
 /// A table with its columns set flush right.

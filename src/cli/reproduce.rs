@@ -107,9 +107,10 @@ impl OnSets {
     }
 
     fn compare(&self, global: Global, is_weak: bool) -> Result<()> {
-        let (started, settings) = (Instant::now(), &self.recipe.complete(Settings::default()));
+        let (started, settings) = (Instant::now(), self.recipe.complete(Settings::default()));
         let (sets, device, rows, mut written) =
             (self.find(&self.data)?, global.backend.open()?, RefCell::new(Vec::new()), Vec::new());
+        let settings = &self.recipe.with_backbone(settings)?;
         let report = &|row: &Row| {
             let result = row.iou.map_or("the labels hold no foreground".into(), |iou| format!("IoU {iou:.3}"));
             note(format_args!("{}, {}: {result}", row.set, row.training));

@@ -92,6 +92,7 @@ impl SemiExperiment {
         self.labeled.sort_unstable();
         self.labeled.dedup();
         let domains = Domains::load(&source, target.as_ref(), self.labeled.last().map_or(0, |most| most.get()))?;
+        let settings = self.sets.recipe.with_backbone(settings)?;
         let (device, mut rows) = (global.backend.open()?, Vec::new());
         for labeled in self.labeled.iter().map(|labeled| labeled.get()) {
             let report = |name: &str, draw: usize, trained: &Trained, result: Confusion| {

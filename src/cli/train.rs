@@ -15,6 +15,7 @@ use super::device::{Device, on};
 use super::labels::Labels;
 use super::progress::Bar;
 use super::recipe::Recipe;
+use super::report::check_side_output;
 use super::train_page::write_page;
 use super::unlabeled::{Regularizing, round_line, verdicts};
 use super::{Global, note};
@@ -30,9 +31,6 @@ pub struct Train {
     images: PathBuf,
     #[command(flatten)]
     labels: Labels,
-    /// Images that hold no foreground and need no masks
-    #[arg(long, value_name = "PATH")]
-    negatives: Option<PathBuf>,
     /// The model file to write
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
@@ -89,6 +87,7 @@ pub fn train_with_progress(
             let notes = logged.iter().filter(|_| done == 1.0).flat_map(|logged| logged.files.notes());
             notes.for_each(|text| bar.note(format_args!("note: {text}")));
         }
+        Progress::Encoding(done) => bar.set("encoding", done),
         Progress::WarmStart(done) => bar.set("warm start", done),
         Progress::Epochs(done) => bar.set("training", done),
         Progress::Epoch(Epoch { epoch, objective, duality_gap: Some(gap), .. }) if log_epochs && epoch % 10 == 0 => {
@@ -134,6 +133,7 @@ impl Train {
         let checkpoint = &Checkpoint { path: self.out.with_added_extension("checkpoint"), resume: self.resume };
         let outputs = || [&self.out, &checkpoint.path].into_iter().chain(&self.report);
         outputs().try_for_each(|path| check_writable(path))?;
+        self.report.as_deref().map(check_side_output).transpose()?;
         if let Some(report) = self
             .report
             .as_ref()
@@ -146,15 +146,12 @@ impl Train {
         }
         let mut examples = ExampleFiles::with_labels(&self.images, &self.labels.files())?;
         examples.require_foreground()?;
-        if let Some(negatives) = &self.negatives {
-            examples.add_negatives(negatives)?;
-        }
         let labelled = examples.count();
         if let Some(unlabeled) = &self.unlabeled {
             examples.add_unlabeled(unlabeled)?;
         }
         outputs().try_for_each(|path| refuse_inputs(path, examples.paths()))?;
-        let device = global.backend.open()?;
+        let (device, settings) = (global.backend.open()?, self.recipe.with_backbone(settings)?);
         match (self.resume, checkpoint.path.exists(), checkpoint.path.display()) {
             (true, true, path) => note(format_args!("note: going on from {path}")),
             (true, false, path) => note(format_args!("note: there is no {path}, so training starts afresh")),

@@ -57,7 +57,7 @@ pub fn write_page(
         ),
         held => (
             held.to_vec(),
-            "On held-out images. They chose the epoch and the smoothing, so new images may score a little lower."
+            "On held-out images. They chose the epoch and the smoothing, and a probe of pretrained features is fitted on them too, so new images may score a little lower."
                 .to_owned(),
         ),
     };

@@ -102,16 +102,20 @@ impl Coding {
     }
 
     pub(super) fn decide(&self, survey: &mut Survey) -> Result<Legend> {
+        if let Some(shades) = survey.by_shade()
+            && shades.soft_white()?.is_some_and(|white| self.allows_threshold(&shades, white))
+        {
+            *survey = shades;
+        }
         survey.set_bit(self.bit_value(survey));
         if let Some(white) = survey.soft_white()?.filter(|&white| self.allows_threshold(survey, white)) {
-            survey.harden(white);
+            survey.harden(white)?;
         }
         survey.refuse_lossy()?;
         let void = self.void_value(survey);
         let mut labels = vec![BACKGROUND; 1 << 16];
         void.iter().for_each(|&value| labels[usize::from(value)] = VOID);
-        if survey.has(Kind::Colour) || matches!((&self.class, self.void), (Class::Colours(_), _) | (_, Void::Colour(_)))
-        {
+        if survey.is_in_colour() || matches!((&self.class, self.void), (Class::Colours(_), _) | (_, Void::Colour(_))) {
             return self.by_colour(survey, void, labels);
         }
         let found = survey.found();
@@ -139,6 +143,7 @@ impl Coding {
         };
         if self.class == Class::Auto {
             refuse_shuffled_palettes(survey)?;
+            refuse_doubtful_palettes(survey, self.void == Void::Auto && void.is_some())?;
         }
         foreground.iter().for_each(|&value| labels[usize::from(value)] = FOREGROUND);
         Ok(Legend::of_values(survey, labels))
@@ -172,8 +177,14 @@ impl Coding {
             }
             Class::Auto if classes.len() > 1 => {
                 let first = hex(classes[0]);
-                let cause =
-                    format!("the masks hold the colours {listed}; name the foreground, as in `--class '{first}'`");
+                let doubt = if classes.len() > 255 {
+                    "; if they are photographs, --images and --masks are swapped"
+                } else {
+                    ""
+                };
+                let cause = format!(
+                    "the masks hold the colours {listed}; name the foreground, as in `--class '{first}'`{doubt}"
+                );
                 return Err(first_with(survey, |file| shown(file).contains(&classes[1])).fault(cause));
             }
             Class::Auto | Class::Nonzero => classes,
@@ -201,7 +212,9 @@ impl Coding {
             Class::Auto => true,
             Class::Nonzero => false,
             Class::Values(values) => values.iter().all(|value| [0, white].contains(value)),
-            Class::Colours(colours) => colours.iter().all(|colour| [[0; 3], [255; 3]].contains(colour)),
+            Class::Colours(colours) => colours.iter().all(|&colour| {
+                [[0; 3], [255; 3]].contains(&colour) || survey.files.iter().any(|file| file.paint == Some(colour))
+            }),
         };
         survey.files.iter().any(|file| file.is_lossy) || (names_none && matches!(self.void, Void::Auto | Void::None))
     }
@@ -256,6 +269,26 @@ fn refuse_shuffled_palettes(survey: &Survey) -> Result<()> {
                  `--class '{}'`",
                 hex(last.unwrap_or_default())
             )));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses what reading by index would turn upside down or lose: black that is not index 0, and a plain mask of 0 and 255
+/// among palettes, in which 255 is void.
+fn refuse_doubtful_palettes(survey: &Survey, is_void: bool) -> Result<()> {
+    for Contents { entry, kind, values, .. } in &survey.files {
+        let first = values.get(&0).copied().flatten().filter(|&colour| colour != [0; 3]);
+        let black = values.iter().find(|&(&index, &colour)| index < 255 && colour == Some([0; 3]));
+        if let (Kind::Palette, Some(first), Some((black, _))) = (kind, first, black) {
+            let advice = format!("name the foreground, as in `--class '{}'` or `--class {black}`", hex(first));
+            return Err(
+                entry.fault(format!("index {black} of its palette is black or clear, and index 0 is not; {advice}"))
+            );
+        }
+        if is_void && *kind == Kind::Grey && values.keys().find(|&&value| value > 0) == Some(&255) {
+            let advice = "add `--class nonzero --void none` if it is foreground, or else `--void 255`";
+            return Err(entry.fault(format!("holds 0 and 255, but 255 is void in the set's palette masks; {advice}")));
         }
     }
     Ok(())

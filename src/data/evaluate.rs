@@ -50,8 +50,10 @@ impl PredictionFiles {
         let mut problems = std::mem::take(&mut matched.problems);
         problems.extend(matched.stray_problems("prediction", predictions));
         let labels = LabelFiles { coding: coding.clone(), names: names.to_vec(), ..LabelFiles::default() };
+        let note = matched.suffix_note();
         let read = Reader::new([matched, Matched::default(), Matched::default()], &labels, &mut problems);
-        let (reader, labels) = first_of(problems, "").and(read)?;
+        let (mut reader, labels) = first_of(problems, "").and(read)?;
+        reader.notes.extend(note);
         let files = labels.into_iter().map(|(index, label)| (entries[index].clone(), label)).collect();
         Ok(Self { files, reader, masks: masks.to_owned() })
     }

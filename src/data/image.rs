@@ -138,6 +138,14 @@ impl Image {
         BuildHasherDefault::<DefaultHasher>::new().hash_one((self.width, self.height, grey.as_deref().unwrap_or(bytes)))
     }
 
+    /// All values, pixel by pixel, without a copy where that can be avoided.
+    pub(crate) fn into_values(mut self) -> Vec<f32> {
+        match Arc::get_mut(&mut self.samples) {
+            Some(Samples::Floats(values)) => std::mem::take(values),
+            _ => self.window(self.frame()),
+        }
+    }
+
     /// The values of a rectangle, pixel by pixel.
     pub(crate) fn window(&self, rect: Rect) -> Vec<f32> {
         let mut values = Vec::with_capacity(rect.area() * self.channels);

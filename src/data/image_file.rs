@@ -72,7 +72,10 @@ fn png_labels(path: &Path) -> Outcome<Raster> {
     check_size(width, height)?;
     let orientation = info.exif_metadata.as_deref().and_then(Orientation::from_exif_chunk);
     let (channels, is_indexed) = (info.color_type.samples(), info.color_type == png::ColorType::Indexed);
-    let palette = info.palette.as_deref().filter(|_| is_indexed).unwrap_or_default().as_chunks().0.to_vec();
+    let mut palette = info.palette.as_deref().filter(|_| is_indexed).unwrap_or_default().as_chunks().0.to_vec();
+    // The colour under a clear entry is whatever the editor left there.
+    let clear = palette.iter_mut().zip(info.trns.as_deref().unwrap_or_default()).filter(|(_, alpha)| **alpha == 0);
+    clear.for_each(|(colour, _)| *colour = [0; 3]);
     let mut bytes = vec![0; png.output_buffer_size().ok_or("it is too large")?];
     png.next_frame(&mut bytes)?;
     let samples = match bits {
@@ -121,7 +124,7 @@ fn decode_as(entry: &Entry, head: &[u8], purpose: Purpose) -> Outcome<Raster> {
     let path = &entry.path;
     if [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"].iter().any(|magic| head.starts_with(*magic)) {
         return match entry.page.map_or_else(|| tiff_file::pages(path), |page| vec![page])[..] {
-            [page] => tiff_file::read(path, page),
+            [page] => tiff_file::read(path, page, purpose),
             [] => Err("it holds no page that can be read".into()),
             _ => Err("it holds several pages; name it .tif, and each is an image".into()),
         };

@@ -21,7 +21,7 @@ pub struct Pair {
     pub image: String,
     /// Its page, in a stack.
     pub page: Option<usize>,
-    /// The label's file.
+    /// The label's file, unless the image is a negative.
     pub label: String,
     /// `mask`, `trimap` or `boxes`.
     pub kind: &'static str,

@@ -29,6 +29,8 @@ pub struct LabelFiles {
     pub unknown: Option<u16>,
     /// The names of the objects in annotation files that are foreground. Needed if there is more than one.
     pub names: Vec<String>,
+    /// Images that hold no foreground. They may lie among the others, where those that have a label keep it.
+    pub negatives: Option<PathBuf>,
 }
 
 /// What the labels at a path may be.
@@ -61,7 +63,7 @@ pub(super) struct Matched {
     pub strays: Vec<Entry>,
     /// Whether those are the entries of one file that lists many images.
     pub is_catalogue: bool,
-    pub suffixes: Option<[String; 2]>,
+    suffixes: Option<[String; 2]>,
 }
 
 impl Source {
@@ -143,6 +145,11 @@ impl Source {
 }
 
 impl Matched {
+    pub fn suffix_note(&self) -> Option<String> {
+        let [image, label] = self.suffixes.as_ref()?;
+        Some(format!("NAME{image} is paired with NAME{label} in {}", self.root.display()))
+    }
+
     /// An error for each label that has no `partner` in a folder.
     pub fn stray_problems(&self, partner: &str, folder: &Path) -> Vec<Error> {
         let problem = |stray: &Entry| {

@@ -75,11 +75,9 @@ impl Reader {
             reader.encodings.push(encoding);
             reader.has_foreground |= drawn.drawings.iter().any(Drawing::has_foreground);
         }
-        let mut drawn = masks.drawings.iter().filter(|drawing| drawing.has_foreground()).peekable();
-        if drawn.peek().is_some() && drawn.all(Drawing::is_all_boxes) {
-            reader
-                .notes
-                .push("the masks are all rectangles, and are filled in; --boxes learns the shapes in them".into());
+        if let Some(drawing) = masks.drawings.iter().find(|drawing| drawing.has_bare_box()) {
+            let advice = "--boxes learns the shapes inside them";
+            reader.notes.push(format!("rectangles, such as in {}, are filled in; {advice}", drawing.entry));
         }
 
         let mut labels = BTreeMap::new();

@@ -60,11 +60,15 @@ impl Mask {
         self.labels().iter().filter(|&&found| found == label).count()
     }
 
-    /// Writes an 8-bit PNG, 255 on foreground and 0 elsewhere.
-    pub fn save(&self, path: &Path) -> Result<()> {
+    /// 255 on foreground and 0 elsewhere.
+    pub fn to_grey(&self) -> GrayImage {
         let grey = self.labels().iter().map(|&label| if label == FOREGROUND { 255 } else { 0 });
-        let grey = GrayImage::from_raw(self.width() as u32, self.height() as u32, grey.collect());
-        save_png(&grey.expect("one value a pixel").into(), path)
+        GrayImage::from_raw(self.width() as u32, self.height() as u32, grey.collect()).expect("one value a pixel")
+    }
+
+    /// Writes that as a PNG.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        save_png(&self.to_grey().into(), path)
     }
 
     /// A copy with one label in place of another.

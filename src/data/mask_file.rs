@@ -8,8 +8,8 @@ use super::raster::{Colour, Raster, Samples};
 use crate::Result;
 use crate::error::ensure;
 
-/// A layer with more colours than this is a photograph, cut out by its alpha.
-const MOST_PAINTS: usize = 256;
+/// More colours than this are those of a photograph, or the shades of a soft edge.
+const FEW_COLOURS: usize = 8;
 
 /// What a file's values stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +30,9 @@ pub(super) struct Layers {
     /// For trimaps: a file that has clear pixels holds strokes, and those pixels get this value.
     pub unpainted: Option<u16>,
     /// The colour of a set that is held in alpha. A file that is opaque all over in it is all foreground.
-    pub paint: Option<[u16; 3]>,
+    pub paint: Option<Colour>,
+    /// Whether the set holds photographs that are cut out, so that every file is read by its alpha.
+    pub are_cut_out: bool,
 }
 
 pub(super) struct MaskFile {
@@ -39,8 +41,9 @@ pub(super) struct MaskFile {
     pub kind: Kind,
     palette: Vec<Colour>,
     pub is_lossy: bool,
-    /// The one colour of a file whose values are its alpha.
-    pub paint: Option<[u16; 3]>,
+    /// The one colour of a file whose values say how much of it there is, as alpha does.
+    pub paint: Option<Colour>,
+    pub is_cut_out: bool,
 }
 
 impl MaskFile {
@@ -64,7 +67,7 @@ impl MaskFile {
                 (values, 255)
             }
         };
-        let mut file = Self { width, values, kind, palette, is_lossy, paint: None };
+        let mut file = Self { width, values, kind, palette, is_lossy, paint: None, is_cut_out: false };
         if !file.palette.is_empty() {
             file.judge_palette();
         } else if channels > 1 {
@@ -99,15 +102,21 @@ impl MaskFile {
         // The faint rim of a stroke is not part of it.
         let faint = unpainted.map_or(0, |_| full / 2);
         let is_clear = |pixel: &[u16]| has_layer && pixel[colours] <= faint;
-        if has_layer && unpainted.is_none() {
+        let is_unit = self.kind == Kind::Bit;
+        let in_bytes = |pixel: &[u16]| {
+            colour(pixel).map(|sample| if is_unit { 255 * sample } else { sample / (full / 255) }.min(255) as u8)
+        };
+        if channels > colours && unpainted.is_none() {
+            let painted = || pixels().filter(|pixel| !is_clear(pixel)).map(colour);
             let mut paints = BTreeSet::new();
-            pixels()
-                .filter(|pixel| !is_clear(pixel))
-                .any(|pixel| paints.insert(colour(pixel)) && paints.len() > MOST_PAINTS);
-            let is_cut_out = pixels().any(is_clear) && (paints.len() <= 1 || paints.len() > MOST_PAINTS);
-            if is_cut_out || (paints.len() == 1 && paints.first() == layers.paint.as_ref()) {
+            painted().any(|paint| paints.insert(paint) && paints.len() > FEW_COLOURS);
+            let is_rough = || 3 * painted().zip(painted().skip(1)).filter(|(a, b)| a != b).count() > painted().count();
+            let paint = pixels().find(|pixel| !is_clear(pixel)).map(in_bytes).filter(|_| paints.len() == 1);
+            let has_clear = pixels().any(is_clear);
+            self.is_cut_out = layers.are_cut_out || (has_clear && paints.len() > FEW_COLOURS && is_rough());
+            if self.is_cut_out || (has_clear && paints.len() <= 1) || (paint.is_some() && paint == layers.paint) {
                 self.values = pixels().map(|pixel| pixel[colours]).collect();
-                self.paint = paints.first().copied().filter(|_| paints.len() == 1);
+                self.paint = paint.filter(|_| !self.is_cut_out);
                 return Ok(());
             }
         }
@@ -117,17 +126,9 @@ impl MaskFile {
             return Ok(());
         }
         ensure!(unpainted.is_none(), "is in colour; a trimap must be grey or have a palette");
-        let shrink = if self.kind == Kind::Bit {
-            |sample, _| sample as u8 * 255
-        } else {
-            |sample: u16, full: u16| (sample / (full / 255)).min(255) as u8
-        };
-        let shown = || {
-            pixels()
-                .map(|pixel| if is_clear(pixel) { [0; 3] } else { colour(pixel).map(|sample| shrink(sample, full)) })
-        };
+        let shown = || pixels().map(|pixel| if is_clear(pixel) { [0; 3] } else { in_bytes(pixel) });
         if self.is_lossy {
-            self.values = coverage(shown)?;
+            (self.values, self.paint) = coverage(shown)?;
             return Ok(());
         }
         let (mut indices, mut last) = (HashMap::new(), None);
@@ -142,12 +143,28 @@ impl MaskFile {
             self.values.extend(last.map(|(_, index)| index));
         }
         self.kind = Kind::Colour;
+        self.resolve_tints();
         Ok(())
+    }
+
+    /// Replaces colours by their strength, if there are many and all are one colour that fades into black.
+    fn resolve_tints(&mut self) {
+        let paint = self.palette.iter().copied().max_by_key(strength).unwrap_or_default();
+        let level = |colour: &Colour| 255 * u16::from(strength(colour)) / u16::from(strength(&paint).max(1));
+        let is_tint = |colour: &Colour| {
+            (0..3).all(|part| (u16::from(paint[part]) * level(colour) / 255).abs_diff(colour[part].into()) <= 3)
+        };
+        if self.palette.len() > FEW_COLOURS && self.palette.iter().all(is_tint) {
+            self.values.iter_mut().for_each(|value| *value = level(&self.palette[usize::from(*value)]));
+            (self.kind, self.paint) = (Kind::Grey, Some(paint));
+        }
     }
 
     /// The colour in which viewers show a value. A grey level beyond 8 bits has none.
     pub fn colour(&self, value: u16) -> Option<Colour> {
         match self.kind {
+            // Black on a clear layer must differ from the layer.
+            _ if value > 0 && self.paint.is_some_and(|paint| paint != [0; 3]) => self.paint,
             Kind::Bit => Some([if value == 0 { 0 } else { 255 }; 3]),
             Kind::Grey => u8::try_from(value).ok().map(|level| [level; 3]),
             Kind::Palette | Kind::Colour => self.palette.get(usize::from(value)).copied(),
@@ -170,27 +187,33 @@ impl MaskFile {
     }
 }
 
-/// Whole numbers as they are, up to 65535. Fractions between 0 and 1 are soft edges, and become 8-bit levels.
+/// Whole numbers as they are. Ids above 65535 are folded into 16 bits, and stay apart from 0 and mostly from each other.
+/// Fractions are soft edges, and become 8-bit levels.
 fn whole_numbers(values: &[f32]) -> Result<Vec<u16>> {
     let is_soft = values.iter().any(|value| value.fract() != 0.0);
-    let allowed = if is_soft { 0.0..=1.0 } else { 0.0..=f32::MAX };
+    let allowed = if is_soft { 0.0..=255.0 } else { 0.0..=f32::MAX };
+    let white = if is_soft && values.iter().all(|&value| value <= 1.0) { 255.0 } else { 1.0 };
     let stray = values.iter().find(|value| !allowed.contains(value));
     ensure!(
         stray.is_none(),
-        "holds the value {}; a mask has whole numbers from 0 up, or fractions from 0 to 1",
+        "holds the value {}; a mask has whole numbers from 0 up, or fractions up to 255",
         stray.unwrap_or(&0.0)
     );
-    Ok(values.iter().map(|value| if is_soft { (255.0 * value).round() } else { *value } as u16).collect())
+    let folded = |value: u64| u16::try_from(value).unwrap_or(value as u16 | 1 << 15);
+    Ok(values.iter().map(|value| folded((white * value).round() as u64)).collect())
 }
 
-/// How much of its one colour each pixel of a lossy file has, from 0 to 255. Compression has made thousands of it.
-fn coverage<I: Iterator<Item = Colour>>(pixels: impl Fn() -> I) -> Result<Vec<u16>> {
+fn strength(colour: &Colour) -> u8 {
+    colour[0].max(colour[1]).max(colour[2])
+}
+
+/// How much of its one colour each pixel of a lossy file has, and roughly which that is. Compression has made thousands of it.
+fn coverage<I: Iterator<Item = Colour>>(pixels: impl Fn() -> I) -> Result<(Vec<u16>, Option<Colour>)> {
     const DARK: u8 = 48;
     const NOISE: f64 = 64.0;
-    let strength = |pixel: &Colour| pixel[0].max(pixel[1]).max(pixel[2]);
     let strongest = pixels().map(|pixel| strength(&pixel)).max().unwrap_or(0);
     if strongest < DARK {
-        return Ok(pixels().map(|_| 0).collect());
+        return Ok((pixels().map(|_| 0).collect(), None));
     }
     let lit = || pixels().filter(|pixel| strength(pixel) > strongest / 3).map(|pixel| pixel.map(f64::from));
     let count = lit().count() as f64;
@@ -203,5 +226,6 @@ fn coverage<I: Iterator<Item = Colour>>(pixels: impl Fn() -> I) -> Result<Vec<u1
         "is lossy and in several colours; if it is a mask and not a photograph, export it again as a PNG"
     );
     let brightest = paint.into_iter().fold(0.0, f64::max);
-    Ok(pixels().map(|pixel| (share(pixel.map(f64::from)) * brightest).round().min(255.0) as u16).collect())
+    let levels = pixels().map(|pixel| (share(pixel.map(f64::from)) * brightest).round().min(255.0) as u16);
+    Ok((levels.collect(), Some(paint.map(|part| if 2.0 * part > brightest { 255 } else { 0 }))))
 }

@@ -6,7 +6,7 @@ use super::Entry;
 
 const SEPARATORS: [char; 5] = ['_', '-', '.', ' ', '/'];
 /// Words that mark a file or a folder as labels, and as images.
-const LABEL_WORDS: [&str; 17] = [
+const LABEL_WORDS: [&str; 16] = [
     "mask",
     "label",
     "lbl",
@@ -23,7 +23,6 @@ const LABEL_WORDS: [&str; 17] = [
     "scribble",
     "target",
     "matte",
-    "box",
 ];
 const IMAGE_WORDS: [&str; 6] = ["image", "img", "photo", "raw", "input", "rgb"];
 /// Tools append their own ending to a whole file name, as in `x.jpg.png`.
@@ -76,6 +75,7 @@ impl Name {
         let (stem, bytes) = (&self.stem, self.stem.as_bytes());
         let starts = (stem.rfind('/').map_or(1, |slash| slash + 2)..stem.len()).filter(|&at| {
             SEPARATORS.contains(&bytes[at].into())
+                || stem.get(at..).is_some_and(|rest| rest.len() > 3 && is_among(rest, &LABEL_WORDS))
                 || (bytes[at - 1].is_ascii_digit() && bytes[at].is_ascii_alphabetic())
         });
         starts.chain([stem.len()]).map(|at| (format!("{}{}", &stem[..at], self.page), &stem[at..]))

@@ -36,10 +36,10 @@ pub(super) fn without_photographs(entries: Vec<Entry>, root: &Path) -> Vec<Entry
     }
 }
 
-/// Which of two kinds of file are the masks: not the JPEGs, or else those that are far flatter.
+/// Which of two kinds of file are the masks: not the JPEGs unless the others are photographs, or else those that are far flatter.
 fn mask_side(kinds: [&[&Entry]; 2], root: &Path) -> Result<usize> {
     let are_jpeg = kinds.map(|entries| entries.iter().all(|entry| entry.is_jpeg()));
-    if are_jpeg[0] != are_jpeg[1] {
+    if are_jpeg[0] != are_jpeg[1] && !are_photographs(kinds[usize::from(are_jpeg[0])]) {
         return Ok(usize::from(are_jpeg[0]));
     }
     let rough = [roughness(kinds[0])?, roughness(kinds[1])?];
@@ -64,10 +64,10 @@ pub(super) fn split(entries: Vec<Entry>, root: &Path) -> Result<[Vec<Entry>; 2]>
     for group in groups.values() {
         let least = if group.len() > 1 { group.iter().map(|&index| marks[index]).min().unwrap_or(0) } else { 0 };
         group.iter().for_each(|&index| is_mask[index] = marks[index] > least);
-        if let &[a, b] = &group[..]
-            && marks[a] == marks[b]
-        {
-            let mut pair = [a, b];
+        let mut plain: Vec<usize> = group.iter().copied().filter(|&index| marks[index] == least).collect();
+        plain.sort_by_key(|&index| names[index].whole());
+        let alike = plain.chunk_by(|&a, &b| group.len() == 2 || names[a].whole() == names[b].whole());
+        for mut pair in alike.filter_map(|twins| <[usize; 2]>::try_from(twins).ok()) {
             pair.sort_by_key(|&index| (extension(index), names[index].whole().len()));
             twins.entry(pair.map(extension)).or_default().push(pair);
         }

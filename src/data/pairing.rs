@@ -34,7 +34,9 @@ pub(super) fn best_suffixes(images: &[Name], labels: &[Name], is_one_list: bool)
     let is_number = |suffix: &str| suffix.chars().any(char::is_numeric) && !suffix.chars().any(char::is_alphabetic);
     counts.retain(|&[own, other], &mut count| {
         // `a_1` and `a_2` are two frames, and one pair such as `a_left` and `a_right` shows no rule.
-        let is_evident = count > 1 || own.is_empty() || other.is_empty() || label_words(other) > 0;
+        let is_evident = count > 1
+            || label_words(other) > 0
+            || ((own.is_empty() || other.is_empty()) && !is_number(own) && !is_number(other));
         let fewer = if is_one_list { labels.len() / 2 } else { images.len().min(labels.len()) };
         own != other && !(is_number(own) && is_number(other)) && is_evident && 2 * count > fewer
     });

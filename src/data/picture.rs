@@ -1,5 +1,7 @@
 //! Pictures for people to look at.
 
+use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 
 use image::{DynamicImage, ImageFormat, Rgb, RgbImage, imageops};
@@ -7,6 +9,7 @@ use image::{DynamicImage, ImageFormat, Rgb, RgbImage, imageops};
 use super::{BACKGROUND, FOREGROUND, Image, Mask, Rect, VOID, write_atomically};
 use crate::Result;
 
+const SIGNATURE: &str = "holseg predict";
 const TINT: [u8; 3] = [255, 32, 160];
 /// The colour of foreground that was found. It and the next two differ to colour-blind eyes too.
 pub const FOUND: [u8; 3] = [255, 255, 255];
@@ -21,6 +24,24 @@ const GUTTER: u32 = 4;
 /// Writes a PNG atomically.
 pub fn save_png(picture: &DynamicImage, path: &Path) -> Result<()> {
     write_atomically(path, |file| picture.write_to(file, ImageFormat::Png))
+}
+
+/// Writes an 8-bit PNG that says that holseg made it, and can make it again.
+pub fn save_result(picture: &DynamicImage, path: &Path) -> Result<()> {
+    write_atomically(path, |file| {
+        let mut encoder = png::Encoder::new(file, picture.width(), picture.height());
+        encoder.set_color(if picture.color().has_color() { png::ColorType::Rgb } else { png::ColorType::Grayscale });
+        encoder.set_compression(png::Compression::Fast);
+        encoder.add_text_chunk("Software".into(), SIGNATURE.into())?;
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(picture.as_bytes()).and_then(|()| writer.finish())
+    })
+}
+
+/// Whether a file is a PNG that is not from [`save_result`], and so may be somebody's work.
+pub fn is_foreign_png(path: &Path) -> bool {
+    let png = File::open(path).ok().and_then(|file| png::Decoder::new(BufReader::new(file)).read_info().ok());
+    png.is_some_and(|png| png.info().uncompressed_latin1_text.iter().all(|chunk| chunk.text != SIGNATURE))
 }
 
 /// The first three channels in 8 bits. Values beyond 0–1, or in a sliver of it, are stretched to be seen.

@@ -70,8 +70,20 @@ impl ExampleFiles {
         matched.iter_mut().for_each(|matched| problems.append(&mut matched.problems));
         let lack = if labels.trimaps.is_some() || labels.boxes.is_some() { "label" } else { "mask" };
         let is_lonely = |&index: &usize| matched.iter().all(|matched| matched.is_settled.get(index) != Some(&true));
-        let lonely = (0..images.len()).filter(is_lonely);
-        problems.extend(lonely.map(|index| images[index].fault(format!("has no {lack} of the same name in {roots}"))));
+        let negatives = labels.negatives.as_deref().map(list_images).transpose()?.unwrap_or_default();
+        let negatives: HashSet<PathBuf> = negatives.iter().map(|entry| identity(&entry.path)).collect();
+        let lonely =
+            (0..images.len()).filter(is_lonely).filter(|&index| !negatives.contains(&identity(&images[index].path)));
+        // Annotation tools save no file for an image on which nothing is drawn.
+        let is_drawn = matched.iter().any(|matched| !matched.drawings.is_empty());
+        let advice = if is_drawn {
+            format!("; if such images are empty, add `--negatives {}`", folder.display())
+        } else {
+            String::new()
+        };
+        problems.extend(
+            lonely.map(|index| images[index].fault(format!("has no {lack} of the same name in {roots}{advice}"))),
+        );
         let mut notes = Vec::new();
         for matched in &matched {
             let (root, count) = (matched.root.display(), matched.strays.len());
@@ -83,14 +95,20 @@ impl ExampleFiles {
                     folder.display()
                 ));
             }
-            let pattern = |[image, label]: &[String; 2]| format!("NAME{image} is paired with NAME{label} in {root}");
-            notes.extend(matched.suffixes.as_ref().map(pattern));
+            notes.extend(matched.suffix_note());
         }
 
         let (mut reader, chosen) = Reader::new(matched, labels, problems)?;
         reader.notes.splice(0..0, notes);
         let files = chosen.into_iter().map(|(index, label)| (images[index].clone(), label)).collect();
-        Ok(Self { files, reader, roots })
+        let mut set = Self { files, reader, roots };
+        labels
+            .negatives
+            .as_deref()
+            .filter(|_| problems.is_empty())
+            .map(|negatives| set.add_negatives(negatives))
+            .transpose()?;
+        Ok(set)
     }
 
     /// Adds images that hold no foreground. Files that the set has already, as images or as labels, are passed over.

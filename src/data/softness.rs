@@ -73,13 +73,23 @@ impl Relief {
             _ if brightest > full / 2 => full,
             _ => return None,
         };
-        let noise = if is_lossy { white / 8 } else { u16::from(self.0.len() >= MANY_VALUES) * (white / 16) };
-        let between =
-            || self.0.iter().filter(|(value, _)| (noise + 1..white - noise).contains(value)).map(|(_, lie)| lie);
-        let [pixels, rising] = between().fold([0; 2], |sums, lie| [sums[0] + lie.pixels, sums[1] + lie.rising]);
+        let (is_noisy, within) =
+            (is_lossy || self.0.len() >= MANY_VALUES, |margin: u16| self.0.range(margin + 1..white - margin));
+        // Compression leaves flat blocks a few levels off, and ringing on both sides of an outline.
+        let (drift, ringing) = match (is_lossy, is_noisy) {
+            (true, _) => (white / 16, white / 8),
+            (_, true) => (3, white / 16),
+            _ => (0, 0),
+        };
+        let [pixels, rising] =
+            within(ringing).fold([0; 2], |sums, (_, lie)| [sums[0] + lie.pixels, sums[1] + lie.rising]);
+        let rings = is_lossy
+            || [1..ringing + 1, white - ringing..white]
+                .into_iter()
+                .all(|side| self.0.range(side).filter(|(_, lie)| 2 * lie.rising > lie.pixels).count() >= 3);
         let all: u64 = self.0.values().map(|lie| lie.pixels).sum();
         // Ringing has as many crests as slopes. Most of a photograph lies between black and white.
-        let is_soft = !between().any(is_plateau) && (is_lossy || 5 * rising >= 3 * pixels) && 3 * pixels <= 2 * all;
-        (is_soft && (is_lossy || pixels > 0 || self.0.len() >= 8)).then_some(white)
+        let is_outline = (rings && 20 * pixels <= all) || is_lossy || (pixels > 0 && 5 * rising >= 3 * pixels);
+        (is_outline && !within(drift).any(|(_, lie)| is_plateau(lie)) && 3 * pixels <= 2 * all).then_some(white)
     }
 }

@@ -31,7 +31,7 @@ impl Reading {
         }
         if file.kind == Kind::Bit {
             file.values.iter_mut().for_each(|value| *value *= self.bit);
-        } else if let Some(white) = self.white {
+        } else if let Some(white) = self.white.filter(|_| file.kind == Kind::Grey) {
             file.values.iter_mut().for_each(|value| *value = if *value > white / 2 { white } else { 0 });
         }
         Ok(file)
@@ -43,7 +43,8 @@ pub(super) struct Contents {
     pub entry: Entry,
     pub kind: Kind,
     pub is_lossy: bool,
-    paint: Option<[u16; 3]>,
+    pub paint: Option<Colour>,
+    is_cut_out: bool,
     /// Each value, with the colour in which it is shown.
     pub values: BTreeMap<u16, Option<Colour>>,
 }
@@ -62,7 +63,14 @@ impl Survey {
         let contents = |&entry: &&Entry| {
             let file = reading.open(entry).map_err(|error| (entry.clone(), error))?;
             let values = file.distinct().into_iter().map(|value| (value, file.colour(value))).collect();
-            Ok(Contents { entry: entry.clone(), kind: file.kind, is_lossy: file.is_lossy, paint: file.paint, values })
+            Ok(Contents {
+                entry: entry.clone(),
+                kind: file.kind,
+                is_lossy: file.is_lossy,
+                paint: file.paint,
+                is_cut_out: file.is_cut_out,
+                values,
+            })
         };
         let mut survey = Self { files: Vec::new(), reading, failures: Vec::new() };
         for read in entries.par_iter().map(contents).collect::<Vec<_>>() {
@@ -70,10 +78,34 @@ impl Survey {
         }
         let paint = survey.files.iter().find_map(|file| file.paint);
         let is_plain = |file: &Contents| file.paint.is_none() && file.values.len() == 1;
-        if paint.is_some() && reading.layers.paint.is_none() && survey.files.iter().any(is_plain) {
-            return Self::new(entries, Reading { layers: Layers { paint, ..reading.layers }, ..reading });
-        }
-        survey
+        let has_plain =
+            survey.files.iter().any(is_plain) && survey.files.iter().all(|file| is_plain(file) || file.paint.is_some());
+        let are_cut_out = survey.files.iter().any(|file| file.is_cut_out);
+        let layers = Layers { paint: paint.filter(|_| has_plain), are_cut_out, ..reading.layers };
+        let is_new =
+            (layers.paint.is_some() || are_cut_out) && reading.layers.paint.is_none() && !reading.layers.are_cut_out;
+        if is_new { Self::new(entries, Reading { layers, ..reading }) } else { survey }
+    }
+
+    /// The set as it is read by its shades, if it has palettes that may be nothing but an optimiser's choice of greys.
+    pub fn by_shade(&self) -> Option<Self> {
+        let palettes = || self.files.iter().filter(|file| file.kind == Kind::Palette);
+        let is_grey = |colour: &Option<Colour>| colour.is_some_and(|colour| colour == [colour[0]; 3]);
+        let are_shades =
+            palettes().all(|file| file.values.values().all(is_grey)) && palettes().any(|file| file.values.len() > 4);
+        let entries: Vec<&Entry> = self.files.iter().map(|file| &file.entry).collect();
+        are_shades.then(|| Self::new(&entries, Reading { by_shade: true, ..self.reading }))
+    }
+
+    /// Whether colours, and not values, tell the classes apart.
+    pub fn is_in_colour(&self) -> bool {
+        let paints: BTreeSet<Colour> = self
+            .files
+            .iter()
+            .filter_map(|file| file.values.values().next_back().copied()?.filter(|_| file.paint.is_some()))
+            .collect();
+        let has_others = self.files.iter().any(|file| file.paint.is_none() && file.values.len() > 2);
+        self.has(Kind::Colour) || paints.len() > 1 || (paints.len() == 1 && has_others)
     }
 
     /// The values in some of the files.
@@ -98,10 +130,7 @@ impl Survey {
 
     /// The value of white, if the set is black and white with soft outlines or the noise of compression.
     pub fn soft_white(&self) -> Result<Option<u16>> {
-        if self.has(Kind::Palette)
-            || self.has(Kind::Colour)
-            || !Relief::is_worth_measuring(&self.values_of(|kind| kind == Kind::Grey))
-        {
+        if self.has(Kind::Palette) || !Relief::is_worth_measuring(&self.values_of(|kind| kind == Kind::Grey)) {
             return Ok(None);
         }
         let greys: Vec<&Contents> = self.files.iter().filter(|file| file.kind == Kind::Grey).collect();
@@ -110,13 +139,24 @@ impl Survey {
     }
 
     /// Thresholds every file at half of `white` from now on.
-    pub fn harden(&mut self, white: u16) {
+    pub fn harden(&mut self, white: u16) -> Result<()> {
+        for file in self.files.iter().filter(|file| file.kind == Kind::Grey && !file.is_lossy) {
+            let last = file.values.keys().next_back().copied().unwrap_or(0);
+            if (1..=white / 2).contains(&last) && (file.values.len() <= 2 || (white > 255 && last <= 255)) {
+                let cause =
+                    format!("its values end at {last}, but other masks have soft edges up to {white}; save all alike");
+                return Err(file.entry.fault(cause));
+            }
+        }
         self.reading.white = Some(white);
         for file in self.files.iter_mut().filter(|file| file.kind == Kind::Grey) {
             let hard = file.values.keys().map(|&value| if value > white / 2 { white } else { 0 });
-            file.values = hard.map(|value| (value, u8::try_from(value).ok().map(|level| [level; 3]))).collect();
+            let paint = file.paint.filter(|&paint| paint != [0; 3]);
+            let colour = |value: u16| paint.filter(|_| value > 0).or(u8::try_from(value).ok().map(|level| [level; 3]));
+            file.values = hard.map(|value| (value, colour(value))).collect();
         }
         self.set_bit(white);
+        Ok(())
     }
 
     /// Refuses a lossy file that has not been thresholded, and whose values are no longer those that were drawn.

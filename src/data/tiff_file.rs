@@ -9,6 +9,7 @@ use tiff::decoder::{Decoder, DecodingResult, Limits};
 use tiff::tags::{ByteOrder, Tag};
 
 use super::files::Page;
+use super::image_file::Purpose;
 use super::raster::{Raster, Samples, check_shape};
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
@@ -17,6 +18,7 @@ type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 const MOST_PAGES: usize = 100_000;
 
 /// The values of the photometric interpretation.
+const INVERTED: u16 = 0;
 const GREY: u16 = 1;
 const RGB: u16 = 2;
 const PALETTE: u16 = 3;
@@ -128,9 +130,17 @@ fn from_inks(raster: Raster) -> Outcome<Raster> {
 }
 
 /// Reads one page.
-pub(super) fn read(path: &Path, page: Page) -> Outcome<Raster> {
+pub(super) fn read(path: &Path, page: Page, purpose: Purpose) -> Outcome<Raster> {
     let offset = page.offset.ok_or(format!("the stack is damaged here, or has over {MOST_PAGES} pages"))?;
     let mut first = decoder(path, &[])?;
+    // ImageJ and tifffile can store a whole stack behind the directory of its first page.
+    let description = first.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
+    let count = description.lines().find_map(|line| line.strip_prefix("images=")?.parse::<usize>().ok());
+    if !first.more_images() && (count > Some(1) || description.contains("\"truncated\": true")) {
+        return Err(
+            "it is a stack with a directory for its first page only; save it as a BigTIFF, or as single images".into(),
+        );
+    }
     first.goto_offset(2)?;
     let word = if first.read_short()? == 43 { 8 } else { 4 };
     let layout = Layout { is_big_endian: first.byte_order() == ByteOrder::BigEndian, word };
@@ -151,7 +161,9 @@ pub(super) fn read(path: &Path, page: Page) -> Outcome<Raster> {
     match photometric {
         PALETTE => patches.push(layout.grey(tags.inner(), offset, PALETTE)?),
         RGB if channels > 3 => patches.push(layout.grey(tags.inner(), offset, RGB)?),
-        0 | GREY | RGB => {}
+        // NumPy's booleans and ImageJ's masks are stored so, with the foreground as the higher value.
+        INVERTED if purpose == Purpose::Labels => patches.push(layout.grey(tags.inner(), offset, INVERTED)?),
+        INVERTED | GREY | RGB => {}
         CMYK if channels >= 4 => {}
         _ => return Err("its colour space is not grey, RGB, CMYK or a palette; save it as RGB".into()),
     }
@@ -170,7 +182,8 @@ pub(super) fn read(path: &Path, page: Page) -> Outcome<Raster> {
         raster.samples = raster.samples.rearranged([channels, height, width], [1, 2, 0], &[]);
     }
     raster.bits = (bits < 8).then_some(bits);
-    raster.has_alpha = matches!((photometric, channels, &extras[..]), (0 | GREY, 2, [1 | 2]) | (RGB, 4, [] | [1 | 2]));
+    raster.has_alpha =
+        matches!((photometric, channels, &extras[..]), (INVERTED | GREY, 2, [1 | 2]) | (RGB, 4, [] | [1 | 2]));
     if photometric == PALETTE && channels == 1 && bits <= 8 {
         let count = colours.len() / 3;
         let colour = |index: usize| [0, 1, 2].map(|part| (colours[part * count + index] >> 8) as u8);

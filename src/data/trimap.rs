@@ -23,7 +23,7 @@ impl TrimapCoding<'_> {
     /// classes.
     pub fn survey(&self, entries: &[&Entry]) -> Survey {
         let is_indexed = matches!(self.class, Class::Values(values) if values.iter().all(|&value| value <= LAST_CLASS));
-        let layers = Layers { unpainted: self.unknown.or(Some(128)), paint: None };
+        let layers = Layers { unpainted: self.unknown.or(Some(128)), ..Layers::default() };
         let mut survey = Survey::new(entries, Reading { by_shade: !is_indexed, layers, ..Reading::default() });
         survey.set_bit(if is_indexed { 1 } else { 255 });
         survey

@@ -2,16 +2,17 @@
 
 use ndarray::Array2;
 
-use super::Field;
 use super::tiled_cut::tiled_cut;
-use crate::backend::{Backend, Features, Shape, Truth, Window};
+use super::{Field, patches_of, with_hints};
+use crate::backend::{Backend, Encoder, Features, Shape, Truth, Window};
 use crate::data::{Image, Mask, Pyramid, Rect, Source};
 use crate::error::ensure;
-use crate::model::{Bank, Model, Pairwise};
+use crate::model::{Bank, Model, Pairwise, Probe};
 use crate::parallel::stream;
 use crate::{Error, Result};
 
-/// About this share of the time goes by before the cut.
+/// About this share of the time goes to a backbone, if there is one, and this share of the rest goes by before the cut.
+const ENCODING_SHARE: f64 = 0.75;
 const SCORING_SHARE: f64 = 0.85;
 
 /// Tiles are not made smaller than this to save memory.
@@ -53,32 +54,66 @@ pub fn predict_in_tiles<B: Backend>(
     side: Option<usize>,
     progress: &dyn Fn(f64),
 ) -> Result<Prediction> {
-    let side = side.unwrap_or_else(|| model.bank().tile_side(backend.arena_floats()));
-    ensure!(side >= 8, "a tile must have at least 8 pixels a side, but has {side}");
-    let (full, frame) = (image.frame(), model.scale().apply(image.frame()));
-    let (pyramid, side) = (Pyramid::new(&image.resized(frame)), side.min(frame.width.max(frame.height).max(8)));
-    let scoring = |done: f64| progress(SCORING_SHARE * done);
-    let mut scores = in_shrinking_tiles(side, |side| score_tiles(backend, model, &pyramid, side, &scoring))?;
-    let grid = |rect: Rect| {
-        let shape = Shape { width: rect.width, height: rect.height };
-        backend.grid(shape, &contrasts(backend, model.bank(), &pyramid, rect)?, model.pairwise())
-    };
-    let cut = in_shrinking_tiles(side, |side| tiled_cut(backend, frame, &scores, model.pairwise(), &grid, 2 * side))?;
+    Predictor::new(backend, model)?.predict(image, side, progress)
+}
 
-    let mut labels = cut.labels;
-    if frame != full {
-        let enlarged = |values: Vec<f32>| Image::from_values(frame.width, 1, values).resized(full).window(full);
-        labels = enlarged(labels.into_iter().map(f32::from).collect())
-            .into_iter()
-            .map(|share| u8::from(share > 0.5))
-            .collect();
-        scores = enlarged(scores);
+/// A model that is ready to segment many images. Its backbone, if it has one, is fetched and uploaded only once.
+pub struct Predictor<'a, B: Backend> {
+    backend: &'a B,
+    model: &'a Model,
+    pretrained: Option<(&'a Probe, Encoder<B>)>,
+}
+
+impl<'a, B: Backend> Predictor<'a, B> {
+    /// Makes a model ready.
+    pub fn new(backend: &'a B, model: &'a Model) -> Result<Self> {
+        let ready = |probe: &'a Probe| {
+            let backbone = model.backbone.clone().map_or_else(|| probe.fetch_backbone(&|_| {}), Ok)?;
+            probe.check(&backbone)?;
+            Ok((probe, Encoder::new(backend, &backbone)?))
+        };
+        Ok(Self { backend, model, pretrained: model.bank().probe().map(ready).transpose()? })
     }
-    Ok(Prediction {
-        mask: Mask::from_labels(full.width, labels),
-        scores: Array2::from_shape_vec((full.height, full.width), scores).expect("a score a pixel"),
-        energy_gap: cut.gap,
-    })
+
+    /// All that the model's features are computed from: the image at its scale, and its backbone's hints.
+    pub fn pyramid(&self, image: &Image, progress: &dyn Fn(f64)) -> Result<Pyramid> {
+        self.model.bank().input().check_channels(image.channels())?;
+        let image = &image.resized(self.model.scale().apply(image.frame()));
+        let Some((probe, encoder)) = &self.pretrained else { return Ok(Pyramid::new(image)) };
+        let scores = patches_of((self.backend, encoder), image, probe.exposure, &|all| probe.scores(&all), progress)?;
+        Ok(with_hints(Pyramid::new(image), &scores, probe.exposure))
+    }
+
+    /// Segments an image, as [`predict_in_tiles`] does.
+    pub fn predict(&self, image: &Image, side: Option<usize>, progress: &dyn Fn(f64)) -> Result<Prediction> {
+        let Self { backend, model, .. } = *self;
+        let side = side.unwrap_or_else(|| model.bank().tile_side(backend.arena_floats()));
+        ensure!(side >= 8, "a tile must have at least 8 pixels a side, but has {side}");
+        let encoding = if self.pretrained.is_some() { ENCODING_SHARE } else { 0.0 };
+        let pyramid = self.pyramid(image, &|done| progress(encoding * done))?;
+        let (full, frame) = (image.frame(), pyramid.frame());
+        let side = side.min(frame.width.max(frame.height).max(8));
+        let scoring = |done: f64| progress(encoding + (1.0 - encoding) * SCORING_SHARE * done);
+        let mut scores = in_shrinking_tiles(side, |side| score_tiles(backend, model, &pyramid, side, &scoring))?;
+        let grid = |rect: Rect| {
+            let shape = Shape { width: rect.width, height: rect.height };
+            backend.grid(shape, &contrasts(backend, model.bank(), &pyramid, rect)?, model.pairwise())
+        };
+        let cut =
+            in_shrinking_tiles(side, |side| tiled_cut(backend, frame, &scores, model.pairwise(), &grid, 2 * side))?;
+        let mut labels = cut.labels;
+        if frame != full {
+            let enlarged = |values: Vec<f32>| Image::from_values(frame.width, 1, values).resized(full).into_values();
+            let shares = enlarged(labels.into_iter().map(f32::from).collect());
+            labels = shares.into_iter().map(|share| u8::from(share > 0.5)).collect();
+            scores = enlarged(scores);
+        }
+        Ok(Prediction {
+            mask: Mask::from_labels(full.width, labels),
+            scores: Array2::from_shape_vec((full.height, full.width), scores).expect("a score a pixel"),
+            energy_gap: cut.gap,
+        })
+    }
 }
 
 /// Does some work again in smaller tiles each time that it runs out of memory.

@@ -134,12 +134,13 @@ impl Source for View {
         let original = &self.original.pyramid;
         let Some((warp, tint)) = &self.change else { return original.cells(level, rect) };
         let mut values = if level == 0 {
-            warp.cells(original, 0, rect)
+            warp.cells(|reach| original.cells(0, reach), 0, rect)
         } else {
             // Warped one level finer and then halved, so that interpolation adds little to the level's own blur.
             let wider = rect.grown(1, self.frame().at_level(level));
             let finer = wider.map(|span| 2 * span.start..2 * span.end).within(self.frame().at_level(level - 1));
-            let warped = Image::from_values(finer.width, self.channels(), warp.cells(original, level - 1, finer));
+            let warped = warp.cells(|reach| original.cells(level - 1, reach), level - 1, finer);
+            let warped = Image::from_values(finer.width, self.channels(), warped);
             warped.halved().window(rect.relative_to(wider))
         };
         let black = self.original.black;
@@ -147,5 +148,17 @@ impl Source for View {
         tint.apply(&mut values);
         values.iter_mut().filter(|_| black != 0.0).for_each(|value| *value += black);
         values
+    }
+
+    fn hint_level(&self) -> Option<u32> {
+        self.original.pyramid.hint_level()
+    }
+
+    fn hints(&self, rect: Rect) -> Vec<f32> {
+        let original = |rect: Rect| self.original.pyramid.hints(rect);
+        match (&self.change, self.hint_level()) {
+            (Some((warp, _)), Some(level)) => warp.cells(original, level, rect),
+            _ => original(rect),
+        }
     }
 }

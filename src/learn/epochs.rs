@@ -97,7 +97,7 @@ impl<B: Backend> Epochs<B> {
 
     /// Returns the model of the best epoch. Progress is the share of the epochs that is done, and each that ends.
     pub fn run(mut self, set: &mut TrainingSet<'_>, run: &Run<'_, B>) -> Result<(Tuned, Augmentation)> {
-        let Run { held_out, settings, journal, progress } = *run;
+        let Run { held_out, settings, journal, progress, .. } = *run;
         let (backend, epochs) = (held_out.backend, settings.epochs.unwrap_or(DEFAULT_EPOCHS));
         if let Stepper::Hinge(hinge) = &mut self.stepper {
             hinge.refresh(backend, set)?;

@@ -1,15 +1,19 @@
-//! Scores for a first guess at weak labels, from their shape and the image's own colours. No net has a part in them.
+//! Scores for a first guess at weak labels, from their shape, the image's own colours, and a probe that has not seen
+//! them. No net has a part in them.
 
 use std::f64::consts::FRAC_PI_4;
 
 use super::latent::Latent;
 use super::store::Loaded;
-use crate::data::{BACKGROUND, FOREGROUND, Mask, Rect, Source};
+use crate::data::{BACKGROUND, FOREGROUND, Image, Mask, Rect, Source};
 use crate::infer::UNKNOWN;
+use crate::model::HINTS;
 
 /// The most that the shape of a band, and of a box, adds to the log odds of a pixel's colour.
 const BAND_TRUST: f32 = 6.0;
 const BOX_TRUST: f32 = 2.0;
+/// What a probe's log odds are multiplied by, and those of the colours divided by beside them.
+const PROBE_TRUST: f32 = 2.0;
 /// A band's shape counts in full from this share of its width away from the outline.
 const SOFTNESS: f32 = 1.0 / 6.0;
 /// The outline is taken to run along the middle of a band, unless another course suits this much more of the colours.
@@ -35,6 +39,14 @@ pub fn guess_scores(loaded: &Loaded, fullness: f64) -> Option<Vec<f32>> {
             BOX_TRUST,
         ),
     };
+    if let Some(level) = loaded.pyramid.hint_level() {
+        let cells = frame.at_level(level);
+        let odds = Image::from_values(cells.width, 1, loaded.pyramid.hints(cells).into_iter().step_by(HINTS).collect());
+        scores
+            .iter_mut()
+            .zip(odds.resized(frame).into_values())
+            .for_each(|(score, odds)| *score = PROBE_TRUST * odds + *score / PROBE_TRUST);
+    }
     scores.iter_mut().zip(leans).for_each(|(score, lean)| *score += trust * lean);
     Some(scores)
 }

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::store::{Piece, Store};
 use super::table::log_loss;
-use super::training_set::TrainingSet;
 use super::{Metric, Settings};
 use crate::Result;
 use crate::backend::{Backend, Features, Shape, Tilt, Truth, Window};
@@ -81,8 +80,7 @@ pub struct HeldOut<'a, B: Backend> {
 }
 
 impl<'a, B: Backend> HeldOut<'a, B> {
-    pub fn new(backend: &'a B, set: &TrainingSet<'_>, settings: &Settings) -> Result<Self> {
-        let (store, held) = (&set.store, &set.split.held);
+    pub fn new(backend: &'a B, store: &Store<'_>, held: &[Piece], settings: &Settings) -> Result<Self> {
         let crop = |piece: &Piece| Ok(store.get(piece.example)?.mask.cropped(piece.rect));
         let masks = held.iter().map(crop).collect::<Result<Vec<Mask>>>()?;
         let (shape, labels, tops) = stack(&masks.iter().map(|mask| (mask, mask.frame())).collect::<Vec<_>>());

@@ -10,6 +10,7 @@ use super::sampler::Sampler;
 use super::table::{Table, logit};
 use crate::Result;
 use crate::backend::Backend;
+use crate::model::plan::DEPTH;
 use crate::model::{Bank, Model, Net, Pairwise, Scale, Standardiser, UnaryKind};
 
 /// Rows in one step.
@@ -25,6 +26,14 @@ const AVERAGED_STEPS: i32 = 1000;
 /// The rows of a table for a set with this many labelled pixels.
 pub fn table_rows(known_pixels: usize, dimensions: usize) -> usize {
     ((known_pixels / 16).clamp(8 * BATCH, 256 * BATCH).min(MOST_FLOATS / dimensions) / BATCH).max(1) * BATCH
+}
+
+/// The features that a net reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sight {
+    All,
+    /// Only a backbone's hints, which are the last map. They give a net nothing by which to know an image again.
+    Hints,
 }
 
 /// A model being fitted by likelihood.
@@ -47,7 +56,7 @@ impl<B: Backend> Likelihood<B> {
         backend: &B,
         sampler: &Sampler<'_>,
         bank: Bank,
-        unary: UnaryKind,
+        (unary, sight): (UnaryKind, Sight),
         augmentation: Augmentation,
         mut rng: Random,
     ) -> Result<Self> {
@@ -58,8 +67,13 @@ impl<B: Backend> Likelihood<B> {
         let table = Table::draw(backend, sampler, &bank, augmentation, rows, &mut rng)?;
         let shown = rows.min(32 * BATCH);
         let sample = backend.download(&table.features, shown * dimensions)?;
-        let standardiser = Standardiser::fit(ArrayView2::from_shape((shown, dimensions), &sample).expect("whole rows"));
-        let model = Model { scale: Scale::default(), bank, standardiser, net, pairwise: Pairwise::default() };
+        let mut standardiser =
+            Standardiser::fit(ArrayView2::from_shape((shown, dimensions), &sample).expect("whole rows"));
+        if sight == Sight::Hints {
+            standardiser.mute(DEPTH);
+        }
+        let model =
+            Model { scale: Scale::default(), bank, standardiser, net, pairwise: Pairwise::default(), backbone: None };
         let optimiser = Descent::of_net(&model, AVERAGED_STEPS);
         Ok(Self { model, augmentation, optimiser, rows, first: Some(table), rng })
     }

@@ -34,7 +34,7 @@ impl Passes {
     }
 
     pub fn run<B: Backend>(mut self, set: &mut TrainingSet<'_>, run: &Run<'_, B>) -> Result<(Tuned, Augmentation)> {
-        let Run { held_out, settings, journal, progress } = *run;
+        let Run { held_out, settings, journal, progress, .. } = *run;
         let most = settings.epochs.unwrap_or(MOST_PASSES);
         let rounds = if set.latent_pixels() > 0 { LATENT_ROUNDS.min(most) } else { 1 };
         for round in self.solved..rounds {

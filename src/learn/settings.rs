@@ -6,7 +6,7 @@ use crate::Result;
 use crate::data::Annotation;
 use crate::error::ensure;
 use crate::infer::Distance;
-use crate::model::{FeatureKind, Scale, UnaryKind};
+use crate::model::{Backbone, FeatureKind, Scale, UnaryKind};
 
 /// The most epochs that are run when [`Settings::epochs`] is not given.
 pub const DEFAULT_EPOCHS: usize = 12;
@@ -136,6 +136,8 @@ pub struct Settings {
     pub unary: UnaryKind,
     /// The per-pixel features.
     pub features: FeatureKind,
+    /// The weights for [`FeatureKind::Dinov2Small`], if not the published ones from the Hugging Face cache or hub.
+    pub backbone: Option<Backbone>,
     /// The resolution at which to work.
     pub scale: Scale,
     /// Whether neighbouring pixels are encouraged to agree.
@@ -187,6 +189,7 @@ impl Default for Settings {
             cost: 30.0,
             unary: UnaryKind::default(),
             features: FeatureKind::default(),
+            backbone: None,
             scale: Scale::default(),
             pairwise: true,
             position: true,

@@ -117,6 +117,16 @@ impl Split {
         }
     }
 
+    /// As many labelled pieces as may be tuned on, be they trained on or not, in the order of their examples.
+    pub fn widely(&self) -> Vec<Piece> {
+        let mut pieces = [&self.train[..], if self.holds == Holds::Images { &self.held } else { &[] }].concat();
+        pieces.sort_by_key(|piece| piece.sides.foreground);
+        let parts = parts_of(&pieces);
+        pieces = pieces.into_iter().rev().step_by(parts).collect();
+        pieces.sort_by_key(|piece| piece.example);
+        pieces
+    }
+
     /// The pieces whose labels training must not see.
     pub fn hidden(&self) -> &[Piece] {
         if self.holds == Holds::Nothing { &[] } else { &self.held }

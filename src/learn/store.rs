@@ -7,12 +7,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::latent::Latent;
+use super::pretrained::Pretrained;
 use super::recent::Recent;
 use super::{Loss, Settings};
 use crate::Result;
 use crate::data::{Annotation, Example, Examples, Image, Mask, Pyramid, Rect, Source};
 use crate::error::ensure;
 use crate::factor::pascal::Sides;
+use crate::infer::with_hints;
 use crate::model::{Moments, Scale};
 use crate::parallel::{stream, try_map};
 
@@ -43,8 +45,8 @@ pub struct Summary {
     pub loss: Option<Loss>,
     /// Of its image, and of its labels.
     pub fingerprints: [u64; 2],
-    /// The value about which its brightness is varied.
-    black: f32,
+    /// Its least and greatest value, unless it has 8 bits.
+    pub range: Option<[f32; 2]>,
     pub is_trimap: bool,
     /// Whether its labels leave something open.
     pub is_latent: bool,
@@ -53,6 +55,12 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Zero, unless the values lie in a sliver far from it. A gain about zero would then move them out of sight.
+    fn black(&self) -> f32 {
+        let range = self.range.filter(|[low, high]| low < high);
+        range.map_or(0.0, |[low, high]| 0f32.clamp(2.0 * low - high, 2.0 * high - low))
+    }
+
     fn mask_of(&self, runs: &Runs) -> Mask {
         let labels = runs.iter().flat_map(|&(label, count)| std::iter::repeat_n(label, count as usize));
         Mask::from_labels(self.whole.rect.width, labels.collect())
@@ -65,12 +73,16 @@ impl Summary {
 }
 
 /// An example at the model's scale.
+#[derive(Clone)]
 pub struct Loaded {
     pub pyramid: Pyramid,
     /// The labels to train on. For weak labels they are the latest positive example.
     pub mask: Mask,
     pub latent: Latent,
+    /// The value about which its brightness is varied.
     pub black: f32,
+    /// What it is compared with other images by, if it has pretrained features.
+    pub descriptor: Option<Vec<f32>>,
 }
 
 /// A mask as runs of one label.
@@ -96,6 +108,7 @@ pub struct Store<'a> {
     pub summaries: Vec<Summary>,
     /// The positive examples that have been found.
     positives: HashMap<usize, Runs>,
+    pub pretrained: Option<Pretrained>,
     recent: Mutex<Recent<Arc<Loaded>>>,
 }
 
@@ -109,6 +122,7 @@ impl<'a> Store<'a> {
             fullness: settings.fullness,
             positives: HashMap::new(),
             summaries: Vec::new(),
+            pretrained: None,
             recent: Mutex::new(Recent::new(VALUES_AT_HAND, LEAST_AT_HAND)),
         };
         let (indices, mut summaries): (Vec<_>, _) = ((0..examples.count()).collect(), Vec::new());
@@ -137,10 +151,7 @@ impl<'a> Store<'a> {
         let (loss, is_trimap) = (self.loss.under(&annotation), annotation == Annotation::Trimap);
         let labels = BuildHasherDefault::<DefaultHasher>::new().hash_one((mask.labels(), format!("{annotation:?}")));
         let fingerprints = [image.fingerprint(), labels];
-        // Zero, unless the values lie in a sliver far from it. A gain about zero would then move them out of sight.
-        let black = image
-            .range()
-            .map_or(0.0, |[low, high]| if low < high { 0f32.clamp(2.0 * low - high, 2.0 * high - low) } else { 0.0 });
+        let range = image.range();
         let (image, latent, mask) = self.prepare(image, mask, annotation);
         let ((whole, blocks), is_latent) = (pieces(example, &mask), !matches!(latent, Latent::None));
         Ok(Summary {
@@ -148,7 +159,7 @@ impl<'a> Store<'a> {
             moments: Moments::of(&image),
             loss,
             fingerprints,
-            black,
+            range,
             is_trimap,
             is_latent,
             whole,
@@ -160,7 +171,8 @@ impl<'a> Store<'a> {
     pub fn room_for(&self, examples: impl Iterator<Item = usize>) -> usize {
         let mut values = 0;
         let fits = |&(count, example): &(usize, usize)| {
-            values += self.summaries[example].values();
+            values +=
+                self.summaries[example].values() + self.pretrained.as_ref().map_or(0, |all| all.hint_values(example));
             count < LEAST_AT_HAND || values <= VALUES_AT_HAND
         };
         examples.enumerate().take_while(fits).count()
@@ -171,7 +183,7 @@ impl<'a> Store<'a> {
         let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         let found = recent().get(index);
         let loaded = found.map_or_else(|| self.reload(index), Ok)?;
-        recent().put(index, loaded.clone(), self.summaries[index].values());
+        recent().put(index, loaded.clone(), self.summaries[index].values() + loaded.pyramid.hint_values());
         Ok(loaded)
     }
 
@@ -181,12 +193,31 @@ impl<'a> Store<'a> {
         if let Some(runs) = self.positives.get(&index) {
             mask = summary.mask_of(runs);
         }
-        let loaded = Loaded { pyramid: Pyramid::new(&image), mask, latent, black: summary.black };
+        let (mut pyramid, mut descriptor) = (Pyramid::new(&image), None);
+        if let Some(pretrained) = &self.pretrained
+            && let Some((scores, own)) = pretrained.scores(index)?
+        {
+            (pyramid, descriptor) = (with_hints(pyramid, &scores, pretrained.exposure), Some(own));
+        }
+        let loaded = Loaded { pyramid, mask, latent, black: summary.black(), descriptor };
         let is_same = |block: &Piece| block.sides == loaded.mask.window(block.rect).map(Sides::of).sum();
         let is_unchanged =
             (image.frame(), loaded.pyramid.channels()) == (summary.whole.rect, summary.moments.channels());
         ensure!(is_unchanged && summary.blocks.iter().all(is_same), "{name} changed during training");
         Ok(Arc::new(loaded))
+    }
+
+    /// The image of an example, at the model's scale.
+    pub fn image(&self, example: usize) -> Result<Image> {
+        Ok((self.load)(example)?.image().resized(self.summaries[example].whole.rect))
+    }
+
+    /// Fits the probe to the present labels, and gives every example its hints.
+    pub fn fit_probe(&mut self, seed: u64) -> Result<()> {
+        let fit = self.pretrained.as_ref().map(|pretrained| pretrained.fitted(self, seed)).transpose()?;
+        self.pretrained.as_mut().zip(fit).into_iter().for_each(|(pretrained, fit)| pretrained.set_fit(fit));
+        self.recent = Mutex::new(Recent::new(VALUES_AT_HAND, LEAST_AT_HAND));
+        Ok(())
     }
 
     /// Whether any labels have been replaced.
@@ -202,7 +233,7 @@ impl<'a> Store<'a> {
     }
 
     /// Some examples, in groups that may be worked on at one time.
-    fn groups<'e>(&self, mut examples: &'e [usize]) -> Vec<&'e [usize]> {
+    pub fn groups<'e>(&self, mut examples: &'e [usize]) -> Vec<&'e [usize]> {
         let mut groups = Vec::new();
         while !examples.is_empty() {
             let totals = examples.iter().scan(0, |total, &example| {
@@ -254,9 +285,8 @@ impl<'a> Store<'a> {
             .insert(example, mask.labels().chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect());
         let recent = self.recent.get_mut().unwrap_or_else(PoisonError::into_inner);
         if let Some(loaded) = recent.get(example) {
-            let loaded =
-                Loaded { pyramid: loaded.pyramid.clone(), mask, latent: loaded.latent.clone(), black: loaded.black };
-            recent.put(example, Arc::new(loaded), summary.values());
+            let values = summary.values() + loaded.pyramid.hint_values();
+            recent.put(example, Arc::new(Loaded { mask, ..Loaded::clone(&loaded) }), values);
         }
     }
 

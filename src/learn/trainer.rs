@@ -6,19 +6,20 @@ use serde::{Deserialize, Serialize};
 use super::checkpoint::{History, Journal, Phase};
 use super::epochs::Epochs;
 use super::held_out::HeldOut;
+use super::likelihood::Sight;
 use super::passes::Passes;
 use super::relabel::Guide;
 use super::semi::Rounds;
 use super::split::Holds;
 use super::store::{Store, Summary};
 use super::training_set::TrainingSet;
-use super::warm_start::warm_start;
+use super::warm_start::{choose_sight, warm_start};
 use super::{Checkpoint, DEFAULT_EPOCHS, Learner, Loss, Random, Round, Settings};
 use crate::Result;
 use crate::backend::Backend;
 use crate::data::Examples;
 use crate::error::ensure;
-use crate::model::{Bank, Input, Model};
+use crate::model::{Backbone, Bank, FeatureKind, Input, Model};
 
 /// The warm start takes about as long as this many epochs.
 const WARM_START_EPOCHS: f64 = 14.0;
@@ -28,6 +29,8 @@ const WARM_START_EPOCHS: f64 = 14.0;
 pub enum Progress {
     /// Every example is being read once, and this share of them is done.
     Reading(f64),
+    /// A backbone is computing the features of every example, and this share of them is done.
+    Encoding(f64),
     /// The warm start is running, and about this share of all the work is done.
     WarmStart(f64),
     /// The epochs are running, and about this share of all the work is done.
@@ -116,7 +119,12 @@ fn bank_for(summaries: &[Summary], settings: &Settings) -> Result<Bank> {
 
 /// What every phase of training works with.
 pub(super) struct Run<'a, B: Backend> {
+    /// What models are tuned and judged on.
     pub held_out: &'a HeldOut<'a, B>,
+    /// The pieces that are not trained on. They differ from those only where the net reads nothing but hints, each
+    /// from a probe that has not seen its image, so that every image can judge it.
+    pub untrained: &'a HeldOut<'a, B>,
+    pub sight: Sight,
     pub settings: &'a Settings,
     pub journal: &'a Journal<'a>,
     pub progress: &'a dyn Fn(Progress),
@@ -157,11 +165,22 @@ pub fn train_with_checkpoint<B: Backend>(
 ) -> Result<Trained> {
     settings.check()?;
     let store = Store::new(examples, settings, &|done| progress(Progress::Reading(done)))?;
-    let bank = bank_for(&store.summaries, settings)?;
+    let mut bank = bank_for(&store.summaries, settings)?;
     let mut rng = Random::seed_from_u64(settings.seed);
     let set = &mut TrainingSet::new(store, &mut rng);
     set.relabel(backend, Guide::Guess(&bank))?;
-    let held_out = &HeldOut::new(backend, set, settings)?;
+    let named = || settings.backbone.clone().map_or_else(|| Backbone::fetch(&|_| {}), Ok);
+    let backbone = (settings.features == FeatureKind::Dinov2Small).then(named).transpose()?;
+    if let Some(backbone) = &backbone {
+        bank.probe =
+            set.add_pretrained(backend, (backbone, &bank), settings.seed, &|done| progress(Progress::Encoding(done)))?;
+    }
+    let sight = choose_sight(backend, set, &bank, settings)?;
+    let untrained = &HeldOut::new(backend, &set.store, &set.split.held, settings)?;
+    let wide = (sight == Sight::Hints)
+        .then(|| HeldOut::new(backend, &set.store, &set.split.widely(), settings))
+        .transpose()?;
+    let held_out = wide.as_ref().unwrap_or(untrained);
     let journal = &Journal::open(checkpoint, set, settings)?;
 
     let epochs = settings.epochs.filter(|_| settings.learner == Learner::Subgradient).unwrap_or(DEFAULT_EPOCHS);
@@ -185,7 +204,7 @@ pub fn train_with_checkpoint<B: Backend>(
             other => other,
         })
     };
-    let run = &Run { held_out, settings, journal, progress: &record };
+    let run = &Run { held_out, untrained, sight, settings, journal, progress: &record };
 
     // Each phase asks for the one before it only if the checkpoint is not from itself.
     let warm = |set: &TrainingSet<'_>| {
@@ -213,7 +232,7 @@ pub fn train_with_checkpoint<B: Backend>(
     let held = set.split.held.chunk_by(|a, b| a.example == b.example).filter(|_| holds == Holds::Images);
     let History { epochs: history, rounds } = journal.history.take();
     Ok(Trained {
-        model: Model { scale: settings.scale, ..best.model },
+        model: Model { scale: settings.scale, backbone, ..best.model },
         held_out_iou: unseen(Some(best.iou)),
         held_out: held.map(|pieces| pieces[0].example).collect(),
         losses: <Loss as clap::ValueEnum>::value_variants().iter().map(count).filter(|(_, count)| *count > 0).collect(),

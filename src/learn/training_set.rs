@@ -1,5 +1,6 @@
 //! The examples with their split, kept in step as weak labels are filled in.
 
+use super::pretrained::Pretrained;
 use super::relabel::{Guide, positive};
 use super::sampler::Sampler;
 use super::split::Split;
@@ -7,10 +8,13 @@ use super::store::{Piece, Store};
 use super::{Loss, Random};
 use crate::Result;
 use crate::backend::Backend;
+use crate::model::{Backbone, Bank, Probe};
 
 /// All unlabelled images together weigh at most this many times as much as the labelled ones: `μU` over their number.
 const UNLABELLED_WEIGHT: f64 = 2.0;
 const MOST_REPEATS: f64 = 10_000.0;
+/// How often weak labels are guessed anew with the probe, and the probe fitted anew to them.
+const PROBE_TURNS: usize = 2;
 
 pub struct TrainingSet<'a> {
     pub store: Store<'a>,
@@ -60,6 +64,24 @@ impl<'a> TrainingSet<'a> {
     pub fn latent_pixels(&self) -> usize {
         let pieces = self.split.train.iter().filter(|piece| self.store.summaries[piece.example].is_latent);
         pieces.map(|piece| piece.rect.area()).sum()
+    }
+
+    /// Gives every example the hints of a backbone. Weak labels and the probe improve each other in turn.
+    pub fn add_pretrained<B: Backend>(
+        &mut self,
+        backend: &B,
+        (backbone, bank): (&Backbone, &Bank),
+        seed: u64,
+        progress: &dyn Fn(f64),
+    ) -> Result<Option<Probe>> {
+        let pretrained = Pretrained::encode(backend, &self.store, (backbone, &bank.input), self.split.holds, progress)?;
+        self.store.pretrained = Some(pretrained);
+        self.store.fit_probe(seed)?;
+        for _ in 0..if self.store.has_positives() { PROBE_TURNS } else { 0 } {
+            self.relabel(backend, Guide::Guess(bank))?;
+            self.store.fit_probe(seed)?;
+        }
+        Ok(self.store.pretrained.as_ref().map(Pretrained::probe))
     }
 
     /// Finds the positive examples anew. The first guess is made for held-out examples too.

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::augment::Augmentation;
 use super::brightness::fit_brightness;
 use super::checkpoint::Phase;
-use super::likelihood::{Likelihood, table_rows};
+use super::likelihood::{Likelihood, Sight, table_rows};
 use super::sampler::Sampler;
 use super::split::Holds;
 use super::table::Table;
 use super::trainer::Run;
 use super::training_set::TrainingSet;
-use super::{Progress, Random, Settings};
+use super::{Metric, Progress, Random, Settings};
 use crate::Result;
 use crate::backend::Backend;
 use crate::model::{Bank, FeatureKind, Model};
@@ -34,6 +34,10 @@ const ENOUGH_IMAGES: usize = 30;
 /// Added to both errors, so that a tie at zero goes the way that any other tie does.
 const NEGLIGIBLE: f64 = 1e-4;
 
+/// Beside a backbone's hints, the filters must take this much off the error on one held-out image, or leave this share.
+const FILTER_DEMAND: f64 = 0.06;
+const FILTER_RATIO: f64 = 0.4;
+
 /// A model under trial, with the held-out pixels that judge it.
 struct Trial<B: Backend> {
     learner: Likelihood<B>,
@@ -46,6 +50,7 @@ struct Trials<'a, B: Backend> {
     train: &'a Sampler<'a>,
     held: &'a Sampler<'a>,
     settings: &'a Settings,
+    sight: Sight,
     /// Called after each round.
     tick: &'a dyn Fn(),
 }
@@ -60,7 +65,8 @@ impl<B: Backend> Trials<'_, B> {
 
     fn run(&self, bank: Bank, augmentation: Augmentation) -> Result<Trial<B>> {
         let (backend, rng, check) = (self.backend, Random::seed_from_u64(self.settings.seed), self.check(&bank)?);
-        let mut learner = Likelihood::new(backend, self.train, bank, self.settings.unary, augmentation, rng)?;
+        let mut learner =
+            Likelihood::new(backend, self.train, bank, (self.settings.unary, self.sight), augmentation, rng)?;
         for _ in 0..TRIAL_ROUNDS {
             learner.round(backend, self.train, 1.0)?;
             (self.tick)();
@@ -72,7 +78,7 @@ impl<B: Backend> Trials<'_, B> {
     /// Tries one change after another, and keeps those that held-out data allows.
     fn choose(&self, bank: Bank, holds: Holds) -> Result<Trial<B>> {
         let mut best = self.run(bank.clone(), Augmentation::default())?;
-        if holds == Holds::Nothing {
+        if holds == Holds::Nothing || self.sight == Sight::Hints {
             return Ok(best);
         }
         // Raw channels are taken as measurements, which a change of brightness would falsify.
@@ -103,6 +109,24 @@ impl<B: Backend> Trials<'_, B> {
     }
 }
 
+/// Whether a net should read the filters beside its hints. With few images of varied objects, it would learn those
+/// images by their colours.
+pub fn choose_sight<B: Backend>(backend: &B, set: &TrainingSet<'_>, bank: &Bank, settings: &Settings) -> Result<Sight> {
+    let (train, held, holds) = (&set.train(), &set.held(), set.split.holds);
+    if bank.probe.is_none() || holds == Holds::Nothing {
+        return Ok(Sight::All);
+    }
+    // Errors of IoU have one scale on every set, whatever the loss.
+    let settings = &Settings { tune_for: Some(Metric::Iou), ..settings.clone() };
+    let error = |sight| {
+        let trials = Trials { backend, train, held, settings, sight, tick: &|| {} };
+        trials.run(bank.clone(), Augmentation::default()).map(|trial| trial.error)
+    };
+    let (alone, images) = (error(Sight::Hints)?, if holds == Holds::Images { held.images() } else { 1 });
+    let most = (alone - FILTER_DEMAND / images as f64).max(FILTER_RATIO * alone);
+    Ok(if error(Sight::All)? < most { Sight::All } else { Sight::Hints })
+}
+
 /// The state between two rounds of the winner.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
@@ -115,13 +139,13 @@ struct Warming<B: Backend> {
 
 /// Returns the best model, and the learner to go on with. Progress is the share of the warm start that is done.
 pub fn warm_start<B: Backend>(set: &TrainingSet<'_>, bank: Bank, run: &Run<'_, B>) -> Result<(Model, Likelihood<B>)> {
-    let (&Run { held_out, settings, journal, progress }, done) = (run, Cell::new(0));
+    let (&Run { held_out, settings, journal, progress, sight, .. }, done) = (run, Cell::new(0));
     let (backend, train, held) = (held_out.backend, &set.train(), &set.held());
     let tick = || {
         done.set(done.get() + 1);
         progress(Progress::WarmStart(done.get() as f64 / (TRIALS * TRIAL_ROUNDS + ROUNDS) as f64));
     };
-    let (trials, mut check) = (Trials { backend, train, held, settings, tick: &tick }, None);
+    let (trials, mut check) = (Trials { backend, train, held, settings, sight, tick: &tick }, None);
     let mut state = journal.resume_or(Phase::WarmStart, || {
         let winner = trials.choose(bank, set.split.holds)?;
         check = Some(winner.check);

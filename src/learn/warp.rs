@@ -2,7 +2,7 @@
 
 use pulp::{Arch, Simd};
 
-use crate::data::{Rect, Source, VOID};
+use crate::data::{Rect, VOID};
 
 /// Takes points of a view to points of its source. The middle of pixel `i` is at `i + 0.5`.
 pub struct Warp {
@@ -89,9 +89,10 @@ impl Warp {
     }
 
     /// Bilinear samples of a level, which is reflected at its border.
-    pub fn cells(&self, source: &dyn Source, level: u32, rect: Rect) -> Vec<f32> {
+    pub fn cells(&self, source: impl Fn(Rect) -> Vec<f32>, level: u32, rect: Rect) -> Vec<f32> {
         let reach = self.reach(level, rect);
-        let (mut values, channels) = (source.cells(level, reach), source.channels());
+        let mut values = source(reach);
+        let channels = values.len() / reach.area();
         // A sample on the last row or column gives the next a weight of 0, and channels are taken four at a time.
         values.resize(values.len() + (reach.width + 1) * channels + 4, 0.0);
         let (whole, mut warped) = (self.source.at_level(level), vec![0.0; rect.area() * channels + 4]);

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Input;
 use super::plan::{DEPTH, Kernel, Plan, Region};
+use super::{Input, Probe};
 use crate::data::Rect;
 
 /// The most pyramid levels that a bank has.
@@ -14,6 +14,9 @@ const LAYOUT_PIXELS: usize = 48_000;
 /// The brightness of a bank that has not learned its own.
 pub(crate) const LUMINANCE: [f32; 3] = [0.25, 0.5, 0.25];
 
+/// The planes that the scores of a probe are turned into.
+pub(crate) const HINTS: usize = 8;
+
 /// The family of per-pixel features.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -23,6 +26,8 @@ pub enum FeatureKind {
     Filters,
     /// The image's channels as they are
     Raw,
+    /// The patch features of the pretrained DINOv2-small, beside the filters
+    Dinov2Small,
 }
 
 /// The recipe for a model's features.
@@ -33,18 +38,25 @@ pub struct Bank {
     pub(crate) position: bool,
     pub(crate) brightness: [f32; 3],
     pub(crate) input: Input,
+    /// With [`FeatureKind::Dinov2Small`], once it has been fitted.
+    pub(crate) probe: Option<Probe>,
 }
 
 impl Bank {
     /// A bank without position features for images whose shorter side is about `side`.
     pub(crate) fn new(kind: FeatureKind, input: Input, side: usize) -> Self {
         let levels = (side / 5).max(1).ilog2().clamp(2, MAX_LEVELS);
-        Self { kind, levels, position: false, brightness: LUMINANCE, input }
+        Self { kind, levels, position: false, brightness: LUMINANCE, input, probe: None }
     }
 
     /// The scaling of the image's channels.
     pub fn input(&self) -> &Input {
         &self.input
+    }
+
+    /// What is made of a backbone's features, if the bank has them.
+    pub fn probe(&self) -> Option<&Probe> {
+        self.probe.as_ref()
     }
 
     /// The mix of red, green and blue in which edges, lines and texture are looked for.
@@ -83,6 +95,11 @@ impl Bank {
 
     /// The steps that compute the features of a tile of an image.
     pub fn plan(&self, frame: Rect, tile: Rect) -> Plan {
+        self.plan_with(frame, tile, 0)
+    }
+
+    /// The same for an image whose hints, if the bank reads any, are on some level.
+    pub(crate) fn plan_with(&self, frame: Rect, tile: Rect, hint_level: u32) -> Plan {
         if self.kind == FeatureKind::Raw {
             let mut plan = self.pixels(frame, tile);
             for channels in plan.inputs[0].groups(DEPTH) {
@@ -99,6 +116,8 @@ impl Bank {
             let own = tile.at_level(level).grown(1, frame);
             [plan.input(level, own, channels), plan.input(level + 2, frame, channels)]
         });
+        plan.has_hints = self.probe.is_some();
+        let hints = plan.has_hints.then(|| plan.input(hint_level, tile.at_level(hint_level).grown(1, frame), HINTS));
         for channels in levels.into_iter().flat_map(|level| level.groups(3)) {
             let colours = plan.step(Kernel::Opponent, channels, channels);
             add_filters(&mut plan, colours);
@@ -109,6 +128,7 @@ impl Bank {
                 .map(|input| plan.step(Kernel::Opponent, input, input));
             plan.feature(Kernel::Layout, own, peers);
         }
+        hints.into_iter().for_each(|hints| _ = plan.feature(Kernel::Interleave, hints, hints));
         plan
     }
 }

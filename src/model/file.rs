@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use super::bank::MAX_LEVELS;
 use super::plan::DEPTH;
-use super::{Bank, FeatureKind, Input, Model, Net, Pairwise, Scale, Standardiser};
+use super::{Backbone, Bank, Exposure, FeatureKind, Input, Model, Net, Pairwise, Probe, Scale, Standardiser};
 use crate::data::{MAX_CHANNELS, write_atomically};
 use crate::error::{At, ensure};
 use crate::{Error, Result};
 
-/// The version of the files that this build writes.
-pub const FORMAT_VERSION: u32 = 1;
+/// The latest version of the file. Version 2 adds a probe, and a model without one is still written as version 1.
+pub const FORMAT_VERSION: u32 = 2;
 /// All metadata is under one key, since safetensors writes several in no fixed order.
 const KEY: &str = "holseg";
 /// Far above any real model, and small enough to refuse a wrong file at once.
@@ -31,8 +31,19 @@ struct Header {
     levels: u32,
     position: bool,
     hidden: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    backbone: Option<Identity>,
     /// CRC-32 of the tensors' bytes, in the order of [`Model::tensors`].
     checksum: u32,
+}
+
+/// The weights that a probe was fitted on.
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    /// Their repository, if they are the published ones.
+    name: Option<String>,
+    sha256: String,
+    width: usize,
 }
 
 struct Tensor<'a> {
@@ -77,6 +88,11 @@ impl Model {
         for (name, values) in vectors {
             visit(Tensor { name: name.into(), shape: vec![values.len()], values })?;
         }
+        if let Some(Probe { exposure, weights, .. }) = &mut self.bank.probe {
+            visit(Tensor { name: "probe.range".into(), shape: vec![2], values: &mut exposure.range })?;
+            visit(Tensor { name: "probe.weight".into(), shape: vec![weights.len()], values: weights })?;
+            ensure!(exposure.range[0] < exposure.range[1], "`probe.range` is empty");
+        }
         (self.scale, self.pairwise) = (Scale::new(scale[0])?, Pairwise::new(pairwise)?);
         for (index, layer) in self.net.layers().to_vec().into_iter().enumerate() {
             let parts = [
@@ -105,12 +121,17 @@ impl Model {
         });
         gathered.expect("a model's weights are valid");
         let header = Header {
-            format_version: FORMAT_VERSION,
+            format_version: if self.bank.probe.is_some() { 2 } else { 1 },
             features: self.bank.kind,
             channels: self.bank.input.channels(),
             levels: self.bank.levels,
             position: self.bank.position,
             hidden: self.net.layers()[1..].iter().map(|layer| layer.inputs).collect(),
+            backbone: self.bank.probe.as_ref().map(|probe| Identity {
+                name: (probe.checksum == Backbone::PUBLISHED_CHECKSUM).then(|| Backbone::REPOSITORY.into()),
+                sha256: probe.checksum.clone(),
+                width: probe.weights.len() - 1,
+            }),
             checksum: checksum.finalize(),
         };
         let metadata = HashMap::from([(KEY.to_owned(), serde_json::to_string(&header).expect("plain fields"))]);
@@ -169,8 +190,8 @@ impl Header {
         let text = text.ok_or_else(|| damaged("it has no holseg metadata"))?;
         let Version { format_version } = serde_json::from_str(text).map_err(damaged)?;
         ensure!(
-            format_version == FORMAT_VERSION,
-            "has format version {format_version}, and this holseg reads version {FORMAT_VERSION}; upgrade holseg"
+            (1..=FORMAT_VERSION).contains(&format_version),
+            "has format version {format_version}, and this holseg reads up to version {FORMAT_VERSION}; upgrade holseg"
         );
         serde_json::from_str(text).map_err(damaged)
     }
@@ -182,8 +203,19 @@ impl Header {
         let is_width = |width: &usize| (1..=MAX_WIDTH).contains(width) && width.is_multiple_of(DEPTH);
         ensure!(self.hidden.len() <= 8 && self.hidden.iter().all(is_width), "it claims the layers {:?}", self.hidden);
         let input = Input { mean: vec![0.0; self.channels], scale: vec![0.0; self.channels], contrast_scale: 0.0 };
-        let bank =
-            Bank { kind: self.features, levels: self.levels, position: self.position, brightness: [0.0; 3], input };
+        let width = self.backbone.as_ref().map(|backbone| backbone.width);
+        ensure!(
+            width.is_some() == (self.features == FeatureKind::Dinov2Small),
+            "its backbone does not go with its features"
+        );
+        ensure!(width.is_none_or(|width| width <= 4 * MAX_WIDTH), "it claims a backbone of width {width:?}");
+        let probe = self.backbone.as_ref().map(|backbone| Probe {
+            checksum: backbone.sha256.clone(),
+            exposure: Exposure { range: [0.0, 1.0], is_grey: self.channels == 1 },
+            weights: vec![0.0; backbone.width + 1],
+        });
+        let Self { features: kind, levels, position, .. } = *self;
+        let bank = Bank { kind, levels, position, brightness: [0.0; 3], input, probe };
         let dimensions = bank.dimensions();
         Ok(Model {
             scale: Scale::default(),
@@ -191,6 +223,7 @@ impl Header {
             standardiser: Standardiser { mean: vec![0.0; dimensions], scale: vec![0.0; dimensions] },
             net: Net::zeros(dimensions, &self.hidden),
             pairwise: Pairwise::default(),
+            backbone: None,
         })
     }
 }

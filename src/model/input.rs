@@ -105,17 +105,30 @@ impl Input {
         self.mean.len()
     }
 
-    /// Scales cells of `found` channels into one plane after another. Grey and colour are converted to each other.
-    pub(crate) fn write_planes(&self, cells: &[f32], found: usize, planes: &mut [f32]) -> Result<()> {
+    /// From four deviations below the mean to as far above, in the first three channels together.
+    pub(crate) fn usual_range(&self) -> [f32; 2] {
+        let ends =
+            self.mean.iter().zip(&self.scale).take(3).map(|(mean, scale)| [mean - 4.0 / scale, mean + 4.0 / scale]);
+        ends.fold([f32::MAX, f32::MIN], |all, own| [all[0].min(own[0]), all[1].max(own[1])])
+    }
+
+    /// Refuses an image that has other channels than the model, unless one is grey and the other colour.
+    pub(crate) fn check_channels(&self, found: usize) -> Result<()> {
         let wanted = self.channels();
         ensure!(
             found == wanted || matches!((found, wanted), (1, 3) | (3, 1)),
             "the image has {found} channels but the model takes {wanted}"
         );
+        Ok(())
+    }
+
+    /// Scales cells of `found` channels into one plane after another. Grey and colour are converted to each other.
+    pub(crate) fn write_planes(&self, cells: &[f32], found: usize, planes: &mut [f32]) -> Result<()> {
+        self.check_channels(found)?;
         for (channel, plane) in planes.chunks_mut(cells.len() / found).enumerate() {
             let (mean, scale) = (self.mean[channel], self.scale[channel]);
             let scaled = |value: f32| ((value - mean) * scale).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS);
-            if found > wanted {
+            if found > self.channels() {
                 plane
                     .iter_mut()
                     .zip(cells.chunks_exact(found))

@@ -7,6 +7,7 @@ mod input;
 mod net;
 mod pairwise;
 pub mod plan;
+mod probe;
 mod scale;
 
 use rand::SeedableRng;
@@ -17,16 +18,18 @@ use crate::data::Image;
 use crate::error::ensure;
 
 pub use backbone::Backbone;
-pub(crate) use bank::LUMINANCE;
 pub use bank::{Bank, FeatureKind};
+pub(crate) use bank::{HINTS, LUMINANCE};
 pub use file::FORMAT_VERSION;
 pub use input::Input;
 pub(crate) use input::Moments;
 pub use net::{Layer, Net, Standardiser, UnaryKind};
 pub use pairwise::{EDGE_TERMS, NO_EDGE, Pairwise, edge_terms};
+pub use probe::Probe;
+pub(crate) use probe::{Exposure, log_odds};
 pub use scale::Scale;
 
-/// A trained segmenter. It holds all that prediction needs, on any backend.
+/// A trained segmenter. It holds all that prediction needs, on any backend, but for the weights of a backbone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub(crate) scale: Scale,
@@ -34,11 +37,14 @@ pub struct Model {
     pub(crate) standardiser: Standardiser,
     pub(crate) net: Net,
     pub(crate) pairwise: Pairwise,
+    /// The weights that its probe was fitted on. They are not in its file.
+    pub(crate) backbone: Option<Backbone>,
 }
 
 impl Model {
-    /// A model with random weights and every feature that suits `image`, for checks and benchmarks.
+    /// A model with random weights and every hand-made feature that suits `image`, for checks and benchmarks.
     pub fn untrained(image: &Image, features: FeatureKind, unary: UnaryKind, seed: u64) -> Self {
+        let features = if features == FeatureKind::Raw { features } else { FeatureKind::Filters };
         let bank = Bank::new(features, Input::fit(&[&Moments::of(image)]), image.width().min(image.height()));
         let bank = Bank { position: features == FeatureKind::Filters, brightness: [0.2, 0.7, 0.1], ..bank };
         let dimensions = bank.dimensions();
@@ -48,6 +54,7 @@ impl Model {
             standardiser: Standardiser { mean: vec![0.0; dimensions], scale: vec![1.0; dimensions] },
             net: Net::random(unary, dimensions, &mut Xoshiro256PlusPlus::seed_from_u64(seed)),
             pairwise: Pairwise::projected([0.25; EDGE_TERMS]),
+            backbone: None,
         }
     }
 
@@ -57,6 +64,13 @@ impl Model {
         ensure!(bias.abs() <= 1e6, "the bias must be from -1e6 to 1e6, but is {bias}");
         self.net.shift(bias);
         Ok(self)
+    }
+
+    /// The model with the weights of its backbone, which must be those that it was trained on. Without them, a model
+    /// that has a [`Probe`] takes them from the Hugging Face cache or hub for each [`Predictor`](crate::infer::Predictor).
+    pub fn with_backbone(self, backbone: Backbone) -> Result<Self> {
+        self.bank.probe.as_ref().map_or(Ok(()), |probe| probe.check(&backbone))?;
+        Ok(Self { backbone: Some(backbone).filter(|_| self.bank.probe.is_some()), ..self })
     }
 
     /// The resolution at which the model works.

@@ -120,6 +120,11 @@ impl Standardiser {
         Self { mean: mean.iter().map(|&mean| mean as f32).collect(), scale: scale.to_vec() }
     }
 
+    /// Hides all but the last few features from the net.
+    pub(crate) fn mute(&mut self, spared: usize) {
+        self.scale.iter_mut().rev().skip(spared).for_each(|scale| *scale = 0.0);
+    }
+
     /// The net that gives on plain features what `net` gives on standardised ones.
     pub(crate) fn fold(&self, net: &Net) -> Net {
         let mut folded = net.clone();

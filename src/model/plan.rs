@@ -105,6 +105,8 @@ pub struct Plan {
     pub frame: Rect,
     /// The scaled channels with which the arena begins. The first is at full resolution.
     pub inputs: Vec<Region>,
+    /// Whether the last of them holds hints instead.
+    pub has_hints: bool,
     /// What a squared difference between neighbours is multiplied by to give an edge's contrast.
     pub contrast_scale: f32,
     /// The mix of [`Kernel::Opponent`].
@@ -117,7 +119,15 @@ pub struct Plan {
 
 impl Plan {
     pub(super) fn new(frame: Rect, contrast_scale: f32, brightness: [f32; 3]) -> Self {
-        Self { frame, inputs: Vec::new(), contrast_scale, brightness, steps: Vec::new(), maps: Vec::new() }
+        Self {
+            frame,
+            inputs: Vec::new(),
+            has_hints: false,
+            contrast_scale,
+            brightness,
+            steps: Vec::new(),
+            maps: Vec::new(),
+        }
     }
 
     /// Asks for some cells of a level. All inputs come before the first step.

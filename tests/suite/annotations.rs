@@ -160,6 +160,32 @@ fn a_later_coco_polygon_covers_an_earlier_one_unless_that_lies_on_it() {
 }
 
 #[test]
+fn yolo_has_images_without_files_names_that_are_numbers_and_poses() {
+    let folder = with("a.txt", &samples()[4].1);
+    folder.write("data.yaml", "names: {0: '1', 1: '2', 7: cat}").photo("set/empty.jpg", SIZE);
+    folder.run("train --images set --masks set --class 1 --out m").fails_with(&["empty.jpg", "--negatives set"]);
+    let flags = "--images set --masks set --negatives set --class";
+    assert_eq!(folder.counts(&format!("{flags} name:1")), [[60, 1140, 0], [0, 1200, 0]]);
+    folder
+        .write("data.yaml", "kpt_shape: [1, 3]\nnames: {7: cat}")
+        .write("set/a.txt", "7 0.225 0.2 0.25 0.2 0.2 0.2 2");
+    assert_eq!(folder.counts(&format!("{flags} cat"))[0][0], 60);
+}
+
+#[test]
+fn a_broken_object_matters_only_if_its_class_is_wanted() {
+    let folder = with(
+        "all.json",
+        coco(&[
+            annotation(1, json!([[0, 0, 9, 0, 9, 9, 0, 9]])),
+            annotation(2, json!([[0.1, 0.1, 0.5, 0.1, 0.5, 0.5]])),
+        ]),
+    );
+    assert_eq!(folder.counts("--images set --masks set --class cow")[0][0], 81);
+    folder.run("inspect --images set --masks set --class dog").fails_with(&["annotation 2 is in shares"]);
+}
+
+#[test]
 fn shapes_that_were_drawn_on_a_larger_copy_are_scaled() {
     let folder = with("a.json", &samples()[0].1);
     assert_eq!(folder.photo("set/a.jpg", [80, 60]).counts("--images set --masks set --class cow")[0][0], 240);

@@ -109,6 +109,11 @@ fn nothing_of_the_users_is_overwritten() {
     refuses(&folder, "predict --model model --out absent/../images images", &["is an input"]);
     refuses(&folder, "predict --model model --out out --overlays out images", &["overlays"]);
     refuses(&folder, "predict --model model --out out images masks", &["for both"]);
+    refuses(&folder, "predict --model model --out masks images", &["scene00.png", "--overwrite"]);
+    refuses(&folder, "train --images images --masks masks --out new --report model", &["is a model"]);
+    for flags in ["--overwrite --json", "--json"] {
+        holseg(folder.path(), &format!("predict --model model --out masks images {flags}")).json();
+    }
     fs::create_dir(folder.path().join("train")).unwrap();
     refuses(&folder, "demo --out .", &["train", "not from an earlier demo"]);
 }

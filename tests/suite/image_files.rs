@@ -144,6 +144,11 @@ fn each_page_of_a_stack_is_an_image() {
     assert_eq!(folder.run("predict --model model --out out images --json").json()["images"], 3);
     assert!((1..=3).all(|page| folder.at(&format!("out/z_p{page}.png")).exists()));
     folder.run("predict --model model --out clash images pages").fails_with(&["z_p1.png", "for both"]);
+    let mut encoder = TiffEncoder::new(File::create(folder.at("whole.tif")).unwrap()).unwrap();
+    let mut first = encoder.new_image::<colortype::Gray8>(1, 1).unwrap();
+    first.encoder().write_tag(tiff::tags::Tag::ImageDescription, "ImageJ=1.54\nimages=9\n").unwrap();
+    first.write_data(&[0]).unwrap();
+    folder.run("predict --model model --out out whole.tif").fails_with(&["whole.tif", "its first page only"]);
     let bytes = std::fs::read(folder.at("images/z.tif")).unwrap();
     let run = folder.write("cut.tif", &bytes[..bytes.len() - 40]).run("predict --model model --out cut cut.tif");
     assert!(

@@ -19,6 +19,7 @@ mod masks;
 mod model_file;
 mod pairing;
 mod pascal;
+mod pretrained;
 mod results;
 mod semi;
 mod support;

@@ -3,6 +3,7 @@
 use ndarray::Array2;
 use ndarray_npy::write_npy;
 
+use crate::image_files::plain_tiff;
 use crate::support::Folder;
 
 const SET: &str = "--images images --masks masks";
@@ -74,6 +75,28 @@ fn regions_and_instances_are_not_taken_for_soft_edges() {
 }
 
 #[test]
+fn thresholding_never_wipes_out_low_values() {
+    let classes = with_mask("a.png", |x, y| if y < 9 { 255 } else { (x / 4) as u8 });
+    classes.run(&format!("inspect {SET}")).fails_with(&["14, 15, 255", "--class"]);
+    let mixed = with_mask("a.png", |x, y| faded(x, y, 14));
+    mixed.photo("images/b.png", SIZE).grey("masks/b.png", SIZE, |x, y| is_inside(x, y).into());
+    mixed.run(&format!("inspect {SET}")).fails_with(&["b.png", "end at 1"]);
+}
+
+#[test]
+fn soft_edges_are_found_in_a_colour_and_under_a_palette() {
+    let folder = with_mask("a.png", |_, _| 0);
+    image::RgbImage::from_fn(64, 48, |x, y| [faded(x, y, 24), 0, 0].into()).save(folder.at("masks/a.png")).unwrap();
+    assert_eq!([folder.counts(SET), folder.counts(&format!("{SET} --class #FF0000"))], [[BLOCK]; 2]);
+    let mut png = png::Encoder::new(std::fs::File::create(folder.at("masks/a.png")).unwrap(), 64, 48);
+    png.set_color(png::ColorType::Indexed);
+    png.set_palette((0..=255).rev().flat_map(|grey| [grey; 3]).collect::<Vec<u8>>());
+    let indices: Vec<u8> = (0..64 * 48).map(|at| 255 - faded(at % 64, at / 64, 24)).collect();
+    png.write_header().unwrap().write_image_data(&indices).unwrap();
+    assert_eq!(folder.counts(SET), [BLOCK]);
+}
+
+#[test]
 fn swapped_folders_are_refused() {
     with_mask("a.png", |x, y| is_inside(x, y).into())
         .run("inspect --images masks --masks images")
@@ -100,8 +123,9 @@ fn every_file_type_gives_the_same_labels() {
     image::codecs::bmp::BmpEncoder::new(&mut bmp)
         .encode_with_palette(&indices, 64, 48, image::ExtendedColorType::L8, Some(&palette))
         .unwrap();
-    (0..5).for_each(|index| _ = folder.photo(&format!("images/{index}.png"), SIZE));
-    assert_eq!(folder.counts(SET), [BLOCK; 5]);
+    folder.write("masks/5.tif", plain_tiff(SIZE, &[(258, &[8]), (262, &[0])], &indices));
+    (0..6).for_each(|index| _ = folder.photo(&format!("images/{index}.png"), SIZE));
+    assert_eq!(folder.counts(SET), [BLOCK; 6]);
     write_npy(folder.at("masks/1.npy"), &inside.mapv(|on| -i32::from(on))).unwrap();
     folder.run(&format!("inspect {SET}")).fails_with(&["1.npy", "the value -1"]);
 }

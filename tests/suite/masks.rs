@@ -205,3 +205,24 @@ fn a_set_that_is_held_in_alpha_may_have_a_full_mask_or_a_photograph_under_it() {
     let labels = read(&[Row(400, ColorType::Rgba, BitDepth::Eight, None, &cut_out)], None, None);
     assert_eq!(labels, Ok([vec![0; 100], vec![1; 300]].concat()));
 }
+
+#[test]
+fn the_colours_of_layers_are_classes_of_the_whole_set() {
+    let layer = |pixels| Row(3, ColorType::Rgba, BitDepth::Eight, None, pixels);
+    let (clear, red, green) = ([0; 4], [255, 0, 0, 255], [0, 255, 0, 255]);
+    let [reds, greens, both] =
+        [[clear, red, red], [clear, green, clear], [clear, red, green]].map(|pixels| pixels.concat());
+    assert_eq!(read(&[layer(&reds), layer(&both)], Some("#FF0000"), None), Ok(vec![0, 1, 1, 0, 1, 0]));
+    assert_eq!(read(&[layer(&reds)], Some("#FF0000"), None), Ok(vec![0, 1, 1]));
+    assert!(read(&[layer(&reds), layer(&greens)], None, None).unwrap_err().contains("#00FF00, #FF0000"));
+}
+
+#[test]
+fn a_palette_is_not_read_by_index_where_that_would_invert_or_void_a_mask() {
+    let inverted = || [Row(2, ColorType::Indexed, BitDepth::Eight, Some(&[255, 0, 0, 0, 0, 0]), &[1, 0])];
+    assert!(read(&inverted(), None, None).unwrap_err().contains("--class '#FF0000'"));
+    assert_eq!(read(&inverted(), Some("#FF0000"), None), Ok(vec![0, 1]));
+    let mixed = || [indexed(&[0, 1]), grey(&[0, 255])];
+    assert!(read(&mixed(), None, None).unwrap_err().contains("--class nonzero --void none"));
+    assert_eq!(read(&mixed(), Some("nonzero"), Some("none")), Ok(vec![0, 1, 0, 1]));
+}

@@ -43,6 +43,7 @@ fn two_folders_are_paired_by_name_and_never_by_order() {
         &[("i/21_training.tif", "m/21_manual1.bmp"), ("i/2_training.tif", "m/2_manual1.bmp")],
         &[("i/a_sat.jpg", "m/a-roads.png"), ("i/a_b_sat.jpg", "m/a_b-roads.png")],
         &[("i/case_7_0000.png", "m/case_7.png"), ("i/case_8_0000.png", "m/case_8.png")],
+        &[("i/cat.png", "m/catMask.png"), ("i/dog.png", "m/dogMask.png")],
         &[("i/img_2.png", "m/mask_2.png"), ("i/img10.png", "m/mask10.png")],
         &[("i/day 1/x.jpg", "m/day 1/x.png"), ("i/day 2/x.jpg", "m/day 2/x.png"), ("i/x.jpg", "m/x.png")],
         &[("i/sc\u{e8}ne 1.jpg", "m/SCE\u{300}NE 1.png"), ("i/細胞.v2.jpg", "m/細胞.v2_mask.png")],
@@ -61,6 +62,7 @@ fn one_folder_is_split_into_images_and_masks() {
         &[("d/x.bmp", "d/x.png"), ("d/y.tif", "d/y.png")],
         &[("d/1_satellite.png", "d/1_map.png"), ("d/2_satellite.png", "d/2_map.png")],
         &[("d/a.png", "d/a_b.png")],
+        &[("d/1_11.jpg", "d/1_11.png"), ("d/1-11.jpg", "d/1-11.png")],
         &[("d/case 1/image.png", "d/case 1/mask.png"), ("d/case 2/image.png", "d/case 2/mask.png")],
         &[("d/t1/images/x.jpg", "d/t1/masks/x.png"), ("d/t2/images/x.jpg", "d/t2/masks/x.png")],
     ] {
@@ -82,6 +84,7 @@ fn unpaired_and_ambiguous_files_are_named() {
             &["cat_1.png: has no mask", "dog_2.png: has no image"][..],
         ),
         (&[("i/a_1.png", "m/a_2.png"), ("i/b_1.png", "m/b_2.png")], &["a_1.png: has no mask"]),
+        (&[("i/a_1.png", "m/a.png")], &["a_1.png: has no mask"]),
         (&[("i/a_left.png", "m/a_right.png")], &["a_left.png: has no mask"]),
         (&[("i/a.png", "m/a.png"), ("i/b_x.png", "m/b_y.png")], &["b_x.png: has no mask", "b_y.png: has no image"]),
         (&[("i/a.png", "m/a.png"), ("i/a.png", "m/a.bmp")], &["ambiguous", "a.bmp"]),

@@ -94,6 +94,13 @@ fn runs([height, width]: [usize; 2], lengths: Option<Vec<u64>>) -> Result<Figure
 fn polygon(numbers: &[f64]) -> Result<Figure, String> {
     check_coordinates(numbers.iter())?;
     match numbers.as_chunks() {
+        (points, [])
+            if !points.is_empty()
+                && numbers.iter().all(|&number| number <= 1.0)
+                && numbers.iter().any(|number| number.fract() != 0.0) =>
+        {
+            Err("is in shares of the image, but must be in pixels".into())
+        }
         (points, []) => Ok(Figure::Polygon(points.to_vec())),
         _ => Err("has a polygon with an odd number of coordinates".into()),
     }
@@ -150,7 +157,7 @@ pub(super) fn parse(entry: &Entry, text: &str) -> Result<Vec<Drawing>, String> {
             (format!("annotation {count}"), annotation.image_id.text(), annotation.category_id.text());
         let &index =
             indices.get(&image).ok_or_else(|| format!("{place} is for the image {image}, which is not listed"))?;
-        let (figures, bounds) = annotation.figures().map_err(|cause| format!("{place} {cause}"))?;
+        let (figures, bounds) = annotation.figures().unwrap_or_else(|cause| (vec![Figure::Broken(cause)], None));
         let name = names.get(&class).map_or(class.clone(), |&name| name.to_owned());
         drawings[index].objects.push(Object { name, number: Some(class), place, figures, bounds, ..Object::default() });
     }

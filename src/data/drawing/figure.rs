@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::Result;
 use crate::data::{FOREGROUND, Mask, Rect};
 use crate::error::ensure;
+use crate::{Error, Result};
 
 /// Pixel `i` runs from `i` to `i + 1`, and is covered if its middle is.
 pub(super) type Point = [f64; 2];
@@ -30,6 +30,8 @@ pub(super) enum Figure {
         corner: Point,
         mask: Mask,
     },
+    /// What cannot be drawn, and why. That matters only if its class is wanted.
+    Broken(String),
 }
 
 /// The pixels whose middles lie from `low` up to `high`.
@@ -122,6 +124,7 @@ impl Figure {
                     }
                 }
             }
+            Self::Broken(cause) => return Err(Error::Invalid(cause.clone())),
             Self::Patch { corner: [left, top], mask } => {
                 let lit = (0..mask.labels().len()).filter(|&at| mask.labels()[at] == FOREGROUND);
                 lit.for_each(|at| dot([left + (at % mask.width()) as f64, top + (at / mask.width()) as f64]));

@@ -78,14 +78,14 @@ impl Drawings {
             let entries: Vec<Entry> =
                 list(root, &is_wanted)?.into_iter().filter(|entry| is_wanted(&entry.path)).collect();
             let mut names = BTreeMap::new();
-            for folder in entries.iter().filter(|_| extension == "txt").filter_map(|entry| entry.path.parent()) {
-                names.entry(folder).or_insert_with(|| yolo::class_names(folder));
+            for entry in entries.iter().filter(|_| extension == "txt") {
+                names.entry(entry.path.parent()).or_insert_with(|| yolo::classes(entry.path.parent().unwrap_or(root)));
             }
             let read = |entry: &Entry| match extension {
                 "json" => json(entry),
                 "xml" => Ok(vec![voc::parse(entry, &read_text(&entry.path, MOST_TEXT_BYTES)?).at(&entry.path)?]),
                 _ => {
-                    let names = entry.path.parent().map_or(&[][..], |folder| &names[folder]);
+                    let names = &names[&entry.path.parent()];
                     Ok(vec![yolo::parse(entry, &read_text(&entry.path, MOST_TEXT_BYTES)?, names).at(&entry.path)?])
                 }
             };

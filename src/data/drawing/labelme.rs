@@ -76,15 +76,15 @@ pub(super) fn parse(entry: &Entry, text: &str) -> Result<Drawing, String> {
     let file: File = serde_json::from_str(text).map_err(|cause| format!("is not valid LabelMe JSON: {cause}"))?;
     let object = |(number, shape): (usize, &Shape)| {
         let (name, place) = (shape.label.trim().to_owned(), format!("shape {number}"));
-        let figures = shape.figures().map_err(|cause| format!("{place} {cause}"))?;
+        let figures = shape.figures().unwrap_or_else(|cause| vec![Figure::Broken(cause)]);
         let group = shape.group_id.as_ref().map(ToString::to_string);
-        Ok(Object { name, place, group, figures, ..Object::default() })
+        Object { name, place, group, figures, ..Object::default() }
     };
     Ok(Drawing {
         entry: entry.clone(),
         format: Format::LabelMe,
         picture: file.image_path.as_deref().map(foreign_path),
         size: stated(file.image_width, file.image_height),
-        objects: (1..).zip(&file.shapes).map(object).collect::<Result<_, String>>()?,
+        objects: (1..).zip(&file.shapes).map(object).collect(),
     })
 }

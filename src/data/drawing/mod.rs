@@ -56,8 +56,10 @@ impl Object {
         ![IGNORED, HOLE].contains(&&*self.name)
     }
 
-    fn is_called(&self, name: &str) -> bool {
-        self.name.to_lowercase() == name.to_lowercase() || self.number.as_deref() == Some(name)
+    /// A number counts only if it is not also one of the set's `names`.
+    fn is_called(&self, name: &str, names: &BTreeSet<String>) -> bool {
+        let name = name.to_lowercase();
+        self.name.to_lowercase() == name || (self.number.as_ref() == Some(&name) && !names.contains(&name))
     }
 }
 
@@ -66,11 +68,10 @@ impl Drawing {
         self.objects.iter().any(|object| object.label == FOREGROUND)
     }
 
-    /// Whether it has foreground, and all of that is boxes.
-    pub fn is_all_boxes(&self) -> bool {
-        let figures =
-            self.objects.iter().filter(|object| object.label == FOREGROUND).flat_map(|object| &object.figures);
-        self.has_foreground() && figures.into_iter().all(|figure| matches!(figure, Figure::Box(_)))
+    /// Whether an object of its foreground is known only by its box.
+    pub fn has_bare_box(&self) -> bool {
+        let mut wanted = self.objects.iter().filter(|object| object.label == FOREGROUND);
+        wanted.any(|object| matches!(object.figures[..], [Figure::Box(_)]))
     }
 
     /// The frame that it was drawn in, which must have the proportions of the image's.
@@ -89,6 +90,7 @@ impl Drawing {
         paint: &mut dyn FnMut(usize, Range<usize>),
     ) -> Result<()> {
         let traced = figures.iter().try_for_each(|figure| match (self.format, figure) {
+            (_, Figure::Broken(_)) if object.label == BACKGROUND => Ok(()),
             (Format::Yolo, _) => figure.stretched(frame).trace(frame, paint),
             (Format::Voc, Figure::Box(corners)) => voc::checked(*corners, frame)?.trace(frame, paint),
             _ => figure.trace(frame, paint),
@@ -161,7 +163,7 @@ pub(super) fn select(drawings: &mut [Drawing], names: &[String], takes_all: bool
     let classes = || drawings.iter().flat_map(|drawing| &drawing.objects).filter(|object| object.is_class());
     let found: BTreeSet<String> = classes().map(|object| object.name.to_lowercase()).collect();
     let quoted = |names: &BTreeSet<String>| list(names.iter().map(|name| format!("{name:?}")));
-    if let Some(missing) = names.iter().find(|name| !classes().any(|object| object.is_called(name))) {
+    if let Some(missing) = names.iter().find(|name| !classes().any(|object| object.is_called(name, &found))) {
         let others =
             if found.is_empty() { "the files hold none".into() } else { format!("the names are {}", quoted(&found)) };
         return Err(Error::file(root, format!("--class {missing} names no object; {others}")));
@@ -174,7 +176,8 @@ pub(super) fn select(drawings: &mut [Drawing], names: &[String], takes_all: bool
     }
     let mut chosen = BTreeSet::new();
     for object in drawings.iter_mut().flat_map(|drawing| &mut drawing.objects) {
-        let is_wanted = object.is_class() && (names.is_empty() || names.iter().any(|name| object.is_called(name)));
+        let is_wanted =
+            object.is_class() && (names.is_empty() || names.iter().any(|name| object.is_called(name, &found)));
         object.label = if object.name == IGNORED { VOID } else { is_wanted.into() };
         chosen.extend(is_wanted.then(|| object.name.to_lowercase()));
     }

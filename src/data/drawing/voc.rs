@@ -58,7 +58,7 @@ pub(super) fn parse(entry: &Entry, content: &str) -> Result<Drawing, String> {
         return Err(format!("is not VOC XML: its root is <{}>, not <annotation>", root.tag_name().name()));
     }
     let (mut objects, mut line, mut counted) = (Vec::new(), 1, 0);
-    for object in root.children().filter(|child| child.has_tag_name("object")) {
+    for object in root.descendants().filter(|node| node.has_tag_name("object")) {
         let start = content.len() - body.len() + object.range().start;
         (line, counted) = (line + content[counted..start].matches('\n').count(), start);
         let place = format!("the box at line {line}");

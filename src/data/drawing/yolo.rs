@@ -1,6 +1,8 @@
 //! YOLO text: a line for each object, with its class and a box or a polygon in shares of the image.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::fs::DirEntry;
+use std::path::{Path, PathBuf};
 
 use yaml_rust2::parser::{Event, EventReceiver, Parser};
 use yaml_rust2::{Yaml, YamlLoader};
@@ -9,7 +11,7 @@ use super::figure::Figure;
 use super::folder::read_text;
 use super::{Drawing, Format, Object};
 use crate::data::Entry;
-use crate::data::files::has_extension;
+use crate::data::files::{has_extension, identity};
 
 /// Rounding and augmentation leave coordinates this far outside the image.
 const OVERSHOOT: f64 = 0.1;
@@ -32,39 +34,56 @@ impl EventReceiver for HasAlias {
     }
 }
 
-/// The `names` of a data set's YAML file: a list, or a map from numbers.
-fn yaml_names(text: &str) -> Option<Vec<String>> {
-    let mut has_alias = HasAlias(false);
-    Parser::new_from_str(text).load(&mut has_alias, false).ok().filter(|()| !has_alias.0)?;
-    let documents = YamlLoader::load_from_str(text).ok()?;
-    let names = &documents.first()?["names"];
-    let name = |name: &Yaml| name.as_str().map(str::to_owned).or(name.as_i64().map(|number| number.to_string()));
-    Some((0..).map_while(|index: usize| name(&names[index])).collect())
+/// What a set says of its labels.
+#[derive(Default)]
+pub(super) struct Classes {
+    /// By their numbers. A class without a name goes by its number.
+    names: BTreeMap<usize, String>,
+    /// Whether what follows a box is a pose's points, and not a polygon.
+    has_poses: bool,
 }
 
-/// The names of the classes of the labels in a folder. Without a list of them, classes go by their numbers.
-pub(super) fn class_names(folder: &Path) -> Vec<String> {
-    let of_file = |path: std::path::PathBuf| {
+/// A data set's YAML file, whose `names` are a list, or a map from numbers.
+fn from_yaml(text: &str) -> Option<Classes> {
+    let mut has_alias = HasAlias(false);
+    Parser::new_from_str(text).load(&mut has_alias, false).ok().filter(|()| !has_alias.0)?;
+    let document = YamlLoader::load_from_str(text).ok()?.into_iter().next()?;
+    let text = |value: &Yaml| value.as_str().map(str::to_owned).or(value.as_i64().map(|number| number.to_string()));
+    let names = match &document["names"] {
+        Yaml::Array(names) => {
+            names.iter().enumerate().filter_map(|(number, name)| Some((number, text(name)?))).collect()
+        }
+        names => names
+            .as_hash()?
+            .iter()
+            .filter_map(|(number, name)| Some((text(number)?.parse().ok()?, text(name)?)))
+            .collect(),
+    };
+    Some(Classes { names, has_poses: !document["kpt_shape"].is_badvalue() })
+}
+
+/// The classes of the labels in a folder.
+pub(super) fn classes(folder: &Path) -> Classes {
+    let of_file = |path: PathBuf| {
         let text = || read_text(&path, MOST_NAMES_BYTES).ok();
         if lists_names(&path) {
-            Some(text()?.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect())
+            let names =
+                text()?.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).enumerate().collect();
+            Some(Classes { names, has_poses: false })
         } else {
-            has_extension(&path, &["yaml", "yml"]).then(text)?.as_deref().and_then(yaml_names)
+            has_extension(&path, &["yaml", "yml"]).then(text)?.as_deref().and_then(from_yaml)
         }
     };
     let of_folder = |folder: &Path| {
-        let paths = folder.read_dir().ok()?.flatten().map(|found| found.path());
-        let mut paths: Vec<_> = paths
-            .filter(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")))
-            .collect();
-        paths.sort();
-        paths.into_iter().filter_map(of_file).find(|names: &Vec<String>| !names.is_empty())
+        let is_shown = |found: &DirEntry| !found.file_name().as_encoded_bytes().starts_with(b".");
+        let mut paths: Vec<_> = folder.read_dir().ok()?.flatten().filter(is_shown).map(|found| found.path()).collect();
+        paths.sort_by_key(|path| (!path.ends_with("data.yaml"), !lists_names(path), path.clone()));
+        paths.into_iter().filter_map(of_file).find(|classes| !classes.names.is_empty())
     };
-    let folder = crate::data::files::identity(&folder.join("."));
-    folder.ancestors().take(1 + LEVELS_UP).find_map(of_folder).unwrap_or_default()
+    identity(&folder.join(".")).ancestors().take(1 + LEVELS_UP).find_map(of_folder).unwrap_or_default()
 }
 
-fn object(line: &str, names: &[String]) -> Result<Object, String> {
+fn object(line: &str, classes: &Classes) -> Result<Object, String> {
     let number = |word: &str| {
         let shown: String = word.chars().take(24).collect();
         word.parse()
@@ -74,6 +93,7 @@ fn object(line: &str, names: &[String]) -> Result<Object, String> {
     };
     let numbers: Vec<f64> = line.split_whitespace().map(number).collect::<Result<_, _>>()?;
     let (&class, shares) = numbers.split_first().ok_or("is empty")?;
+    let shares = if classes.has_poses { &shares[..shares.len().min(4)] } else { shares };
     if class < 0.0 || class.fract() != 0.0 {
         return Err(format!("has the class {class}, which must be a whole number from 0 up"));
     }
@@ -90,14 +110,14 @@ fn object(line: &str, names: &[String]) -> Result<Object, String> {
         _ => return Err(format!("has {} numbers; a box has its class, x, y, width and height", numbers.len())),
     };
     let number = (class as usize).to_string();
-    let name = names.get(class as usize).unwrap_or(&number).clone();
+    let name = classes.names.get(&(class as usize)).unwrap_or(&number).clone();
     Ok(Object { name, number: Some(number), figures: vec![figure], ..Object::default() })
 }
 
-pub(super) fn parse(entry: &Entry, text: &str, names: &[String]) -> Result<Drawing, String> {
+pub(super) fn parse(entry: &Entry, text: &str, classes: &Classes) -> Result<Drawing, String> {
     let lines = (1..).zip(text.lines().flat_map(|line| line.split('\r'))).filter(|(_, line)| !line.trim().is_empty());
     let objects = lines.map(|(number, line): (usize, &str)| {
-        let object = object(line, names).map_err(|cause| format!("is not YOLO text: line {number} {cause}"))?;
+        let object = object(line, classes).map_err(|cause| format!("is not YOLO text: line {number} {cause}"))?;
         Ok(Object { place: format!("the object at line {number}"), ..object })
     });
     let objects = objects.collect::<Result<_, String>>()?;

@@ -3,8 +3,9 @@
 use super::neighbours::describe;
 use crate::Result;
 use crate::backend::{Backend, Shape};
-use crate::data::{Image, Mask, Pyramid, Rect, VOID};
+use crate::data::{Image, Mask, Rect, VOID};
 use crate::infer::field_of;
+use crate::learn::store::Loaded;
 use crate::model::Model;
 
 /// The most cells each way.
@@ -46,8 +47,8 @@ impl Coarse {
     }
 
     /// An edge of the grid costs what the cheapest edge between its samples does, for each pixel of a cell's side.
-    pub fn sketch<B: Backend>(self, backend: &B, model: &Model, pyramid: &Pyramid) -> Result<Sketch> {
-        let field = field_of(backend, model, pyramid)?;
+    pub fn sketch<B: Backend>(self, backend: &B, model: &Model, loaded: &Loaded) -> Result<Sketch> {
+        let field = field_of(backend, model, &loaded.pyramid)?;
         let (shape, grid) = (field.shape, self.0);
         let (scores, contrasts) =
             (backend.download(&field.scores, shape.pixels())?, backend.download(&field.contrasts, 2 * shape.pixels())?);
@@ -70,7 +71,7 @@ impl Coarse {
             weights: (0..2 * grid.pixels()).map(|index| edge(index / 2, index % 2)).collect(),
             labels: pixels.iter().map(|&pixel| labels[pixel].into()).collect(),
             share: labels.iter().map(|&label| f64::from(label)).sum::<f64>() / shape.pixels() as f64,
-            descriptor: describe(pyramid),
+            descriptor: describe(loaded),
         })
     }
 

@@ -20,7 +20,7 @@ use super::augment::Augmentation;
 use super::checkpoint::Phase;
 use super::held_out::{Knobs, Tuned};
 use super::hinge::Hinge;
-use super::likelihood::Likelihood;
+use super::likelihood::{Likelihood, Sight};
 use super::trainer::Run;
 use super::training_set::TrainingSet;
 use super::{Loss, Progress, Random, Settings};
@@ -83,7 +83,8 @@ impl Student {
         let mut likelihood = if is_aligned && settings.position && bank.kind == FeatureKind::Filters && !bank.position {
             self.augmentation.turn = false;
             let bank = Bank { position: true, ..bank.clone() };
-            let mut fresh = Likelihood::new(backend, &sampler, bank, settings.unary, self.augmentation, rng.fork())?;
+            let mut fresh =
+                Likelihood::new(backend, &sampler, bank, (settings.unary, Sight::All), self.augmentation, rng.fork())?;
             fresh.round(backend, &sampler, 1.0)?;
             fresh
         } else {
@@ -145,12 +146,12 @@ impl Rounds {
     }
 
     fn next<B: Backend>(&mut self, set: &mut TrainingSet<'_>, run: &Run<'_, B>) -> Result<()> {
-        let (&Run { held_out, settings, progress, .. }, backend) = (run, run.held_out.backend);
+        let (&Run { held_out, untrained, settings, progress, .. }, backend) = (run, run.held_out.backend);
         let Self { initial, evidence, student, rng, .. } = self;
         let (done, number) = (self.done as f32 / ROUNDS as f32, self.done + 1);
         progress(Progress::Unlabeled(done.into()));
         let unlabelled = choose(set, rng);
-        let solved = round::solve(&set.store, held_out, evidence, &student.model, &unlabelled, settings.semi, number)?;
+        let solved = round::solve(&set.store, untrained, evidence, &student.model, &unlabelled, settings.semi, number)?;
         let share =
             lift::lift(backend, &mut set.store, &unlabelled, &student.model, &solved, settings.semi.temperature, rng)?;
         set.take_in(&unlabelled);
@@ -161,8 +162,9 @@ impl Rounds {
         progress(Progress::Round(Round { foreground_fraction: share, held_out_iou: Some(tuned.iou), ..solved.round }));
 
         // Only a clear loss counts against a round that is backed. One with only its own labels must show a gain.
-        self.is_backed |=
-            settings.semi.foreground_fraction.is_some() || (solved.is_aligned && !solved.round.is_mostly_empty());
+        // A backbone already knows more than alignment can tell.
+        self.is_backed |= settings.semi.foreground_fraction.is_some()
+            || (solved.is_aligned && !solved.round.is_mostly_empty() && initial.model.bank.probe.is_none());
         let least = if self.is_backed {
             initial.score - evidence.allowance(initial.score)
         } else {

@@ -1,4 +1,4 @@
-//! The nearest images by histograms of oriented gradients (Dalal & Triggs, 2005).
+//! The nearest images by their pretrained features, or else by histograms of oriented gradients (Dalal & Triggs, 2005).
 
 use std::f32::consts::PI;
 
@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::backend::{Link, MOST_LINKS};
 use crate::data::{Image, Pyramid, Rect, Source};
+use crate::learn::store::Loaded;
 
 /// The neighbours that each image chooses.
 pub const NEIGHBOURS: usize = 5;
@@ -18,7 +19,11 @@ const CELLS: usize = SIDE / CELL;
 const LENGTH: usize = CELLS * CELLS * DIRECTIONS;
 
 /// A descriptor of length 1, or 0 for a blank image.
-pub fn describe(pyramid: &Pyramid) -> Vec<f32> {
+pub fn describe(loaded: &Loaded) -> Vec<f32> {
+    loaded.descriptor.clone().unwrap_or_else(|| gradients(&loaded.pyramid))
+}
+
+fn gradients(pyramid: &Pyramid) -> Vec<f32> {
     let (frame, channels) = (pyramid.frame(), pyramid.channels());
     let level = (frame.width.min(frame.height) / SIDE).max(1).ilog2();
     let small = Image::from_values(frame.at_level(level).width, channels, pyramid.cells(level, frame.at_level(level)));
@@ -46,8 +51,9 @@ pub fn describe(pyramid: &Pyramid) -> Vec<f32> {
 /// For each of `from`, the nearest of `among`, nearest first. With `is_among`, each is the one there at its own index.
 pub fn nearest(from: &[&[f32]], among: &[&[f32]], is_among: bool) -> Vec<Vec<usize>> {
     const BLOCK: usize = 128;
+    let length = among.first().map_or(LENGTH, |row| row.len());
     let [from, among] =
-        [from, among].map(|rows| Array2::from_shape_vec((rows.len(), LENGTH), rows.concat()).expect("whole rows"));
+        [from, among].map(|rows| Array2::from_shape_vec((rows.len(), length), rows.concat()).expect("whole rows"));
     let of_block = |(block, rows): (usize, ArrayView2<'_, f32>)| -> Vec<Vec<usize>> {
         let likeness = rows.dot(&among.t());
         let of_row = |(image, likeness): (usize, ndarray::ArrayView1<'_, f32>)| {

@@ -91,7 +91,7 @@ pub fn solve<B: Backend>(
     let (backend, Semi { regularizer, distance, foreground_fraction, .. }) = (held_out.backend, semi);
     let frame = |example: usize| store.summaries[example].whole.rect;
     let coarse = Coarse::covering(unlabelled.iter().map(|&example| frame(example)));
-    let sketch = |examples: &[usize]| store.map(examples, |loaded| coarse.sketch(backend, model, &loaded.pyramid));
+    let sketch = |examples: &[usize]| store.map(examples, |loaded| coarse.sketch(backend, model, loaded));
     let (sketches, probes) = (sketch(unlabelled)?, sketch(&evidence.held)?);
     let votes = Votes::new(store, evidence, coarse, &sketches)?;
     let all = |part: fn(&Sketch) -> &[f32]| sketches.iter().flat_map(part).copied().collect::<Vec<_>>();

@@ -22,7 +22,7 @@ pub struct Votes {
 impl Votes {
     pub fn new(store: &Store<'_>, evidence: &Evidence, coarse: Coarse, unlabelled: &[Sketch]) -> Result<Self> {
         let known = store.map(&[&evidence.trained[..], &evidence.held].concat(), |loaded| {
-            Ok((coarse.labels(&loaded.mask), describe(&loaded.pyramid)))
+            Ok((coarse.labels(&loaded.mask), describe(loaded)))
         })?;
         let voters = unlabelled.iter().map(|sketch| (&sketch.labels, &sketch.descriptor));
         let (labels, descriptors): (Vec<_>, Vec<_>) = voters

@@ -1,0 +1,44 @@
+//! Where the weights of DINOv2 come from.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use holseg::model::Backbone;
+use holseg::{Error, Model, Result};
+
+use super::progress::Bar;
+
+#[derive(clap::Args)]
+pub struct Weights {
+    /// A folder with the model.safetensors of DINOv2 [default: the Hugging Face cache, filled from huggingface.co]
+    #[arg(long = "weights", value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+}
+
+fn behind_bar(fetch: impl FnOnce(&(dyn Fn(f64) + Sync)) -> Result<Backbone>) -> Result<Backbone> {
+    let bar = Mutex::new(None);
+    fetch(&|done| {
+        let begin = || {
+            super::note(format_args!("downloading {}, once", Backbone::REPOSITORY));
+            Bar::start()
+        };
+        bar.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(begin).set("downloading", done);
+    })
+}
+
+impl Weights {
+    pub fn open(&self) -> Result<Backbone> {
+        self.folder.as_deref().map_or_else(|| behind_bar(Backbone::fetch), Backbone::open)
+    }
+
+    /// Gives a model its backbone, if it has a use for one.
+    pub fn attach(&self, model: Model) -> Result<Model> {
+        let Some(probe) = model.bank().probe() else { return Ok(model) };
+        match &self.folder {
+            Some(folder) => model.with_backbone(Backbone::open(folder)?).map_err(|cause| Error::file(folder, cause)),
+            None => {
+                behind_bar(|progress| probe.fetch_backbone(progress)).and_then(|backbone| model.with_backbone(backbone))
+            }
+        }
+    }
+}
