@@ -17,7 +17,7 @@ pub struct Recipe {
     #[arg(long, value_enum, default_value_t)]
     features: FeatureKind,
     #[command(flatten)]
-    weights: Weights,
+    pub weights: Weights,
     /// Work at this share of each side, above 0 and at most 1. The model remembers it
     #[arg(long, value_name = "F", default_value = "1")]
     scale: Scale,

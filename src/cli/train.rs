@@ -141,6 +141,8 @@ impl Train {
         {
             return Err(Error::file(report, "cannot be both the report and the model or its checkpoint"));
         }
+        let weights = self.recipe.weights.paths();
+        outputs().try_for_each(|path| refuse_inputs(path, weights.iter().map(PathBuf::as_path)))?;
         if !self.overwrite && self.out.exists() {
             return Err(Error::file(&self.out, "exists already; add --overwrite to replace it"));
         }
@@ -180,6 +182,7 @@ impl Train {
         let name = |loss: Loss| loss.to_possible_value().expect("no loss is hidden").get_name().to_owned();
         let losses: Vec<_> =
             trained.losses.iter().map(|&(loss, images)| format!("{} on {images}", name(loss))).collect();
+        let measure = if trained.is_cross_validated { "cross-validated" } else { "held-out" };
         let guessed = if self.labels.are_weak() { " against the weak labels, as training completes them" } else { "" };
         let unlabeled =
             self.unlabeled.as_ref().map_or(String::new(), |_| format!(", with {} unlabelled", trained.unlabeled));
@@ -188,7 +191,7 @@ impl Train {
             format!("; duality gap {:.2}% after {} passes", 100.0 * gap, trained.history.len())
         });
         let text = format!(
-            "loss {} images{unlabeled}{gap}\nheld-out IoU {held_out}{guessed}{scale}\n\
+            "loss {} images{unlabeled}{gap}\n{measure} IoU {held_out}{guessed}{scale}\n\
              wrote {} in {seconds:.0} s (smoothing {:.2}, {} position features)",
             losses.join(", "),
             self.out.display(),
@@ -197,6 +200,7 @@ impl Train {
         );
         let json = json!({
             "held_out_iou": trained.held_out_iou,
+            "cross_validated": trained.is_cross_validated,
             "epochs": trained.history.len(),
             "seconds": seconds,
             "backend": device.name(),
@@ -213,14 +217,8 @@ impl Train {
         });
         if let Some(path) = &self.report {
             let facts = text.lines().map(str::to_owned).chain(examples.notes()).collect();
-            write_page(
-                path,
-                &device,
-                (&examples, labelled),
-                &trained,
-                format!("holseg train: {}", self.out.display()),
-                facts,
-            )?;
+            let title = format!("holseg train: {}", self.out.display());
+            on!(device, |backend| write_page(path, backend, (&examples, labelled), &trained, title, facts))?;
         }
         global.report(&json, &text)
     }

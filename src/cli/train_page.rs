@@ -4,9 +4,9 @@ use std::path::Path;
 
 use holseg::data::picture::{errors, thumbnail};
 use holseg::data::{Annotation, Confusion, Evaluation, Example, Examples, FOREGROUND, ImageScore, Mask, VOID};
-use holseg::{Result, Trained};
+use holseg::infer::Predictor;
+use holseg::{Backend, Result, Trained};
 
-use super::device::{Device, on};
 use super::page::{Curve, Page};
 use super::progress::Bar;
 
@@ -43,30 +43,27 @@ fn curves(trained: &Trained) -> Vec<Curve> {
 /// Predicts the held-out images, or else some of the first `labelled` examples, and writes the page.
 pub fn write_page(
     path: &Path,
-    device: &Device,
+    backend: &impl Backend,
     (examples, labelled): (&impl Examples, usize),
     trained: &Trained,
     title: String,
     facts: Vec<String>,
 ) -> Result<()> {
-    let (all, mut subject) = match &trained.held_out[..] {
-        [] => (
-            (0..labelled).collect(),
-            "On training images, since there are too few to hold whole ones out. New images will score lower."
-                .to_owned(),
-        ),
-        held => (
-            held.to_vec(),
-            "On held-out images. They chose the epoch and the smoothing, and a probe of pretrained features is fitted on them too, so new images may score a little lower."
-                .to_owned(),
-        ),
+    let (all, images, doubt) = match &trained.held_out[..] {
+        [] => ((0..labelled).collect(), "training", "There are too few to hold whole ones out"),
+        held if trained.model.bank().probe().is_some() => {
+            (held.to_vec(), "held-out", "The final probe is fitted on them too")
+        }
+        held => (held.to_vec(), "held-out", "They chose the epoch and the smoothing"),
     };
+    let mut subject = format!("On {images} images. {doubt}, so new images may score lower.");
     let chosen: Vec<usize> = all.iter().copied().step_by(all.len().div_ceil(MOST_IMAGES)).collect();
     let (bar, mut scores, mut pictures, mut has_boxes) = (Bar::start(), Vec::new(), Vec::new(), false);
+    let predictor = Predictor::new(backend, &trained.model)?;
     for &index in &chosen {
         bar.set("report", scores.len() as f64 / chosen.len() as f64);
         let example = examples.load(index)?;
-        let predicted = on!(device, |backend| holseg::predict(backend, &trained.model, example.image()))?.mask;
+        let predicted = predictor.predict(example.image(), None, &|_| {})?.mask;
         let truth = truth(&example)?;
         has_boxes |= matches!(example.annotation(), Annotation::Boxes(_));
         scores.push(ImageScore::new(example.name().to_owned(), Confusion::between(&predicted, &truth)?));

@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use holseg::model::Backbone;
 use holseg::{Error, Model, Result};
 
+use super::note;
 use super::progress::Bar;
 
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ fn behind_bar(fetch: impl FnOnce(&(dyn Fn(f64) + Sync)) -> Result<Backbone>) -> 
     let bar = Mutex::new(None);
     fetch(&|done| {
         let begin = || {
-            super::note(format_args!("downloading {}, once", Backbone::REPOSITORY));
+            note(format_args!("downloading {}, once", Backbone::REPOSITORY));
             Bar::start()
         };
         bar.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(begin).set("downloading", done);
@@ -27,13 +28,23 @@ fn behind_bar(fetch: impl FnOnce(&(dyn Fn(f64) + Sync)) -> Result<Backbone>) -> 
 }
 
 impl Weights {
+    /// The files that the named weights may be in.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.folder.iter().flat_map(|folder| [folder.clone(), folder.join("model.safetensors")]).collect()
+    }
+
     pub fn open(&self) -> Result<Backbone> {
         self.folder.as_deref().map_or_else(|| behind_bar(Backbone::fetch), Backbone::open)
     }
 
     /// Gives a model its backbone, if it has a use for one.
     pub fn attach(&self, model: Model) -> Result<Model> {
-        let Some(probe) = model.bank().probe() else { return Ok(model) };
+        let Some(probe) = model.bank().probe() else {
+            self.folder
+                .iter()
+                .for_each(|_| note("note: the model has no pretrained features, so --weights is not used"));
+            return Ok(model);
+        };
         match &self.folder {
             Some(folder) => model.with_backbone(Backbone::open(folder)?).map_err(|cause| Error::file(folder, cause)),
             None => {

@@ -43,7 +43,7 @@ impl FromStr for Class {
             return Ok(Self::Nonzero);
         }
         let parts = || text.split(',').map(str::trim);
-        let values = parts().map(|value| value.parse().ok()).collect::<Option<_>>().map(Self::Values);
+        let values = parts().map(|value| value.parse::<u16>().ok()).collect::<Option<_>>().map(Self::Values);
         values.or_else(|| parts().map(colour).collect::<Option<_>>().map(Self::Colours)).ok_or_else(|| {
             "expected `nonzero`, values from 0 to 65535 such as `1` or `1,2`, or colours such as '#E2A929'".into()
         })

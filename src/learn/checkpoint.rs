@@ -62,6 +62,7 @@ pub(super) struct Journal<'a> {
     fingerprint: u64,
     /// The phase to go on in, and the contents of its checkpoint.
     resumed: Option<(Phase, Vec<u8>)>,
+    positives: RefCell<HashMap<usize, Runs>>,
     pub history: RefCell<History>,
 }
 
@@ -93,23 +94,29 @@ impl Checkpoint {
 }
 
 impl<'a> Journal<'a> {
-    /// Opens the record, and gives the set the labels that had been inferred by the time of the checkpoint.
-    pub fn open(checkpoint: Option<&'a Checkpoint>, set: &mut TrainingSet<'_>, settings: &Settings) -> Result<Self> {
-        let examples: Vec<_> = set.store.summaries.iter().map(|summary| summary.fingerprints).collect();
+    /// Opens the record, and refuses a checkpoint that is not of this run.
+    pub fn open(checkpoint: Option<&'a Checkpoint>, store: &Store<'_>, settings: &Settings) -> Result<Self> {
+        let examples: Vec<_> = store.summaries.iter().map(|summary| summary.fingerprints).collect();
         let run = (env!("CARGO_PKG_VERSION"), format!("{settings:?}"), examples);
         let fingerprint = BuildHasherDefault::<DefaultHasher>::new().hash_one(run);
         let path = checkpoint.map(|checkpoint| &*checkpoint.path);
-        let mut journal = Self { path, fingerprint, resumed: None, history: RefCell::default() };
+        let mut journal =
+            Self { path, fingerprint, resumed: None, history: RefCell::default(), positives: RefCell::default() };
         let (Some(path), Some(bytes)) = (path, checkpoint.map(Checkpoint::read).transpose()?.flatten()) else {
             return Ok(journal);
         };
         let saved = rmp_serde::from_slice(&bytes).ok().filter(|saved: &Heading| saved.fingerprint == fingerprint);
         let saved =
             saved.ok_or_else(|| unusable(path, "is from other images, labels or options, or another holseg"))?;
-        saved.positives.iter().for_each(|(&example, runs)| set.store.set_runs(example, runs));
-        set.split.recount(&set.store);
+        journal.positives = saved.positives.into();
         (journal.resumed, journal.history) = (Some((saved.phase, bytes)), saved.history.into());
         Ok(journal)
+    }
+
+    /// Gives a set the labels that had been inferred by the time of the checkpoint.
+    pub fn restore_labels(&self, set: &mut TrainingSet<'_>) {
+        self.positives.take().iter().for_each(|(&example, runs)| set.store.set_runs(example, runs));
+        set.split.recount(&set.store);
     }
 
     /// The state of a phase: that of the checkpoint if it is from there, or else what `begin` makes of earlier phases.

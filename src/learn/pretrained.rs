@@ -7,8 +7,8 @@ use ndarray::Array2;
 use rand::{RngExt, SeedableRng};
 
 use super::shelf::Shelf;
-use super::split::Holds;
-use super::store::{Loaded, Store};
+use super::split::Split;
+use super::store::{Loaded, Piece, Store};
 use super::{Random, logistic};
 use crate::Result;
 use crate::backend::{Backend, Encoder};
@@ -34,6 +34,8 @@ pub struct Pretrained {
     weights: Vec<Vec<f32>>,
     /// The fold of each example, unless its patches have their own.
     folds: Vec<Option<usize>>,
+    /// Where only one image has foreground: its held-out blocks, which no fold's probe sees.
+    hidden: Vec<Piece>,
     /// The mean features of the labelled patches.
     mean: Vec<f32>,
 }
@@ -71,7 +73,7 @@ impl Pretrained {
         backend: &B,
         store: &Store<'_>,
         (backbone, input): (&Backbone, &Input),
-        holds: Holds,
+        split: &Split,
         progress: &dyn Fn(f64),
     ) -> Result<Self> {
         let (encoder, exposure, count) =
@@ -90,12 +92,10 @@ impl Pretrained {
         order.retain(|&example| store.summaries[example].loss.is_some());
         order.sort_by_key(|&example| store.summaries[example].whole.sides.foreground);
         let mut folds = vec![Some(FOLDS); count];
+        let is_lone = order.iter().filter(|&&example| store.summaries[example].whole.sides.foreground > 0).count() < 2;
+        let hidden = if is_lone { split.hidden().to_vec() } else { Vec::new() };
         for (rank, example) in order.into_iter().enumerate() {
-            folds[example] = match holds {
-                Holds::Images => Some(rank % FOLDS),
-                Holds::Blocks => None,
-                Holds::Nothing => Some(FOLDS),
-            };
+            folds[example] = if is_lone { hidden.is_empty().then_some(FOLDS) } else { Some(rank % FOLDS) };
         }
         Ok(Self {
             shelf,
@@ -103,11 +103,12 @@ impl Pretrained {
             exposure,
             weights: Vec::new(),
             folds,
+            hidden,
             mean: Vec::new(),
         })
     }
 
-    /// The probe that scores a patch. With few images, folds are blocks of each, a knight's move apart.
+    /// The probe that scores a patch. With one image, folds are blocks of it, a knight's move apart.
     fn fold(&self, example: usize, grid: Rect, patch: usize) -> usize {
         let block = |at: usize, len: usize| 2 * FOLDS * at / len;
         let (x, y) = (block(patch % grid.width, grid.width), block(patch / grid.width, grid.height));
@@ -131,6 +132,9 @@ impl Pretrained {
         let (rng, mut rows, mut counts) = (&mut Random::seed_from_u64(seed), Vec::new(), Vec::new());
         for (&example, &grid) in labelled.iter().zip(&grids) {
             let (patches, shares) = (self.shelf.get(example)?, shares(&*store.get(example)?, grid));
+            let (frame, own) =
+                (store.summaries[example].whole.rect, self.hidden.iter().filter(|held| held.example == example));
+            let hidden: Vec<Rect> = own.map(|held| held.rect.scaled(frame, grid)).collect();
             for (patch, shares) in shares.into_iter().enumerate() {
                 let demand =
                     |label: u8| f64::from(shares[usize::from(label)]) * MOST_ROWS / totals[usize::from(label)].max(1.0);
@@ -139,7 +143,11 @@ impl Pretrained {
                     let (x, own) = (patch % grid.width, self.fold(example, grid, patch));
                     patches.append_row(patch / grid.width, x..x + 1, &mut rows);
                     let count = [shares[0] / chance, boost * shares[1] / chance];
-                    counts.extend((0..=FOLDS).map(|fold| if fold == own && fold < FOLDS { [0.0; 2] } else { count }));
+                    let is_hidden = hidden.iter().any(|rect| rect.contains(x, patch / grid.width));
+                    counts.extend(
+                        (0..=FOLDS)
+                            .map(|fold| if (fold == own || is_hidden) && fold < FOLDS { [0.0; 2] } else { count }),
+                    );
                 }
             }
         }

@@ -117,9 +117,9 @@ impl Split {
         }
     }
 
-    /// As many labelled pieces as may be tuned on, be they trained on or not, in the order of their examples.
+    /// Where whole images are held out: as many pieces of all images as may be tuned on, in the order of their examples.
     pub fn widely(&self) -> Vec<Piece> {
-        let mut pieces = [&self.train[..], if self.holds == Holds::Images { &self.held } else { &[] }].concat();
+        let mut pieces = [&self.train[..], &self.held].concat();
         pieces.sort_by_key(|piece| piece.sides.foreground);
         let parts = parts_of(&pieces);
         pieces = pieces.into_iter().rev().step_by(parts).collect();

@@ -64,6 +64,9 @@ pub struct Trained {
     pub model: Model,
     /// Its pooled IoU on held-out data, unless there was too little to hold any out.
     pub held_out_iou: Option<f64>,
+    /// Whether that IoU is instead of all labelled images, each scored by a probe that has not seen it. The small net
+    /// that follows the probe has.
+    pub is_cross_validated: bool,
     /// The examples that were held out as wholes, by their index. With few images, only parts of them are.
     pub held_out: Vec<usize>,
     /// Each loss that was used, with its number of examples.
@@ -166,6 +169,7 @@ pub fn train_with_checkpoint<B: Backend>(
     settings.check()?;
     let store = Store::new(examples, settings, &|done| progress(Progress::Reading(done)))?;
     let mut bank = bank_for(&store.summaries, settings)?;
+    let journal = &Journal::open(checkpoint, &store, settings)?;
     let mut rng = Random::seed_from_u64(settings.seed);
     let set = &mut TrainingSet::new(store, &mut rng);
     set.relabel(backend, Guide::Guess(&bank))?;
@@ -177,11 +181,11 @@ pub fn train_with_checkpoint<B: Backend>(
     }
     let sight = choose_sight(backend, set, &bank, settings)?;
     let untrained = &HeldOut::new(backend, &set.store, &set.split.held, settings)?;
-    let wide = (sight == Sight::Hints)
-        .then(|| HeldOut::new(backend, &set.store, &set.split.widely(), settings))
-        .transpose()?;
+    let is_cross_validated = sight == Sight::Hints && set.split.holds == Holds::Images;
+    let wide =
+        is_cross_validated.then(|| HeldOut::new(backend, &set.store, &set.split.widely(), settings)).transpose()?;
     let held_out = wide.as_ref().unwrap_or(untrained);
-    let journal = &Journal::open(checkpoint, set, settings)?;
+    journal.restore_labels(set);
 
     let epochs = settings.epochs.filter(|_| settings.learner == Learner::Subgradient).unwrap_or(DEFAULT_EPOCHS);
     let warm_share = WARM_START_EPOCHS / (WARM_START_EPOCHS + epochs as f64);
@@ -234,6 +238,7 @@ pub fn train_with_checkpoint<B: Backend>(
     Ok(Trained {
         model: Model { scale: settings.scale, backbone, ..best.model },
         held_out_iou: unseen(Some(best.iou)),
+        is_cross_validated,
         held_out: held.map(|pieces| pieces[0].example).collect(),
         losses: <Loss as clap::ValueEnum>::value_variants().iter().map(count).filter(|(_, count)| *count > 0).collect(),
         history,

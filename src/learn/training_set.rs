@@ -74,7 +74,7 @@ impl<'a> TrainingSet<'a> {
         seed: u64,
         progress: &dyn Fn(f64),
     ) -> Result<Option<Probe>> {
-        let pretrained = Pretrained::encode(backend, &self.store, (backbone, &bank.input), self.split.holds, progress)?;
+        let pretrained = Pretrained::encode(backend, &self.store, (backbone, &bank.input), &self.split, progress)?;
         self.store.pretrained = Some(pretrained);
         self.store.fit_probe(seed)?;
         for _ in 0..if self.store.has_positives() { PROBE_TURNS } else { 0 } {

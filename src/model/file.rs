@@ -209,6 +209,8 @@ impl Header {
             "its backbone does not go with its features"
         );
         ensure!(width.is_none_or(|width| width <= 4 * MAX_WIDTH), "it claims a backbone of width {width:?}");
+        let is_digest = |text: &str| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        ensure!(self.backbone.iter().all(|backbone| is_digest(&backbone.sha256)), "its backbone's SHA-256 is not one");
         let probe = self.backbone.as_ref().map(|backbone| Probe {
             checksum: backbone.sha256.clone(),
             exposure: Exposure { range: [0.0, 1.0], is_grey: self.channels == 1 },

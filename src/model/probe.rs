@@ -58,10 +58,14 @@ impl Probe {
     /// Refuses any weights but those that the probe was fitted on.
     pub(crate) fn check(&self, backbone: &Backbone) -> Result<()> {
         ensure!(
-            backbone.checksum() == self.checksum && backbone.width() + 1 == self.weights.len(),
+            backbone.checksum() == self.checksum,
             "the model was trained on DINOv2 weights with the SHA-256 {}, but these have {}",
             self.checksum,
             backbone.checksum()
+        );
+        ensure!(
+            backbone.width() + 1 == self.weights.len(),
+            "the model is damaged: its probe does not fit its backbone"
         );
         Ok(())
     }

@@ -8,8 +8,9 @@ use holseg::learn::{Checkpoint, train_with_checkpoint};
 use holseg::model::{Backbone, FeatureKind, UnaryKind};
 use holseg::{Backend, Cpu, Learner, Loss, Model, Settings};
 use ndarray::Array2;
+use rand::RngExt;
 
-use crate::support::{Folder, drawn, epochs, gpu, holseg_with, in_square, pooled, squares, train, write_set};
+use crate::support::{Folder, drawn, epochs, gpu, holseg_with, in_square, pooled, random, squares, train, write_set};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v2");
 
@@ -75,6 +76,19 @@ fn weak_labels_and_unlabelled_images_go_with_it_and_can_be_resumed() {
     assert!(pooled(&Cpu, &unbroken.model, &squares(20..24)).iou() > 0.85);
 }
 
+/// Features that tell a patch's place let a probe learn any mask by heart.
+#[test]
+fn labels_that_have_nothing_to_do_with_their_images_do_not_score_well() {
+    let example = |seed: u64| {
+        drawn(48, 48, seed, |x, y| (0.5, u8::from(random(16 * seed + (y / 12 * 4 + x / 12) as u64).random_ratio(1, 3))))
+    };
+    for images in [2, 4] {
+        let settings = Settings { backbone: Some(Backbone::random(64, 1, 0)), ..settings() };
+        let trained = train(&(0..images).map(example).collect::<Vec<_>>(), &settings);
+        assert!(trained.held_out_iou.unwrap() < 0.7 && !trained.is_cross_validated, "{:?}", trained.held_out_iou);
+    }
+}
+
 #[test]
 fn a_sliver_of_16_bits_is_stretched_for_the_backbone_as_for_the_filters() {
     let sliver = |square: &Example| {
@@ -132,6 +146,9 @@ fn the_command_line_takes_a_folder_of_weights_and_refuses_any_others() {
         ("train --images images --masks masks --epochs 1 --out model", "predict --model model --out out images");
     run(&format!("{train} --features dinov2-small")).fails_with(&["facebook/dinov2-small", "--weights"]);
     run(&format!("{train} --features dinov2-small --weights images")).fails_with(&["images", "model.safetensors"]);
+    run(&format!("{train}.safetensors --features dinov2-small --weights dino --overwrite")
+        .replace("--out ", "--out dino/"))
+    .fails_with(&["is an input"]);
     assert_eq!(run(&format!("{train} --weights dino")).status, Some(2));
     run(&format!("{train} --features dinov2-small --weights dino")).json();
     assert_eq!(run(&format!("{predict} --weights dino")).json()["images"], 2);

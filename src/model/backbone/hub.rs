@@ -71,6 +71,11 @@ impl Hub {
         let failed = |cause: &str| {
             Error::Invalid(format!("cannot get {repository}: {cause}; or name a folder that holds its {NAME} {ADVICE}"))
         };
+        // The cache names a blob by its SHA-256, so it is found whichever release is now the latest.
+        let blob = self.cache.join(Repo::model(repository.into()).folder_name()).join("blobs").join(checksum);
+        if let Some(backbone) = Backbone::open(&blob).ok().filter(|backbone| backbone.checksum() == checksum) {
+            return Ok(backbone);
+        }
         let (mut waits, mut first_download) = (0, true);
         loop {
             let mut lack = format!("it is not in {}", self.cache.display());
@@ -87,6 +92,12 @@ impl Hub {
             let cause = match download(self, repository, progress) {
                 Ok(path) => match Backbone::open(&path) {
                     Ok(backbone) if backbone.checksum() == checksum => return Ok(backbone),
+                    Ok(other) if path.canonicalize().is_ok_and(|blob| blob.ends_with(other.checksum())) => {
+                        let (endpoint, found) = (&self.endpoint, other.checksum());
+                        return Err(failed(&format!(
+                            "{endpoint} has another release, whose SHA-256 is {found} and is not {checksum}. Upgrade holseg"
+                        )));
+                    }
                     found => discard(&path, found.ok()).map(|()| format!("a file whose SHA-256 is not {checksum}"))?,
                 },
                 Err(Failure::Leftover) => self.discard_parts(repository).map(|()| "a size that changes".into())?,
