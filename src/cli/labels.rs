@@ -54,7 +54,7 @@ impl std::str::FromStr for Foreground {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("labels").args(["masks", "trimaps", "boxes"]).required(true).multiple(true))]
 pub struct Labels {
-    /// Full masks, as images or as LabelMe, COCO, YOLO or VOC files: a folder, which may be that of the images, or one file
+    /// Full masks, as images or as LabelMe, COCO, YOLO or VOC files: a folder, even the images' own, or one file
     #[arg(long, value_name = "PATH")]
     masks: Option<PathBuf>,
     /// Trimaps or scribbles: 0 is background, 255 foreground, and anything between unknown

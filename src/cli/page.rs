@@ -85,12 +85,14 @@ impl Page<'_> {
         let (ImageScore { name, iou, confusion }, mut png) = (&self.evaluation.per_image[index], Vec::new());
         let encoder = image::codecs::png::PngEncoder::new(&mut png);
         thumbnail(&(self.picture)(index)?, SIDE).write_with_encoder(encoder).expect("encoding into memory");
+        let encoded = base64::engine::general_purpose::STANDARD.encode(png);
+        let (spurious, missed) = (confusion.false_positives, confusion.false_negatives);
         Ok(html! {
             figure {
-                img src={ "data:image/png;base64," (base64::engine::general_purpose::STANDARD.encode(png)) } alt={ "errors on " (name) };
+                img src={ "data:image/png;base64," (encoded) } alt={ "errors on " (name) };
                 figcaption {
                     bdi { (name) } br;
-                    (format!("IoU {iou:.3}; {} px false positive, {} missed", confusion.false_positives, confusion.false_negatives))
+                    (format!("IoU {iou:.3}; {spurious} px false positive, {missed} missed"))
                 }
             }
         })
@@ -125,13 +127,17 @@ impl Page<'_> {
                     ul { @for fact in &self.facts { li { (fact) } } }
                     @if !curves.is_empty() {
                         h2 { "Learning curves" }
-                        .curves { @for curve in curves { figure { figcaption { (curve.title) } (PreEscaped(curve.svg())) } } }
+                        .curves { @for curve in curves {
+                            figure { figcaption { (curve.title) } (PreEscaped(curve.svg())) }
+                        } }
                     }
                     h2 { "Metrics" }
                     p { (self.subject) }
                     table {
                         tr { td { "images" } td { (scores.len()) } }
-                        @for (name, value) in figures(self.evaluation) { tr { td { (name) } td { (format!("{value:.4}")) } } }
+                        @for (name, value) in figures(self.evaluation) {
+                            tr { td { (name) } td { (format!("{value:.4}")) } }
+                        }
                     }
                     @for (title, figures) in galleries.iter().filter(|gallery| !gallery.1.is_empty()) {
                         h2 { (title) }
@@ -147,7 +153,9 @@ impl Page<'_> {
                             @for ImageScore { name, iou, confusion } in order.iter().map(|&index| &scores[index]) {
                                 tr {
                                     td { bdi { (name) } }
-                                    @for value in [*iou, confusion.precision(), confusion.recall()] { td { (format!("{value:.3}")) } }
+                                    @for value in [*iou, confusion.precision(), confusion.recall()] {
+                                        td { (format!("{value:.3}")) }
+                                    }
                                 }
                             }
                         }

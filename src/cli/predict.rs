@@ -105,7 +105,14 @@ impl Predict {
             done.len(),
             self.out.display()
         );
-        let json = json!({"images": done.len(), "backend": device.name(), "seconds": seconds, "energy_gap": gap, "per_image": done, "failures": failures});
+        let json = json!({
+            "images": done.len(),
+            "backend": device.name(),
+            "seconds": seconds,
+            "energy_gap": gap,
+            "per_image": done,
+            "failures": failures,
+        });
         global.report(&json, &text)?;
         match failures.len() {
             0 => Ok(()),

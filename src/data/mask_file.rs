@@ -187,7 +187,8 @@ impl MaskFile {
     }
 }
 
-/// Whole numbers as they are. Ids above 65535 are folded into 16 bits, and stay apart from 0 and mostly from each other.
+/// Whole numbers as they are. Ids above 65535 are folded into 16 bits, and stay apart from 0 and mostly from each
+/// other.
 /// Fractions are soft edges, and become 8-bit levels.
 fn whole_numbers(values: &[f32]) -> Result<Vec<u16>> {
     let is_soft = values.iter().any(|value| value.fract() != 0.0);
@@ -207,7 +208,8 @@ fn strength(colour: &Colour) -> u8 {
     colour[0].max(colour[1]).max(colour[2])
 }
 
-/// How much of its one colour each pixel of a lossy file has, and roughly which that is. Compression has made thousands of it.
+/// How much of its one colour each pixel of a lossy file has, and roughly which that is. Compression has made thousands
+/// of it.
 fn coverage<I: Iterator<Item = Colour>>(pixels: impl Fn() -> I) -> Result<(Vec<u16>, Option<Colour>)> {
     const DARK: u8 = 48;
     const NOISE: f64 = 64.0;

@@ -21,6 +21,7 @@ mod objects;
 mod one_folder;
 mod output;
 mod pairing;
+mod palette;
 pub mod picture;
 mod pyramid;
 mod raster;

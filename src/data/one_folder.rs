@@ -36,7 +36,7 @@ pub(super) fn without_photographs(entries: Vec<Entry>, root: &Path) -> Vec<Entry
     }
 }
 
-/// Which of two kinds of file are the masks: not the JPEGs unless the others are photographs, or else those that are far flatter.
+/// Which of two kinds of file are the masks: flat files beside JPEGs, or else those that are far flatter.
 fn mask_side(kinds: [&[&Entry]; 2], root: &Path) -> Result<usize> {
     let are_jpeg = kinds.map(|entries| entries.iter().all(|entry| entry.is_jpeg()));
     if are_jpeg[0] != are_jpeg[1] && !are_photographs(kinds[usize::from(are_jpeg[0])]) {

@@ -117,7 +117,8 @@ impl Split {
         }
     }
 
-    /// Where whole images are held out: as many pieces of all images as may be tuned on, in the order of their examples.
+    /// Where whole images are held out: as many pieces of all images as may be tuned on, in the order of their
+    /// examples.
     pub fn widely(&self) -> Vec<Piece> {
         let mut pieces = [&self.train[..], &self.held].concat();
         pieces.sort_by_key(|piece| piece.sides.foreground);

@@ -67,7 +67,8 @@ impl Model {
     }
 
     /// The model with the weights of its backbone, which must be those that it was trained on. Without them, a model
-    /// that has a [`Probe`] takes them from the Hugging Face cache or hub for each [`Predictor`](crate::infer::Predictor).
+    /// that has a [`Probe`] takes them from the Hugging Face cache or hub for each
+    /// [`Predictor`](crate::infer::Predictor).
     pub fn with_backbone(self, backbone: Backbone) -> Result<Self> {
         self.bank.probe.as_ref().map_or(Ok(()), |probe| probe.check(&backbone))?;
         Ok(Self { backbone: Some(backbone).filter(|_| self.bank.probe.is_some()), ..self })

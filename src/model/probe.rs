@@ -74,7 +74,8 @@ impl Probe {
     pub fn fetch_backbone(&self, progress: &(dyn Fn(f64) + Sync)) -> Result<Backbone> {
         ensure!(
             self.checksum == Backbone::PUBLISHED_CHECKSUM,
-            "the model was trained on other weights than those of {}, with the SHA-256 {}; name their folder with --weights",
+            "the model was trained on other weights than those of {}, with the SHA-256 {}; \
+             name their folder with --weights",
             Backbone::REPOSITORY,
             self.checksum
         );

@@ -95,7 +95,8 @@ impl Hub {
                     Ok(other) if path.canonicalize().is_ok_and(|blob| blob.ends_with(other.checksum())) => {
                         let (endpoint, found) = (&self.endpoint, other.checksum());
                         return Err(failed(&format!(
-                            "{endpoint} has another release, whose SHA-256 is {found} and is not {checksum}. Upgrade holseg"
+                            "{endpoint} has another release, whose SHA-256 is {found} and is not {checksum}. \
+                             Upgrade holseg"
                         )));
                     }
                     found => discard(&path, found.ok()).map(|()| format!("a file whose SHA-256 is not {checksum}"))?,
