@@ -18,6 +18,9 @@ pub const FOREGROUND: u8 = 1;
 /// The label of a pixel that is left out of training and of every metric.
 pub const VOID: u8 = 255;
 
+/// A mask as runs of one label.
+pub(crate) type Runs = Vec<(u8, u32)>;
+
 /// One of [`BACKGROUND`], [`FOREGROUND`] and [`VOID`] for each pixel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mask(Array2<u8>);
@@ -33,6 +36,15 @@ impl Mask {
     /// Wraps labels, row by row, that are known to be valid.
     pub(crate) fn from_labels(width: usize, labels: Vec<u8>) -> Self {
         Self(Array2::from_shape_vec((labels.len() / width, width), labels).expect("whole rows"))
+    }
+
+    pub(crate) fn from_runs(width: usize, runs: &Runs) -> Self {
+        let labels = runs.iter().flat_map(|&(label, count)| std::iter::repeat_n(label, count as usize));
+        Self::from_labels(width, labels.collect())
+    }
+
+    pub(crate) fn runs(&self) -> Runs {
+        self.labels().chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect()
     }
 
     /// The width in pixels.

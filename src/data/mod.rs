@@ -42,6 +42,7 @@ pub use evaluate::{PredictionFiles, evaluate_folders};
 pub use files::{CONTACT_SHEET, Entry, Page, list_images};
 pub use inspect::{Inspection, Pair, inspect};
 pub use label_files::LabelFiles;
+pub(crate) use mask::Runs;
 pub use mask::{BACKGROUND, FOREGROUND, Mask, VOID, check_labels};
 pub use metrics::{Confusion, Evaluation, ImageScore};
 pub use output::{check_writable, place_of, refuse_inputs, write_atomically};

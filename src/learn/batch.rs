@@ -26,10 +26,6 @@ impl<B: Backend> Resident<B> {
         let (features, foreground) = (Features::of_tile(backend, bank, &view, view.rect)?, view.mask.count(FOREGROUND));
         Ok(Self { features, rect: view.rect, foreground, mask: view.mask, latent: view.latent })
     }
-
-    pub fn relabel(&mut self, mask: Mask) {
-        (self.foreground, self.mask) = (mask.count(FOREGROUND), mask);
-    }
 }
 
 /// The constants of the losses of weak labels.

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::store::{Runs, Store};
+use super::store::Store;
 use super::training_set::TrainingSet;
 use super::{Epoch, Round, Settings};
-use crate::data::write_atomically;
+use crate::data::{Runs, write_atomically};
 use crate::error::At;
 use crate::{Error, Result};
 

@@ -14,7 +14,7 @@ use super::store::Piece;
 use super::table::choose;
 use crate::Result;
 use crate::backend::Backend;
-use crate::data::{FOREGROUND, Rect};
+use crate::data::{FOREGROUND, Mask, Rect, Runs};
 use crate::model::Bank;
 use crate::parallel::{stream, try_map};
 
@@ -31,8 +31,8 @@ pub struct Crops<B: Backend> {
     pub batch_pixels: usize,
     #[serde(skip)]
     pool: VecDeque<Resident<B>>,
-    /// The piece and the seed from which each of the pool is made.
-    members: VecDeque<(Piece, u64)>,
+    /// The piece and the seed from which each of the pool is made, and its labels, which the set may since have changed.
+    members: VecDeque<(Piece, u64, Runs)>,
     /// The pieces of the last deal that have yet to enter the pool.
     waiting: Vec<Piece>,
     /// Pixels trained on, less pixels whose features were computed. New pieces enter while it is positive.
@@ -54,17 +54,15 @@ impl<B: Backend> Crops<B> {
         }
     }
 
-    /// Gives the pool the set's present labels. After a checkpoint has been read, its features are made anew too.
-    pub fn refresh(&mut self, backend: &B, sampler: &Sampler<'_>, bank: &Bank) -> Result<()> {
-        let (members, pool, augmentation) = (&*self.members.make_contiguous(), &mut self.pool, self.augmentation);
-        let view = |&(piece, seed): &(Piece, u64)| sampler.view(piece, augmentation, &mut Random::seed_from_u64(seed));
-        if pool.is_empty() {
-            *pool = try_map(members, |member| Resident::new(backend, bank, view(member)?))?.into();
-            return Ok(());
-        }
-        pool.iter_mut()
-            .zip(members)
-            .try_for_each(|(resident, member)| view(member).map(|view| resident.relabel(view.mask)))
+    /// Makes the pool's features anew, after a checkpoint has been read.
+    pub fn restore(&mut self, backend: &B, sampler: &Sampler<'_>, bank: &Bank) -> Result<()> {
+        let remake = |(piece, seed, runs): &(Piece, u64, Runs)| {
+            let mut view = sampler.view(*piece, self.augmentation, &mut Random::seed_from_u64(*seed))?;
+            view.mask = Mask::from_runs(view.rect.width, runs);
+            Resident::new(backend, bank, view)
+        };
+        self.pool = try_map(&self.members, remake)?.into();
+        Ok(())
     }
 
     /// Brings in the pieces that the credit pays for, and at least two.
@@ -83,9 +81,9 @@ impl<B: Backend> Crops<B> {
             Resident::new(backend, bank, view)
         };
         let (pool, members, room) = (&mut self.pool, &mut self.members, POOL_BATCHES * self.batch_pixels);
-        stream(&entrants, prepare, |&member, resident| {
+        stream(&entrants, prepare, |&(piece, seed), resident| {
+            members.push_back((piece, seed, resident.mask.runs()));
             pool.push_back(resident);
-            members.push_back(member);
             while pool.len() > LEAST_POOL && pool.iter().map(|resident| resident.rect.area()).sum::<usize>() > room {
                 // The last piece with foreground stays until another comes.
                 let is_needed = pool.iter().skip(1).all(|resident| resident.foreground == 0);

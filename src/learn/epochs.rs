@@ -100,15 +100,14 @@ impl<B: Backend> Epochs<B> {
         let Run { held_out, settings, journal, progress, .. } = *run;
         let (backend, epochs) = (held_out.backend, settings.epochs.unwrap_or(DEFAULT_EPOCHS));
         if let Stepper::Hinge(hinge) = &mut self.stepper {
-            hinge.refresh(backend, set)?;
+            hinge.restore(backend, set)?;
         }
         for epoch in self.done + 1..=epochs {
             journal.keep(Phase::Fit, &set.store, &self)?;
-            if let Stepper::Hinge(hinge) = &mut self.stepper {
+            if let Stepper::Hinge(hinge) = &self.stepper {
                 // Positive examples are found anew once about as many pixels have been trained on as they have.
                 if self.fresh_pixels == 0 && set.latent_pixels() > 0 {
                     set.relabel(backend, Guide::Model(&self.last))?;
-                    hinge.refresh(backend, set)?;
                     self.fresh_pixels = set.latent_pixels();
                 }
                 self.fresh_pixels = self.fresh_pixels.saturating_sub(EPOCH_STEPS * hinge.batch_pixels());

@@ -102,10 +102,10 @@ impl<B: Backend> Hinge<B> {
         self.sources.iter().map(|(_, crops)| crops.batch_pixels).sum()
     }
 
-    /// Catches up with a set whose labels have changed, or with a checkpoint that it was read from.
-    pub fn refresh(&mut self, backend: &B, set: &TrainingSet<'_>) -> Result<()> {
+    /// Makes anew what a checkpoint that it was read from leaves out.
+    pub fn restore(&mut self, backend: &B, set: &TrainingSet<'_>) -> Result<()> {
         let bank = &self.model.bank;
-        self.sources.iter_mut().try_for_each(|(loss, crops)| crops.refresh(backend, &set.train_under(*loss), bank))
+        self.sources.iter_mut().try_for_each(|(loss, crops)| crops.restore(backend, &set.train_under(*loss), bank))
     }
 
     /// Takes one step on a new batch of each loss, and returns their hinge for each pixel before it.

@@ -11,7 +11,7 @@ use super::pretrained::Pretrained;
 use super::recent::Recent;
 use super::{Loss, Settings};
 use crate::Result;
-use crate::data::{Annotation, Example, Examples, Image, Mask, Pyramid, Rect, Source};
+use crate::data::{Annotation, Example, Examples, Image, Mask, Pyramid, Rect, Runs, Source};
 use crate::error::ensure;
 use crate::factor::pascal::Sides;
 use crate::infer::with_hints;
@@ -61,11 +61,6 @@ impl Summary {
         range.map_or(0.0, |[low, high]| 0f32.clamp(2.0 * low - high, 2.0 * high - low))
     }
 
-    fn mask_of(&self, runs: &Runs) -> Mask {
-        let labels = runs.iter().flat_map(|&(label, count)| std::iter::repeat_n(label, count as usize));
-        Mask::from_labels(self.whole.rect.width, labels.collect())
-    }
-
     /// Its share of the memory. Grey counts as colour, since a mask and a pyramid come with it.
     pub fn values(&self) -> usize {
         self.whole.rect.area() * self.moments.channels().max(3)
@@ -84,9 +79,6 @@ pub struct Loaded {
     /// What it is compared with other images by, if it has pretrained features.
     pub descriptor: Option<Vec<f32>>,
 }
-
-/// A mask as runs of one label.
-pub type Runs = Vec<(u8, u32)>;
 
 /// The rectangle of an example as one piece, and as blocks.
 fn pieces(example: usize, mask: &Mask) -> (Piece, Vec<Piece>) {
@@ -191,7 +183,7 @@ impl<'a> Store<'a> {
         let (name, image, mask, annotation) = (self.load)(index)?.into_parts();
         let (summary, (image, latent, mut mask)) = (&self.summaries[index], self.prepare(image, mask, annotation));
         if let Some(runs) = self.positives.get(&index) {
-            mask = summary.mask_of(runs);
+            mask = Mask::from_runs(summary.whole.rect.width, runs);
         }
         let (mut pyramid, mut descriptor) = (Pyramid::new(&image), None);
         if let Some(pretrained) = &self.pretrained
@@ -275,14 +267,13 @@ impl<'a> Store<'a> {
     }
 
     pub fn set_runs(&mut self, example: usize, runs: &Runs) {
-        self.set_labels(example, self.summaries[example].mask_of(runs));
+        self.set_labels(example, Mask::from_runs(self.summaries[example].whole.rect.width, runs));
     }
 
     fn set_labels(&mut self, example: usize, mask: Mask) {
         let summary = &mut self.summaries[example];
         (summary.whole, summary.blocks) = pieces(example, &mask);
-        self.positives
-            .insert(example, mask.labels().chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect());
+        self.positives.insert(example, mask.runs());
         let recent = self.recent.get_mut().unwrap_or_else(PoisonError::into_inner);
         if let Some(loaded) = recent.get(example) {
             let values = summary.values() + loaded.pyramid.hint_values();
