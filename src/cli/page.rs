@@ -13,7 +13,7 @@ use plotters::prelude::*;
 
 /// The images in each of the two galleries, and their longer side.
 const SHOWN: usize = 4;
-const SIDE: usize = 512;
+pub const SIDE: usize = 512;
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 
 /// A figure against the number of an epoch or a round.

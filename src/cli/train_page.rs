@@ -7,12 +7,11 @@ use holseg::data::{Annotation, Confusion, Evaluation, Example, Examples, FOREGRO
 use holseg::infer::Predictor;
 use holseg::{Backend, Result, Trained};
 
-use super::page::{Curve, Page};
+use super::page::{Curve, Page, SIDE};
 use super::progress::Bar;
 
-/// The most images that are predicted for it, and the size at which their pictures are held meanwhile.
+/// The most images that are predicted for it.
 const MOST_IMAGES: usize = 40;
-const SIDE: usize = 512;
 
 /// The labels to score against. Nothing inside a box is known, so it is taken as full.
 fn truth(example: &Example) -> Result<Mask> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::class::hex;
 use super::mask_file::Kind;
 use super::palette::{refuse_doubtful_palettes, refuse_shuffled_palettes};
-use super::raster::Colour;
+use super::raster::{Colour, grey};
 use super::survey::{Contents, Reading, Survey, list};
 use super::{BACKGROUND, Class, Entry, FOREGROUND, Mask, VOID, Void};
 use crate::Result;
@@ -160,7 +160,7 @@ impl Coding {
         let listed = list(found.iter().copied().map(hex));
         let void = match self.void {
             Void::Colour(colour) => Some(colour),
-            Void::Value(value) => u8::try_from(value).ok().map(|level| [level; 3]),
+            Void::Value(value) => grey(value),
             Void::Auto | Void::None => None,
         };
         let classes: Vec<Colour> =
@@ -168,8 +168,8 @@ impl Coding {
         let foreground = match &self.class {
             Class::Colours(colours) => colours.clone(),
             Class::Values(values) => {
-                let greys = values.iter().map(|&value| u8::try_from(value).ok().map(|level| [level; 3]));
-                let greys: Vec<Colour> = greys.flatten().filter(|grey| found.contains(grey)).collect();
+                let greys: Vec<Colour> =
+                    values.iter().copied().filter_map(grey).filter(|shade| found.contains(shade)).collect();
                 ensure!(
                     greys.len() == values.len(),
                     "the masks are read by colour, and hold {listed}; name one, as in `--class '{}'`",

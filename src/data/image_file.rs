@@ -9,13 +9,11 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
 use super::files::Entry;
-use super::image::{MAX_FILE_BYTES, MAX_VALUES, check_size};
-use super::raster::{Colour, Raster, Samples};
+use super::image::{MAX_VALUES, check_size};
+use super::raster::{Colour, Outcome, Raster, Samples, checked_len, is_grey};
 use super::{npy, tiff_file};
 use crate::error::At;
 use crate::{Error, Result};
-
-type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// What a file is wanted for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,16 +102,16 @@ fn palette(path: &Path, format: ImageFormat) -> Outcome<Vec<Colour>> {
 /// These two formats give every file of few colours a palette, so only one that is not grey stands for classes.
 fn with_indices(raster: Raster, palette: Vec<Colour>) -> Outcome<Raster> {
     let Samples::Bytes(bytes) = &raster.samples else { return Ok(raster) };
-    if raster.channels < 3 || palette.iter().all(|colour| *colour == [colour[0]; 3]) {
+    if raster.channels < 3 || palette.iter().copied().all(is_grey) {
         return Ok(raster);
     }
     let firsts: std::collections::HashMap<&[u8], u8> =
         palette.iter().zip(0..=255).rev().map(|(colour, index)| (&colour[..], index)).collect();
     let used = || bytes.chunks(raster.channels).map(|pixel| &pixel[..3]);
-    let is_grey = used().all(|colour| colour == [colour[0]; 3]);
+    let are_grey = used().all(|colour| colour == [colour[0]; 3]);
     match used().map(|colour| firsts.get(colour).copied()).collect::<Option<_>>() {
         // A file of background alone must be read as the others of its set are.
-        Some(indices) if !is_grey || used().all(|colour| colour == palette[0]) => {
+        Some(indices) if !are_grey || used().all(|colour| colour == palette[0]) => {
             Ok(Raster { palette, ..Raster::new(raster.width, raster.height, 1, Samples::Bytes(indices))? })
         }
         _ => Ok(raster),
@@ -129,9 +127,7 @@ fn decode_as(entry: &Entry, head: &[u8], purpose: Purpose) -> Outcome<Raster> {
             _ => Err("it holds several pages; name it .tif, and each is an image".into()),
         };
     }
-    if path.metadata()?.len() > MAX_FILE_BYTES {
-        return Err(format!("it is too large; a file may have {} GiB", MAX_FILE_BYTES >> 30).into());
-    }
+    checked_len(path)?;
     if head.starts_with(npy::MAGIC) {
         return npy::raster(path);
     }

@@ -1,7 +1,7 @@
 //! The label of each image of a set, and the reading of it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::ffi::OsString;
 use std::sync::{Mutex, PoisonError};
 
 use super::drawing::{Drawing, select};
@@ -41,8 +41,8 @@ pub(super) struct Reader {
     /// How each path is understood.
     pub encodings: Vec<String>,
     pub notes: Vec<String>,
-    /// The labels that have been read at another size than their image's.
-    resized: Mutex<BTreeMap<String, [Rect; 2]>>,
+    /// The labels that have been read at another size than their image's, by file and name: one file may hold many.
+    resized: Mutex<BTreeMap<(String, OsString), [Rect; 2]>>,
 }
 
 fn entries(matched: &Matched) -> Vec<&Entry> {
@@ -140,8 +140,8 @@ impl Reader {
         let fitted = |entry: &Entry, own: Rect| {
             check_aspect(own, frame).map_err(|cause| entry.fault(cause))?;
             if own != frame {
-                let name = format!("{entry}\0{}", entry.name.display());
-                self.resized.lock().unwrap_or_else(PoisonError::into_inner).insert(name, [own, frame]);
+                let key = (entry.to_string(), entry.name.clone().into());
+                self.resized.lock().unwrap_or_else(PoisonError::into_inner).insert(key, [own, frame]);
             }
             Ok(())
         };
@@ -163,8 +163,8 @@ impl Reader {
     /// What has been done so far that the user did not ask for.
     pub fn all_notes(&self) -> Vec<String> {
         let resized = self.resized.lock().unwrap_or_else(PoisonError::into_inner);
-        let note = resized.first_key_value().map(|(name, [from, to])| {
-            let (name, count) = (Path::new(name.split('\0').next().unwrap_or_default()).display(), resized.len());
+        let note = resized.first_key_value().map(|((name, _), [from, to])| {
+            let count = resized.len();
             let rest = if count > 1 { format!(", and {} more labels likewise", count - 1) } else { String::new() };
             format!(
                 "{name} is resized from {}×{} to its image's {}×{}{rest}",

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::Entry;
 use super::image_file::{Purpose, decode};
-use super::raster::{Colour, Raster, Samples};
+use super::raster::{Colour, Raster, Samples, grey, is_grey};
 use crate::Result;
 use crate::error::ensure;
 
@@ -166,15 +166,15 @@ impl MaskFile {
             // Black on a clear layer must differ from the layer.
             _ if value > 0 && self.paint.is_some_and(|paint| paint != [0; 3]) => self.paint,
             Kind::Bit => Some([if value == 0 { 0 } else { 255 }; 3]),
-            Kind::Grey => u8::try_from(value).ok().map(|level| [level; 3]),
+            Kind::Grey => grey(value),
             Kind::Palette | Kind::Colour => self.palette.get(usize::from(value)).copied(),
         }
     }
 
     /// Replaces the indices of a palette by their shades, if all that are used are grey.
     pub fn resolve_shades(&mut self) {
-        let is_grey = |&index: &u16| self.colour(index).is_some_and(|colour| colour == [colour[0]; 3]);
-        if self.kind == Kind::Palette && self.distinct().iter().all(is_grey) {
+        let is_shade = |&index: &u16| self.colour(index).is_some_and(is_grey);
+        if self.kind == Kind::Palette && self.distinct().iter().all(is_shade) {
             self.values.iter_mut().for_each(|value| *value = self.palette[usize::from(*value)][0].into());
             self.kind = Kind::Grey;
         }
@@ -188,8 +188,7 @@ impl MaskFile {
 }
 
 /// Whole numbers as they are. Ids above 65535 are folded into 16 bits, and stay apart from 0 and mostly from each
-/// other.
-/// Fractions are soft edges, and become 8-bit levels.
+/// other. Fractions are soft edges, and become 8-bit levels.
 fn whole_numbers(values: &[f32]) -> Result<Vec<u16>> {
     let is_soft = values.iter().any(|value| value.fract() != 0.0);
     let allowed = if is_soft { 0.0..=255.0 } else { 0.0..=f32::MAX };

@@ -8,13 +8,10 @@ use ndarray::{ArrayD, ArrayView, ArrayViewD, Dimension};
 use ndarray_npy::npy::header::Header;
 use ndarray_npy::{ReadNpyExt, ReadableElement, ViewElement, ViewNpyError, ViewNpyExt, WritableElement, WriteNpyExt};
 
-use super::image::MAX_FILE_BYTES;
-use super::raster::{Raster, Samples, check_shape};
+use super::raster::{Outcome, Raster, Samples, check_shape, checked_len};
 use super::write_atomically;
 use crate::error::At;
 use crate::{Error, Result};
-
-type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// A header of a plain array is far shorter, and has three opening brackets or fewer.
@@ -64,10 +61,7 @@ fn read_either<T: ViewElement + Copy, U: ViewElement + Copy>(
 
 /// Reads a header, unless it is so long or so nested that parsing it would take long, or claims more than is there.
 fn header(path: &Path) -> Outcome<Header> {
-    let (size, mut head) = (path.metadata()?.len(), Vec::new());
-    if size > MAX_FILE_BYTES {
-        return Err(format!("it is too large; a file may have {} GiB", MAX_FILE_BYTES >> 30).into());
-    }
+    let (size, mut head) = (checked_len(path)?, Vec::new());
     File::open(path)?.take(MOST_HEADER_BYTES).read_to_end(&mut head)?;
     let text = match head.strip_prefix(MAGIC).ok_or("it does not begin as one")? {
         [1, _, low, high, rest @ ..] | [2 | 3, _, low, high, 0, 0, rest @ ..] => {

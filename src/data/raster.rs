@@ -1,14 +1,28 @@
 //! The samples of a file as it stores them, before they are taken for an image or for labels.
 
+use std::path::Path;
+
 use image::DynamicImage;
 use image::metadata::Orientation;
 use ndarray::{ArrayView3, Axis};
 
-use super::image::{MAX_CHANNELS, MAX_VALUES, check_size};
+use super::image::{MAX_CHANNELS, MAX_FILE_BYTES, MAX_VALUES, check_size};
 use crate::Result;
 use crate::error::ensure;
 
+/// What a decoder gives. Its caller names the file.
+pub(super) type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
 pub(super) type Colour = [u8; 3];
+
+/// The colour of a grey level. One beyond 8 bits has none.
+pub(super) fn grey(level: u16) -> Option<Colour> {
+    u8::try_from(level).ok().map(|level| [level; 3])
+}
+
+pub(super) fn is_grey(colour: Colour) -> bool {
+    colour == [colour[0]; 3]
+}
 
 pub(super) enum Samples {
     Bytes(Vec<u8>),
@@ -65,6 +79,15 @@ pub(super) struct Raster {
     /// The bits of a grey sample, where they are fewer than 8.
     pub bits: Option<usize>,
     pub is_lossy: bool,
+}
+
+/// The bytes in a file, unless they are too many to read in one piece.
+pub(super) fn checked_len(path: &Path) -> Outcome<u64> {
+    let len = path.metadata()?.len();
+    if len > MAX_FILE_BYTES {
+        return Err(format!("it is too large; a file may have {} GiB", MAX_FILE_BYTES >> 30).into());
+    }
+    Ok(len)
 }
 
 /// Refuses what a header claims, before any memory is set aside for it.

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Entry;
 use super::mask_file::{Kind, Layers, MaskFile};
-use super::raster::Colour;
+use super::raster::{Colour, grey, is_grey};
 use super::softness::Relief;
 use crate::parallel::try_map;
 use crate::{Error, Result};
@@ -23,6 +23,11 @@ pub(super) struct Reading {
     pub white: Option<u16>,
 }
 
+/// White or 0, whichever is nearer.
+fn hardened(value: u16, white: u16) -> u16 {
+    if value > white / 2 { white } else { 0 }
+}
+
 impl Reading {
     pub fn open(self, entry: &Entry) -> Result<MaskFile> {
         let mut file = MaskFile::open(entry, self.layers)?;
@@ -32,7 +37,7 @@ impl Reading {
         if file.kind == Kind::Bit {
             file.values.iter_mut().for_each(|value| *value *= self.bit);
         } else if let Some(white) = self.white.filter(|_| file.kind == Kind::Grey) {
-            file.values.iter_mut().for_each(|value| *value = if *value > white / 2 { white } else { 0 });
+            file.values.iter_mut().for_each(|value| *value = hardened(*value, white));
         }
         Ok(file)
     }
@@ -90,9 +95,9 @@ impl Survey {
     /// The set as it is read by its shades, if it has palettes that may be nothing but an optimiser's choice of greys.
     pub fn by_shade(&self) -> Option<Self> {
         let palettes = || self.files.iter().filter(|file| file.kind == Kind::Palette);
-        let is_grey = |colour: &Option<Colour>| colour.is_some_and(|colour| colour == [colour[0]; 3]);
+        let is_shade = |colour: &Option<Colour>| colour.is_some_and(is_grey);
         let are_shades =
-            palettes().all(|file| file.values.values().all(is_grey)) && palettes().any(|file| file.values.len() > 4);
+            palettes().all(|file| file.values.values().all(is_shade)) && palettes().any(|file| file.values.len() > 4);
         let entries: Vec<&Entry> = self.files.iter().map(|file| &file.entry).collect();
         are_shades.then(|| Self::new(&entries, Reading { by_shade: true, ..self.reading }))
     }
@@ -150,9 +155,9 @@ impl Survey {
         }
         self.reading.white = Some(white);
         for file in self.files.iter_mut().filter(|file| file.kind == Kind::Grey) {
-            let hard = file.values.keys().map(|&value| if value > white / 2 { white } else { 0 });
+            let hard = file.values.keys().map(|&value| hardened(value, white));
             let paint = file.paint.filter(|&paint| paint != [0; 3]);
-            let colour = |value: u16| paint.filter(|_| value > 0).or(u8::try_from(value).ok().map(|level| [level; 3]));
+            let colour = |value: u16| paint.filter(|_| value > 0).or(grey(value));
             file.values = hard.map(|value| (value, colour(value))).collect();
         }
         self.set_bit(white);

@@ -10,9 +10,7 @@ use tiff::tags::{ByteOrder, Tag};
 
 use super::files::Page;
 use super::image_file::Purpose;
-use super::raster::{Raster, Samples, check_shape};
-
-type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
+use super::raster::{Outcome, Raster, Samples, check_shape};
 
 /// The most pages of a stack.
 const MOST_PAGES: usize = 100_000;

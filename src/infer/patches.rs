@@ -45,7 +45,7 @@ fn encode<B: Backend>(
     let size = Rect::whole(PATCH * patches.width, PATCH * patches.height);
     // A triangle filter shrinks well, but would enlarge with a blur that photographs do not have.
     let shown = exposure.apply(&image.resized(image.frame().within(size)));
-    let shown = Rgb32FImage::from_raw(shown.width() as u32, shown.height() as u32, shown.window(shown.frame()));
+    let shown = Rgb32FImage::from_raw(shown.width() as u32, shown.height() as u32, shown.into_values());
     let pixels = imageops::resize(
         &shown.expect("three channels"),
         size.width as u32,

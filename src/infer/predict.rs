@@ -80,7 +80,7 @@ impl<'a, B: Backend> Predictor<'a, B> {
         self.model.bank().input().check_channels(image.channels())?;
         let image = &image.resized(self.model.scale().apply(image.frame()));
         let Some((probe, encoder)) = &self.pretrained else { return Ok(Pyramid::new(image)) };
-        let scores = patches_of((self.backend, encoder), image, probe.exposure, &|all| probe.scores(&all), progress)?;
+        let scores = patches_of((self.backend, encoder), image, probe.exposure, &|all| probe.scores(all), progress)?;
         Ok(with_hints(Pyramid::new(image), &scores, probe.exposure))
     }
 

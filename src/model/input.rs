@@ -7,6 +7,11 @@ use crate::error::ensure;
 /// No sane pixel is this many deviations from the mean. The cap keeps squares of stray values finite.
 const MOST_DEVIATIONS: f32 = 1e4;
 
+/// The grey that a model of grey images takes red, green and blue for.
+pub(super) fn luma(colour: &[f32]) -> f32 {
+    0.299 * colour[0] + 0.587 * colour[1] + 0.114 * colour[2]
+}
+
 /// What one channel of one image adds to an [`Input`]. Each is a mean over pixels.
 #[derive(Clone, Copy, Debug)]
 struct ChannelMoments {
@@ -129,10 +134,7 @@ impl Input {
             let (mean, scale) = (self.mean[channel], self.scale[channel]);
             let scaled = |value: f32| ((value - mean) * scale).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS);
             if found > self.channels() {
-                plane
-                    .iter_mut()
-                    .zip(cells.chunks_exact(found))
-                    .for_each(|(slot, cell)| *slot = scaled(0.299 * cell[0] + 0.587 * cell[1] + 0.114 * cell[2]));
+                plane.iter_mut().zip(cells.chunks_exact(found)).for_each(|(slot, cell)| *slot = scaled(luma(cell)));
             } else {
                 plane
                     .iter_mut()

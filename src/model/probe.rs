@@ -1,6 +1,7 @@
 //! What a model keeps of pretrained features: which backbone made them, and a linear map of them to one score.
 
 use super::Backbone;
+use super::input::luma;
 use crate::Result;
 use crate::data::Image;
 use crate::error::ensure;
@@ -21,11 +22,7 @@ impl Exposure {
         let shown = |pixel: &[f32]| {
             let colour =
                 [0, 1, 2].map(|channel| ((pixel[channel.min(pixel.len() - 1)] - low) / (high - low)).clamp(0.0, 1.0));
-            if self.is_grey && pixel.len() > 1 {
-                [0.299 * colour[0] + 0.587 * colour[1] + 0.114 * colour[2]; 3]
-            } else {
-                colour
-            }
+            if self.is_grey && pixel.len() > 1 { [luma(&colour); 3] } else { colour }
         };
         Image::from_values(
             image.width(),
@@ -83,9 +80,9 @@ impl Probe {
     }
 
     /// The log odds of each patch.
-    pub(crate) fn scores(&self, patches: &Image) -> Image {
-        let features = patches.window(patches.frame());
-        let scores = features.chunks(patches.channels()).map(|patch| log_odds(&self.weights, patch));
-        Image::from_values(patches.width(), 1, scores.collect())
+    pub(crate) fn scores(&self, patches: Image) -> Image {
+        let (width, channels, features) = (patches.width(), patches.channels(), patches.into_values());
+        let scores = features.chunks(channels).map(|patch| log_odds(&self.weights, patch));
+        Image::from_values(width, 1, scores.collect())
     }
 }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::figure::{Figure, Point};
 use super::{Drawing, Format, Object, check_coordinates, foreign_path, stated};
 use crate::data::image::check_size;
+use crate::data::raster::Outcome;
 use crate::data::{Entry, Mask};
 
 /// The width of a line and the radius of a point in that export.
@@ -31,7 +32,7 @@ struct Shape {
     mask: Option<String>,
 }
 
-fn patch(encoded: &str) -> Result<Mask, Box<dyn std::error::Error>> {
+fn patch(encoded: &str) -> Outcome<Mask> {
     let bytes = base64::engine::general_purpose::STANDARD.decode(encoded)?;
     let reader = || image::ImageReader::with_format(std::io::Cursor::new(&bytes), image::ImageFormat::Png);
     reader().into_dimensions().map(|(width, height)| check_size(width as usize, height as usize))??;

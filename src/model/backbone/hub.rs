@@ -72,7 +72,7 @@ impl Hub {
             Error::Invalid(format!("cannot get {repository}: {cause}; or name a folder that holds its {NAME} {ADVICE}"))
         };
         // The cache names a blob by its SHA-256, so it is found whichever release is now the latest.
-        let blob = self.cache.join(Repo::model(repository.into()).folder_name()).join("blobs").join(checksum);
+        let blob = self.blobs(repository).join(checksum);
         if let Some(backbone) = Backbone::open(&blob).ok().filter(|backbone| backbone.checksum() == checksum) {
             return Ok(backbone);
         }
@@ -116,10 +116,13 @@ impl Hub {
         }
     }
 
+    fn blobs(&self, repository: &str) -> PathBuf {
+        self.cache.join(Repo::model(repository.into()).folder_name()).join("blobs")
+    }
+
     /// Removes what unfinished downloads have left.
     fn discard_parts(&self, repository: &str) -> Result<()> {
-        let blobs = self.cache.join(Repo::model(repository.into()).folder_name()).join("blobs");
-        let paths = fs::read_dir(blobs).into_iter().flatten().flatten().map(|entry| entry.path());
+        let paths = fs::read_dir(self.blobs(repository)).into_iter().flatten().flatten().map(|entry| entry.path());
         paths.filter(|path| path.extension().is_some_and(|end| end == "part")).try_for_each(|path| remove(&path))
     }
 }
