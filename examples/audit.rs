@@ -6,20 +6,22 @@
 
 use std::path::Path;
 
-use holseg::backend::{Features, Shape, Window};
-use holseg::data::{Coding, Confusion, Example, ExampleFiles, Rect};
+use holseg::backend::Canvas;
+use holseg::data::{Coding, Confusion, Example, ExampleFiles, Pyramid};
 use holseg::infer::reference::swept_hinge;
 use holseg::infer::{Field, Margin, Pascal};
+use holseg::unary::{Mlp, Unary};
 use holseg::{Backend, Cpu, Gpu, Model, Result, predict};
 
 /// The reference sweep tries this many values of each of its two constants.
 const STEPS: usize = 24;
 
 fn field<B: Backend>(backend: &B, model: &Model, example: &Example) -> Result<Field<B>> {
-    let (width, height) = (example.image().width(), example.image().height());
-    let features = Features::new(backend, model.bank(), example.image())?;
-    let window = Window { features: &features, rect: Rect::whole(width, height), top: 0 };
-    Field::new(backend, &model.scorer(), model.pairwise(), &[window], Shape { width, height }, example.mask().labels())
+    let frame = example.image().frame();
+    let features = model.bank().features(&Pyramid::new(example.image()).into(), frame)?;
+    let canvas = Canvas::stack([(&features, frame)]);
+    let (scores, ()) = Mlp::new(backend, model)?.forward(backend, &canvas)?;
+    Field::new(backend, &canvas, scores, model.pairwise(), example.mask().labels())
 }
 
 fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {

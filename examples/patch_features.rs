@@ -8,10 +8,10 @@
 use std::path::Path;
 use std::time::Instant;
 
-use holseg::backend::Encoder;
 use holseg::data::npy;
 use holseg::model::Backbone;
 use holseg::model::backbone::PATCH;
+use holseg::unary::Encoder;
 use holseg::{Backend, Cpu, Gpu};
 use ndarray::{Array3, Ix3};
 

@@ -32,6 +32,9 @@ pub mod infer;
 pub mod learn;
 pub mod model;
 mod parallel;
+mod pending;
+pub mod profile;
+pub mod unary;
 
 pub use backend::{Backend, Cpu};
 pub use error::{Error, Result};
@@ -39,3 +42,4 @@ pub use gpu::Gpu;
 pub use infer::{Prediction, pascal_messages, predict};
 pub use learn::{Learner, Loss, Metric, Settings, Trained, train};
 pub use model::Model;
+pub use pending::Pending;

@@ -1,12 +1,10 @@
 //! What backends are handed: an image's features, windows on them, and true labels.
 
 use super::Backend;
+use super::plan::Plan;
 use crate::Result;
-use crate::data::{Image, Pyramid, Rect, Source};
-use crate::error::ensure;
+use crate::data::{Rect, View};
 use crate::factor::pascal::Sides;
-use crate::model::Bank;
-use crate::model::plan::Plan;
 
 /// The size of a canvas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,55 +22,66 @@ impl Shape {
     }
 }
 
-/// The feature maps of a tile of an image.
+impl From<Rect> for Shape {
+    fn from(Rect { width, height, .. }: Rect) -> Self {
+        Self { width, height }
+    }
+}
+
+/// The feature maps of a tile of an image, which are those that it has in the whole.
+///
+/// They take about 300 bytes a pixel. So unless [`Backend::keep`] has been called, each operation that reads them
+/// computes them, a few tiles at a time, and drops them again.
 pub struct Features<B: Backend> {
     pub(super) plan: Plan,
-    pub(super) arena: B::Floats,
+    pub(super) source: Source<B>,
+}
+
+pub(super) enum Source<B: Backend> {
+    View(View),
+    Kept(B::Maps),
 }
 
 impl<B: Backend> Features<B> {
-    /// Runs the bank on a whole image.
-    pub fn new(backend: &B, bank: &Bank, image: &Image) -> Result<Self> {
-        Self::of_tile(backend, bank, &Pyramid::new(image), image.frame())
+    /// What a plan makes of a view.
+    pub(crate) fn new(plan: Plan, view: View) -> Self {
+        Self { plan, source: Source::View(view) }
     }
 
-    /// Runs the bank on a tile, which gets the features that it has in the whole.
-    pub fn of_tile(backend: &B, bank: &Bank, source: &dyn Source, tile: Rect) -> Result<Self> {
-        let level = source.hint_level();
-        ensure!(level.is_some() || bank.probe().is_none(), "these features need a pyramid from `Predictor::pyramid`");
-        Self::planned(backend, bank, source, bank.plan_with(source.frame(), tile, level.unwrap_or(0)))
-    }
-
-    /// Enough of a tile for [`Backend::contrast`].
-    pub(crate) fn pixels_only(backend: &B, bank: &Bank, source: &dyn Source, tile: Rect) -> Result<Self> {
-        Self::planned(backend, bank, source, bank.pixels(source.frame(), tile))
-    }
-
-    fn planned(backend: &B, bank: &Bank, source: &dyn Source, plan: Plan) -> Result<Self> {
-        let mut planes = vec![0.0; plan.inputs.iter().map(|input| input.range().len()).sum()];
-        let (inputs, hints) = plan.inputs.split_at(plan.inputs.len() - usize::from(plan.has_hints));
-        for hints in hints {
-            let cells = source.hints(hints.rect());
-            for (index, plane) in planes[hints.range()].chunks_mut(hints.pixels()).enumerate() {
-                plane.iter_mut().zip(cells.chunks_exact(hints.planes)).for_each(|(slot, cell)| *slot = cell[index]);
-            }
-        }
-        for input in inputs {
-            let cells = source.cells(input.level, input.rect());
-            bank.input().write_planes(&cells, source.channels(), &mut planes[input.range()])?;
-        }
-        Ok(Self { arena: backend.filter(&plan, &planes)?, plan })
+    /// What they are to be computed from, unless they are kept.
+    pub(super) fn view(&self) -> Option<&View> {
+        if let Source::View(view) = &self.source { Some(view) } else { None }
     }
 }
 
-/// A rectangle of an image, placed at the left edge of a canvas.
+/// A rectangle of an image, and its place in a canvas.
 pub struct Window<'a, B: Backend> {
     /// The features of a tile that covers it.
     pub features: &'a Features<B>,
     /// The part of the image.
     pub rect: Rect,
-    /// The canvas row of its first row.
+    /// All of the image that the canvas holds in one piece, at its left edge. No edge leaves it.
+    pub piece: Rect,
+    /// The canvas row of the piece's first row.
     pub top: usize,
+}
+
+impl<'a, B: Backend> Window<'a, B> {
+    /// A window that is a whole piece.
+    pub fn new(features: &'a Features<B>, rect: Rect, top: usize) -> Self {
+        Self { features, rect, piece: rect, top }
+    }
+
+    /// Its pixels in the canvas.
+    pub(crate) fn place(&self) -> Rect {
+        let inside = self.rect.relative_to(self.piece);
+        Rect { y: self.top + inside.y, ..inside }
+    }
+
+    /// Its pixels, with those at which its edges to the right and downward end.
+    pub(super) fn with_neighbours(&self) -> Rect {
+        self.rect.map(|span| span.start..span.end + 1).within(self.piece)
+    }
 }
 
 impl<B: Backend> Clone for Window<'_, B> {
@@ -82,6 +91,43 @@ impl<B: Backend> Clone for Window<'_, B> {
 }
 
 impl<B: Backend> Copy for Window<'_, B> {}
+
+/// Windows of images, one piece below another, with no edges between the pieces. No two windows overlap there.
+pub struct Canvas<'a, B: Backend> {
+    /// The windows. They need not cover it.
+    pub windows: Vec<Window<'a, B>>,
+    /// Its size.
+    pub shape: Shape,
+}
+
+impl<'a, B: Backend> Canvas<'a, B> {
+    /// Stacks a rectangle of each tile, at the width of the widest.
+    pub fn stack(pieces: impl IntoIterator<Item = (&'a Features<B>, Rect)>) -> Self {
+        let mut canvas = Self { windows: Vec::new(), shape: Shape { width: 0, height: 0 } };
+        for (features, rect) in pieces {
+            canvas.windows.push(Window::new(features, rect, canvas.shape.height));
+            canvas.shape =
+                Shape { width: canvas.shape.width.max(rect.width), height: canvas.shape.height + rect.height };
+        }
+        canvas
+    }
+}
+
+/// A pixel of a canvas and the row of a table that its features go to.
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Pick {
+    /// The pixel's index, row by row.
+    pub pixel: u32,
+    /// The row of the table.
+    pub row: u32,
+}
+
+/// Those of some picks, in the order of their pixels, that lie in the rows of a rectangle.
+pub(super) fn picks_beside(picks: &[Pick], place: Rect, stride: usize) -> &[Pick] {
+    let first = |row: usize| picks.partition_point(|pick| (pick.pixel as usize) < row * stride);
+    &picks[first(place.y)..first(place.rows().end)]
+}
 
 /// True labels on a backend, with their counts.
 pub struct Truth<B: Backend> {

@@ -1,174 +1,209 @@
-//! The per-pixel work behind one interface, so that inference and learning are written once.
+//! The per-pixel work behind one interface, so that models, inference and learning are written once.
 //!
-//! A backend keeps its arrays where it computes. Only what a method returns in plain Rust types has left the device.
-//! The methods trust their callers to pass arrays of matching sizes.
+//! A backend offers operations on arrays and the kernels of a random field on the pixel grid. It knows no model and no
+//! loss but the factors. Its arrays stay where it computes, and its methods only queue their work. The host waits in
+//! the few that return plain values, and in [`Pending::wait`]. All trust their callers to pass matching sizes.
 
+mod affine;
 mod canvas;
 pub mod check;
 mod cpu;
-mod encoder;
+mod crf;
+mod device;
 mod gpu;
 mod links;
+mod pairwise;
+mod params;
+mod perceptron;
+pub mod plan;
+mod scaling;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-pub use canvas::{Features, Shape, Truth, Window};
+pub use affine::{Activation, Affine, HEAD};
+pub use canvas::{Canvas, Features, Pick, Shape, Truth, Window};
 pub use cpu::Cpu;
-pub use encoder::{Encoder, MOST_PATCHES, Tokens};
+pub use crf::{Comparison, Cut, Effort, Tally, Tilt};
+pub use device::{Device, Job};
 pub use gpu::all_shaders;
 pub(crate) use gpu::pascal::Resident;
 pub use links::{Link, Links, MOST_LINKS};
+pub use pairwise::{EDGE_TERMS, NO_EDGE, Pairwise, edge_terms};
+pub use params::{AdamStep, Descent, Params};
+pub use perceptron::{Layer, Perceptron, Rows};
+pub use scaling::Scaling;
+pub(crate) use scaling::luma;
 
-use crate::Result;
 use crate::factor::cardinality::Potential;
 use crate::factor::pascal::Sides;
-use crate::model::plan::Plan;
-use crate::model::{Backbone, EDGE_TERMS, Net, Pairwise};
+use crate::{Pending, Result};
 
-/// A pixel of a canvas and the row of a table that its features go to.
-#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct Pick {
-    /// The pixel's index, row by row.
-    pub pixel: u32,
-    /// The row of the table.
-    pub row: u32,
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for super::Cpu {}
+    impl Sealed for crate::Gpu {}
 }
 
-/// What to add to the scores of background, foreground and void pixels.
-#[derive(Clone, Copy, Debug)]
-pub struct Tilt {
-    /// Added where the truth is background.
-    pub background: f32,
-    /// Added where the truth is foreground.
-    pub foreground: f32,
-    /// Added where the truth is void.
-    pub void: f32,
-}
-
-impl Tilt {
-    /// The same everywhere.
-    pub fn uniform(bias: f32) -> Self {
-        Self { background: bias, foreground: bias, void: bias }
-    }
-
-    /// A reward for each false negative and one for each false positive.
-    pub fn rewarding([missed, spurious]: [f64; 2]) -> Self {
-        Self { background: spurious as f32, foreground: -missed as f32, void: 0.0 }
-    }
-}
-
-/// A labelling of a grid, with a certificate of its quality.
-pub struct Cut<L> {
-    /// 0 or 1 for each pixel.
-    pub labels: L,
-    /// No labelling scores more than this above it. 0 for an exact cut.
-    pub gap: f64,
-}
-
-/// How a labelling differs from the truth, on the pixels that are not void.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Tally {
-    /// False negatives.
-    pub missed: u64,
-    /// False positives.
-    pub spurious: u64,
-    /// Its sum of unary scores, less the truth's.
-    pub unary: f64,
-    /// Its sum of each edge term over the edges that it cuts, less the truth's.
-    pub edges: [f64; EDGE_TERMS],
-}
-
-impl Tally {
-    /// Its false negatives and false positives.
-    pub fn errors(&self) -> [f64; 2] {
-        [self.missed as f64, self.spurious as f64]
-    }
-
-    /// `f(x, y) − f(x, y*)`: by how much the model prefers the labelling to the truth.
-    pub fn preference(&self, pairwise: Pairwise) -> f64 {
-        self.unary - self.edges.iter().zip(pairwise.weights()).map(|(sum, weight)| sum * f64::from(weight)).sum::<f64>()
-    }
-}
-
-/// Where the per-pixel work runs.
+/// Where the per-pixel work runs: [`Cpu`] or [`Gpu`](crate::Gpu).
 ///
-/// Grid methods work on a *canvas*: windows of images stacked one below another, with no edges between them.
-/// A canvas's `contrasts` hold two floats a pixel, for its edges to the right and downward.
-pub trait Backend: Sized + Sync {
+/// Grid methods work on a [`Canvas`]. Its `contrasts` hold two floats a pixel, for its edges to the right and downward.
+pub trait Backend: sealed::Sealed + Sized + Sync {
     /// An array of `f32`.
     type Floats: Send + Sync;
-    /// An array of labels.
+    /// An array of labels, a byte each.
     type Labels: Send + Sync;
+    /// An array of `f32` that never changes.
+    type Constants: Send + Sync;
+    /// The feature maps of a tile.
+    type Maps: Send + Sync;
+    /// The outputs of a perceptron's hidden layers, which its backward pass needs.
+    type Hidden;
+    /// A vector for each of some tokens.
+    type Tokens;
     /// Edge weights, and the flow that the last cut left, from which the next one starts.
     type Grid;
-    /// The weights of a [`Backbone`].
-    type Transformer: Send + Sync;
 
     /// What to call it in a report.
     fn describe(&self) -> String;
-
-    /// The size of a feature arena that suits it. Prediction makes its tiles to fit.
+    /// The floats of planes and maps that suit it at one time. Prediction makes its tiles to fit.
     fn arena_floats(&self) -> usize;
+    /// The most pixels that prediction gives it to cut in one piece.
+    fn cut_pixels(&self) -> usize;
+    /// Starts on the work that has been queued, while the host goes on.
+    fn submit(&self) -> Result<()>;
 
+    // Arrays.
+
+    /// An array of one value.
+    fn filled(&self, value: f32, len: usize) -> Result<Self::Floats>;
     /// An array of zeros.
-    fn zeros(&self, len: usize) -> Result<Self::Floats>;
+    fn zeros(&self, len: usize) -> Result<Self::Floats> {
+        self.filled(0.0, len)
+    }
     /// A copy of `values`.
     fn upload(&self, values: &[f32]) -> Result<Self::Floats>;
-    /// The first `len` values.
-    fn download(&self, values: &Self::Floats, len: usize) -> Result<Vec<f32>>;
     /// A copy of `labels`.
     fn upload_labels(&self, labels: &[u8]) -> Result<Self::Labels>;
-    /// All the labels.
-    fn download_labels(&self, labels: &Self::Labels) -> Result<Vec<u8>>;
+    /// `values` themselves, or a copy where they must be on a device.
+    fn constants(&self, values: Arc<Vec<f32>>) -> Result<Self::Constants>;
+    /// The first `len` values, as the work so far leaves them.
+    fn fetch(&self, values: &Self::Floats, len: usize) -> Result<Pending<'_, Vec<f32>>>;
+    /// All the labels, likewise.
+    fn fetch_labels(&self, labels: &Self::Labels) -> Result<Pending<'_, Vec<u8>>>;
+    /// Waits for the first `len` values.
+    fn download(&self, values: &Self::Floats, len: usize) -> Result<Vec<f32>> {
+        self.fetch(values, len)?.wait()
+    }
+    /// Waits for all the labels.
+    fn download_labels(&self, labels: &Self::Labels) -> Result<Vec<u8>> {
+        self.fetch_labels(labels)?.wait()
+    }
+    /// The sum of two arrays, such as scores and messages.
+    fn add(&self, first: &Self::Floats, second: &Self::Floats) -> Result<Self::Floats>;
 
-    /// Carries out a plan on its inputs and returns the arena.
-    fn filter(&self, plan: &Plan, planes: &[f32]) -> Result<Self::Floats>;
-    /// Writes the feature vectors of chosen pixels of a window into a table. The window is the whole canvas.
-    fn gather(&self, window: Window<'_, Self>, picks: &[Pick], table: &mut Self::Floats) -> Result<()>;
+    // Features, and layers on them.
 
-    /// The score of each row of a table.
-    fn score_table(&self, net: &Net, table: &Self::Floats) -> Result<Self::Floats>;
-    /// Writes a window's scores into its canvas, which is `stride` pixels wide.
-    fn score_window(&self, net: &Net, window: Window<'_, Self>, stride: usize, scores: &mut Self::Floats)
-    -> Result<()>;
-    /// The gradient of the log loss summed over some rows of a table, with `offset` added to every score.
-    fn logistic_gradient(
+    /// Computes the maps of some tiles once, for all operations that follow.
+    fn keep(&self, tiles: &mut [Features<Self>]) -> Result<()>;
+    /// Writes the feature vectors of some pixels of a canvas into a table. The picks are in the order of their pixels.
+    fn gather(&self, canvas: &Canvas<'_, Self>, picks: &[Pick], table: &mut Self::Floats) -> Result<()>;
+    /// A plane of scores for each output of a perceptron, on rows of a table.
+    fn forward_rows(&self, net: Perceptron<'_, Self>, rows: &Rows<'_, Self>) -> Result<(Self::Floats, Self::Hidden)>;
+    /// Adds to the gradient of its weights, given the slope of a loss in each of those scores.
+    fn backward_rows(
         &self,
-        net: &Net,
-        table: &Self::Floats,
+        net: Perceptron<'_, Self>,
+        rows: &Rows<'_, Self>,
+        hidden: Self::Hidden,
+        slopes: &Self::Floats,
+        gradient: &mut Self::Floats,
+    ) -> Result<()>;
+    /// A plane of scores for each output, on every pixel of a canvas. Those outside its windows score 0.
+    fn forward_canvas(&self, net: Perceptron<'_, Self>, canvas: &Canvas<'_, Self>) -> Result<Self::Floats>;
+    /// Adds to the gradient, given the slope in each of those. Pixels without a slope cost next to nothing, and those
+    /// outside the windows must have none.
+    fn backward_canvas(
+        &self,
+        net: Perceptron<'_, Self>,
+        canvas: &Canvas<'_, Self>,
+        slopes: &Self::Floats,
+        gradient: &mut Self::Floats,
+    ) -> Result<()>;
+
+    // Learning.
+
+    /// The slope of the log loss in each score, for the labels from `first` on, with `offset` added to every score.
+    fn log_loss_slopes(
+        &self,
+        scores: &Self::Floats,
         labels: &Self::Labels,
-        rows: Range<usize>,
+        first: usize,
         offset: f32,
-    ) -> Result<Vec<f32>>;
-    /// The gradient of [`Tally::unary`].
-    fn hinge_gradient(
-        &self,
-        net: &Net,
-        windows: &[Window<'_, Self>],
-        stride: usize,
-        truth: &Truth<Self>,
-        labels: &Self::Labels,
-    ) -> Result<Vec<f32>>;
+    ) -> Result<Self::Floats>;
+    /// The slope of [`Tally::unary`] in each score: 1 on a false positive and −1 on a false negative.
+    fn error_slopes(&self, truth: &Truth<Self>, labels: &Self::Labels) -> Result<Self::Floats>;
+    /// The kernel of [`Params::step`].
+    fn adam(&self, params: &mut Params<Self>, step: AdamStep) -> Result<()>;
 
-    /// Writes the contrasts of a window's rows into its canvas. Pixels that are void in `detach` get no edges.
+    // Tokens.
+
+    /// Vectors of `width` values, one token after another.
+    fn upload_tokens(&self, values: &[f32], width: usize) -> Result<Self::Tokens>;
+    /// Waits for them, in the same order.
+    fn download_tokens(&self, tokens: &Self::Tokens) -> Result<Vec<f32>>;
+    /// An affine map of each token.
+    fn affine(&self, map: &Affine<Self::Constants>, tokens: &Self::Tokens, then: Activation) -> Result<Self::Tokens>;
+    /// Adds an affine map of each token to `sums`.
+    fn add_affine(&self, map: &Affine<Self::Constants>, tokens: &Self::Tokens, sums: &mut Self::Tokens) -> Result<()>;
+    /// Standardises each token. `norm` has a gain for each of its values, and then a bias.
+    fn layer_norm(&self, norm: &Self::Constants, tokens: &Self::Tokens) -> Result<Self::Tokens>;
+    /// For each token and each [`HEAD`] of its query, the mean of all values under the softmax of their keys' products
+    /// with it. A token of `split` is its query, its key and its value.
+    fn attention(&self, split: &Self::Tokens) -> Result<Self::Tokens>;
+
+    // The random field.
+
+    /// Writes the contrasts of the windows' pixels. Pixels that are void in `detach` get no edges.
     fn contrast(
         &self,
-        window: Window<'_, Self>,
-        stride: usize,
+        canvas: &Canvas<'_, Self>,
         detach: Option<&Truth<Self>>,
         contrasts: &mut Self::Floats,
     ) -> Result<()>;
+    /// Weighs the edges by [`EDGE_TERMS`] weights that are on the backend.
+    fn learned_grid(&self, shape: Shape, contrasts: &Self::Floats, pairwise: &Self::Floats) -> Result<Self::Grid>;
     /// Weighs the edges.
-    fn grid(&self, shape: Shape, contrasts: &Self::Floats, pairwise: Pairwise) -> Result<Self::Grid>;
+    fn grid(&self, shape: Shape, contrasts: &Self::Floats, pairwise: Pairwise) -> Result<Self::Grid> {
+        self.learned_grid(shape, contrasts, &self.upload(&pairwise.weights())?)
+    }
     /// The same from weights on the host, with links between the images of the canvas.
     fn linked_grid(&self, shape: Shape, weights: &[f32], links: &Links) -> Result<Self::Grid>;
-    /// The labelling that maximises its sum of `scores` less the weight of the edges that it cuts.
-    fn cut(&self, grid: &mut Self::Grid, scores: &Self::Floats) -> Result<Cut<Self::Labels>>;
-    /// The same with a far smaller gap, for when the labels matter and not only their score: two distant labellings
-    /// may score nearly alike.
-    fn cut_closely(&self, grid: &mut Self::Grid, scores: &Self::Floats) -> Result<Cut<Self::Labels>> {
-        self.cut(grid, scores)
+    /// The rows to give an image of some height in a canvas, so that it is cut as it would be alone.
+    fn rows_apart(&self, height: usize) -> usize;
+    /// Seeks the labelling that maximises its sum of `scores` less the weight of the edges that it cuts, and gives the
+    /// best that a fixed amount of work finds. On the CPU that is exact.
+    fn start_cut(&self, grid: &mut Self::Grid, scores: &Self::Floats, effort: Effort) -> Result<Self::Labels>;
+    /// Waits for that cut, and goes on until its gap is small enough. Gives its new labels if it had to go on.
+    fn finish_cut(&self, grid: &mut Self::Grid, scores: &Self::Floats) -> Result<Option<Self::Labels>>;
+    /// The part of a finished cut's [gap](Cut::gap) that belongs to the image in some rows.
+    fn gap(&self, grid: &Self::Grid, rows: Range<usize>) -> f64;
+    /// A whole cut, with what `read` asks of its labels. Most take a single wait.
+    fn cut_and_read<'a, T: 'a>(
+        &self,
+        grid: &mut Self::Grid,
+        scores: &Self::Floats,
+        effort: Effort,
+        read: impl Fn(&Self::Labels) -> Result<Pending<'a, T>>,
+    ) -> Result<T> {
+        let early = read(&self.start_cut(grid, scores, effort)?)?;
+        self.finish_cut(grid, scores)?.map_or(Ok(early), |labels| read(&labels))?.wait()
+    }
+    /// A whole cut with [`Effort::Normal`].
+    fn cut(&self, grid: &mut Self::Grid, scores: &Self::Floats) -> Result<Cut<Self::Labels>> {
+        let early = self.start_cut(grid, scores, Effort::Normal)?;
+        let labels = self.finish_cut(grid, scores)?.unwrap_or(early);
+        Ok(Cut { labels, gap: self.gap(grid, 0..usize::MAX) })
     }
     /// The log odds of each pixel after some rounds of mean-field inference, which start from a labelling.
     fn mean_field(
@@ -179,7 +214,14 @@ pub trait Backend: Sized + Sync {
         scores: &Self::Floats,
         start: &Self::Labels,
     ) -> Result<Self::Floats>;
-    /// Compares a labelling with the truth.
+    /// Compares a labelling with the truth. The slope of [`Tally::preference`] in the pairwise weights is added to
+    /// `gradient`, if one is given.
+    fn fetch_tally(
+        &self,
+        comparison: Comparison<'_, Self>,
+        gradient: Option<&mut Self::Floats>,
+    ) -> Result<Pending<'_, Tally>>;
+    /// Waits for such a comparison.
     fn tally(
         &self,
         shape: Shape,
@@ -187,12 +229,14 @@ pub trait Backend: Sized + Sync {
         contrasts: &Self::Floats,
         truth: &Truth<Self>,
         labels: &Self::Labels,
-    ) -> Result<Tally>;
-
+    ) -> Result<Tally> {
+        self.fetch_tally(Comparison { shape, scores, contrasts, truth, labels }, None)?.wait()
+    }
     /// Scores plus a constant for each true label.
     fn tilt(&self, scores: &Self::Floats, truth: &Truth<Self>, tilt: Tilt) -> Result<Self::Floats>;
-    /// Scores plus messages.
-    fn add(&self, scores: &Self::Floats, messages: &Self::Floats) -> Result<Self::Floats>;
+
+    // Factors.
+
     /// The messages of the factor `scale · (1 − IoU)`.
     fn pascal(&self, incoming: &Self::Floats, truth: &Truth<Self>, scale: f32) -> Result<Self::Floats>;
     /// The labelling that maximises that factor plus the incoming messages.
@@ -201,14 +245,4 @@ pub trait Backend: Sized + Sync {
     fn pascal_from_host(&self, incoming: &[f32], truth: &[u8], sides: Sides, outgoing: &mut [f32]) -> Result<()>;
     /// The messages of a cardinality factor in its own units, for finite messages on the host.
     fn cardinality(&self, incoming: &[f32], potential: &Potential) -> Result<Vec<f32>>;
-
-    /// Puts a backbone's weights where they are used.
-    fn transformer(&self, backbone: &Backbone) -> Result<Self::Transformer>;
-    /// The last hidden state of each token in turn. [`Encoder`] makes the tokens.
-    fn encode(&self, transformer: &Self::Transformer, tokens: &Tokens) -> Result<Vec<f32>>;
 }
-
-/// The rounds of [`Backend::mean_field`].
-const MEAN_FIELD_ROUNDS: usize = 5;
-/// Turns its starting labels into log odds.
-const CERTAIN: Tilt = Tilt { background: -20.0, foreground: 20.0, void: 0.0 };

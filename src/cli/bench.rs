@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use clap::builder::RangedU64ValueParser;
+use holseg::backend::{Device, Job};
 use holseg::data::npy;
 use holseg::experiment::bench::{self, Metered, Row, Scenery};
 use holseg::experiment::inputs::Input;
@@ -13,7 +14,8 @@ use holseg::{Backend, Result};
 use ndarray::aview1;
 use serde_json::json;
 
-use super::device::{Device, on};
+use super::device::on;
+use super::profile::Profiling;
 use super::progress::Bar;
 use super::report::aligned;
 use super::{Global, note};
@@ -22,10 +24,12 @@ use super::{Global, note};
 pub struct Bench {
     #[command(subcommand)]
     work: Work,
-    /// The sizes to measure [default: 10000,100000,1000000,10000000; for inference and train, 1000000]
+    /// The sizes to measure [default: 10000,100000,1000000,10000000; for inference and train, 1000000; for backbone, 268324]
     #[arg(long, global = true, value_name = "N,...", value_delimiter = ',')]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_VARIABLES as u64))]
     pixels: Vec<usize>,
+    #[command(flatten)]
+    profiling: Profiling,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -64,9 +68,12 @@ enum Work {
     /// The minimum cut, and all of prediction
     #[command(after_help = "Example: holseg bench inference --backend cpu")]
     Inference,
-    /// One loss-augmented step of training
+    /// One loss-augmented step of training, with one cut and with the whole search
     #[command(after_help = "Example: holseg bench train --backend cpu")]
     Train,
+    /// One pass of DINOv2-small, with random weights
+    #[command(after_help = "Example: holseg bench backbone --pixels 268324")]
+    Backbone,
 }
 
 /// The name of a kind of input, and that many incoming messages with their truth.
@@ -104,18 +111,20 @@ impl Bench {
         if cfg!(debug_assertions) {
             note("warning: this is a debug build, whose times say little");
         }
+        self.profiling.start();
         let is_lbc = matches!(self.work, Work::Messages { factor: Factor::Lbc, .. });
-        let device = if is_lbc { global.backend.cpu_for("the LBC factor") } else { global.backend.open()? };
-        let (adapter, metered) = match &device {
-            Device::Gpu(gpu) => (Some(gpu.adapter()), Some(Metered::new(gpu)?)),
-            Device::Cpu(_) => (None, None),
+        let device = if is_lbc { global.backend.cpu_for("the LBC factor") } else { global.backend.open(Job::Bench)? };
+        let (adapter, tuning, metered) = match &device {
+            Device::Gpu(gpu) => (Some(gpu.adapter()), Some(gpu.tuning()), Some(Metered::new(gpu)?)),
+            Device::Cpu(_) => (None, None, None),
         };
         let is_software = adapter.is_some_and(|adapter| !adapter.is_hardware());
         let (gpu, bar) = (metered.as_ref(), Bar::start());
         let scenery = matches!(self.work, Work::Inference | Work::Train).then(Scenery::new).transpose()?;
-        let sizes = match (&self.pixels[..], &scenery) {
-            ([], None) => &[10_000, 100_000, 1_000_000, 10_000_000],
-            ([], Some(_)) => &[1_000_000][..],
+        let sizes = match (&self.pixels[..], &self.work) {
+            ([], Work::Inference | Work::Train) => &[1_000_000][..],
+            ([], Work::Backbone) => &[518 * 518],
+            ([], _) => &[10_000, 100_000, 1_000_000, 10_000_000],
             (sizes, _) => sizes,
         };
         let scenery = || scenery.as_ref().expect("made for this work");
@@ -138,7 +147,8 @@ impl Bench {
                 Work::Inference => {
                     rows.extend(on!(device, |backend| bench::inference(backend, gpu, scenery(), pixels))?)
                 }
-                Work::Train => rows.push(on!(device, |backend| bench::train(backend, gpu, scenery(), pixels))?),
+                Work::Train => rows.extend(on!(device, |backend| bench::train(backend, gpu, scenery(), pixels))?),
+                Work::Backbone => rows.push(on!(device, |backend| bench::backbone(backend, pixels))?),
             }
         }
         drop(bar);
@@ -150,13 +160,15 @@ impl Bench {
         if is_software {
             text += "\nThis adapter is an emulation on the CPU: these are not the times of a GPU.";
         }
-        let json = json!({
+        let mut json = json!({
             "backend": device.name(),
             "adapter": adapter.map_or(holseg::Cpu.describe(), ToString::to_string),
             "software_adapter": is_software,
             "copy_bytes_per_s": gpu.map(|gpu| gpu.bytes_per_s),
+            "tuning": tuning,
             "rows": rows,
         });
+        self.profiling.append(&device, &mut json, &mut text)?;
         global.report(&json, &text)
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use holseg::backend::Job;
 use holseg::data::picture::{overlay, render, save_png, side_by_side};
 use holseg::data::{Confusion, Example, check_writable, write_atomically};
 use holseg::experiment::scenes::scene;
@@ -54,7 +55,7 @@ impl Demo {
 
     pub(super) fn run(self, global: Global) -> Result<()> {
         let started = Instant::now();
-        let device = global.backend.open()?;
+        let device = global.backend.open(Job::Train { pixels: TRAIN as usize * SIDE * SIDE, has_backbone: false })?;
         self.claim()?;
         let [train, test] =
             [0..TRAIN, TRAIN..TRAIN + TEST].map(|seeds| seeds.map(|seed| scene(SIDE, seed)).collect::<Vec<_>>());

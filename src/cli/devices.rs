@@ -1,6 +1,6 @@
 //! `holseg devices`.
 
-use holseg::backend::check::{Check, check_kernels, check_scans};
+use holseg::backend::check::{Check, check_kernels};
 use holseg::gpu::{Adapter, adapters};
 use holseg::{Backend, Cpu, Error, Gpu, Result};
 use serde_json::json;
@@ -18,9 +18,10 @@ impl Devices {
     pub(super) fn run(self, global: Global) -> Result<()> {
         let adapters = adapters();
         let auto = if adapters.iter().any(Adapter::is_hardware) { "gpu" } else { "cpu" };
+        let when = if auto == "gpu" { " for large jobs, and the cpu for small ones" } else { "" };
         let mut lines: Vec<String> =
             adapters.iter().map(|adapter| format!("gpu ({adapter}; {})", adapter.driver)).collect();
-        lines.extend([Cpu.describe(), format!("--backend auto takes the {auto}")]);
+        lines.extend([Cpu.describe(), format!("--backend auto takes the {auto}{when}")]);
         let described = adapters.iter().map(
             |adapter| json!({"name": adapter.name, "api": adapter.api, "kind": adapter.kind, "driver": adapter.driver}),
         );
@@ -34,7 +35,7 @@ impl Devices {
         super::note(format_args!("backend: {}", gpu.describe()));
         let mut checks = check_kernels(&gpu)?;
         if adapter.subgroup_lanes().is_some() {
-            let again = check_scans(&Gpu::open(&adapter)?)?.into_iter();
+            let again = check_kernels(&Gpu::open(&adapter)?)?.into_iter();
             checks.extend(again.map(|check| Check { name: format!("{}, subgroups", check.name), ..check }));
         }
         let failed = checks.iter().filter(|check| !check.passed).count();

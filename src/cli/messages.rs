@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use holseg::backend::{Device, Job};
 use holseg::data::{FOREGROUND, VOID, check_labels, check_writable, npy, refuse_inputs};
 use holseg::factor::{convexity, lbc};
 use holseg::infer::{cardinality_messages, check_potential};
@@ -10,7 +11,7 @@ use holseg::{Error, Result, pascal_messages};
 use ndarray::{ArrayD, ArrayViewD};
 use serde_json::json;
 
-use super::device::{Device, on};
+use super::device::on;
 use super::{Global, note};
 
 #[derive(clap::Args)]
@@ -113,7 +114,8 @@ impl Factor {
         match self {
             Self::Pascal { files, truth } => {
                 let incoming = files.read(Some(&truth))?;
-                let (truth, device) = (read_truth(&truth, incoming.shape(), &files.incoming)?, global.backend.open()?);
+                let (truth, device) =
+                    (read_truth(&truth, incoming.shape(), &files.incoming)?, global.backend.open(Job::Messages)?);
                 let factor = |incoming: &[f32], _| on!(device, |backend| pascal_messages(backend, incoming, &truth));
                 files.answer(global, &device, &incoming, factor)
             }
@@ -127,7 +129,8 @@ impl Factor {
             }
             Self::Cardinality { files, potential } => {
                 let incoming = files.read(Some(&potential))?;
-                let (potential, device) = (read_potential(&potential, incoming.len())?, global.backend.open()?);
+                let (potential, device) =
+                    (read_potential(&potential, incoming.len())?, global.backend.open(Job::Messages)?);
                 files.answer(global, &device, &incoming, |incoming, _| {
                     on!(device, |backend| cardinality_messages(backend, incoming, &potential))
                 })

@@ -10,6 +10,7 @@ mod labels;
 mod messages;
 mod page;
 mod predict;
+mod profile;
 mod progress;
 mod recipe;
 mod report;

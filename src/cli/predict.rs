@@ -4,14 +4,16 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Instant;
 
+use holseg::backend::Job;
 use holseg::data::picture::{is_foreign_png, overlay, save_result};
-use holseg::data::{Entry, FOREGROUND, check_writable, list_images, npy, place_of};
-use holseg::infer::Predictor;
-use holseg::{Backend, Error, Model, Result};
+use holseg::data::{Entry, FOREGROUND, Image, check_writable, list_images, npy, place_of};
+use holseg::infer::{Outputs, Predictor};
+use holseg::{Backend, Error, Model, Prediction, Result};
 use serde::Serialize;
 use serde_json::json;
 
-use super::device::on;
+use super::device::{on, pixels_of};
+use super::profile::Profiling;
 use super::progress::Bar;
 use super::report::check_side_output;
 use super::table::write_table;
@@ -46,6 +48,8 @@ pub struct Predict {
     /// Also replace pictures that holseg has not written, such as masks drawn by hand
     #[arg(long)]
     overwrite: bool,
+    #[command(flatten)]
+    profiling: Profiling,
     /// Image files or folders
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
@@ -75,6 +79,7 @@ fn name_of(entry: &Entry) -> String {
 impl Predict {
     pub(super) fn run(self, global: Global) -> Result<()> {
         let started = Instant::now();
+        self.profiling.start();
         let model = Model::load(&self.model)?.with_bias(self.bias).unwrap_or_else(|cause| misuse(cause));
         let (mut entries, mut failures) = (Vec::new(), Vec::new());
         for input in &self.inputs {
@@ -92,7 +97,9 @@ impl Predict {
         failures.iter().for_each(|failure| note(format_args!("error: {failure}")));
 
         let total = entries.len() + failures.len();
-        let (device, model) = (global.backend.open()?, self.weights.attach(model)?);
+        let job =
+            Job::Predict { pixels: pixels_of(&entries, model.scale()), has_backbone: model.bank().probe().is_some() };
+        let (device, model) = (global.backend.open(job)?, self.weights.attach(model)?);
         let done = on!(device, |backend| self.segment_all(&Predictor::new(backend, &model)?, &entries, &mut failures));
         if let Some(table) = &self.table {
             write_table(table, &done)?;
@@ -100,12 +107,12 @@ impl Predict {
 
         let gap = done.iter().map(|result| result.energy_gap).fold(0.0, f64::max);
         let seconds = started.elapsed().as_secs_f64();
-        let text = format!(
+        let mut text = format!(
             "wrote {} of {total} masks to {} in {seconds:.1} s (largest energy gap {gap:.3})",
             done.len(),
             self.out.display()
         );
-        let json = json!({
+        let mut json = json!({
             "images": done.len(),
             "backend": device.name(),
             "seconds": seconds,
@@ -113,6 +120,7 @@ impl Predict {
             "per_image": done,
             "failures": failures,
         });
+        self.profiling.append(&device, &mut json, &mut text)?;
         global.report(&json, &text)?;
         match failures.len() {
             0 => Ok(()),
@@ -129,23 +137,18 @@ impl Predict {
         failures: &mut Vec<String>,
     ) -> Vec<Done> {
         let (bar, mut done, is_batch) = (Bar::start(), Vec::new(), entries.len() + failures.len() > 1);
-        for (index, entry) in entries.iter().enumerate() {
-            let progress = |done: f64| bar.set("predicting", (index as f64 + done) / entries.len() as f64);
-            progress(0.0);
-            match self.segment(predictor, entry, &progress) {
-                Ok(result) => done.push(result),
-                Err(error) => {
-                    if is_batch {
-                        bar.note(format_args!("error: {error}"));
-                    }
-                    failures.push(error.to_string());
-                    // A lost device would fail on every image.
-                    if matches!(error, Error::Gpu(_)) {
-                        break;
-                    }
+        let report = &mut |result: Result<Done>| match result {
+            Ok(result) => done.push(result),
+            Err(error) => {
+                if is_batch {
+                    bar.note(format_args!("error: {error}"));
                 }
+                failures.push(error.to_string());
             }
-        }
+        };
+        let save = &|entry: &Entry, image: &Image, prediction| self.save(entry, image, prediction);
+        let outputs = Outputs { wants_scores: self.scores.is_some(), save, report };
+        predictor.predict_files(entries, outputs, &|share| bar.set("predicting", share));
         done
     }
 
@@ -192,19 +195,14 @@ impl Predict {
         }
     }
 
-    fn segment<B: Backend>(&self, predictor: &Predictor<'_, B>, entry: &Entry, progress: &dyn Fn(f64)) -> Result<Done> {
-        let image = entry.open()?;
-        let mut prediction = predictor.predict(&image, None, progress).map_err(|cause| match cause {
-            Error::Gpu(cause) => Error::Gpu(format!("{cause}; {entry} and those after it were not done")),
-            cause => entry.fault(cause),
-        })?;
+    fn save(&self, entry: &Entry, image: &Image, mut prediction: Prediction) -> Result<Done> {
         if self.min_area > 1 {
             prediction.mask = prediction.mask.without_specks(self.min_area);
         }
         let mask = entry.output(&self.out, "png");
         save_result(&prediction.mask.to_grey().into(), &mask)?;
         if let Some(folder) = &self.overlays {
-            save_result(&overlay(&image, &prediction.mask).into(), &entry.output(folder, "png"))?;
+            save_result(&overlay(image, &prediction.mask).into(), &entry.output(folder, "png"))?;
         }
         if let Some(folder) = &self.scores {
             npy::write(&entry.output(folder, "npy"), prediction.scores.view())?;

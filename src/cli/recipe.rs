@@ -56,15 +56,19 @@ impl Recipe {
         if let Err(cause) = settings.check() {
             misuse(cause);
         }
-        if self.weights.folder.is_some() && self.features != FeatureKind::Dinov2Small {
+        if self.weights.folder.is_some() && !self.has_backbone() {
             misuse("--weights goes with `--features dinov2-small`");
         }
         settings
     }
 
+    pub fn has_backbone(&self) -> bool {
+        self.features == FeatureKind::Dinov2Small
+    }
+
     /// Adds the backbone, if the features need one. It may be downloaded, so all that can be refused comes first.
     pub fn with_backbone(&self, settings: Settings) -> Result<Settings> {
-        let backbone = (self.features == FeatureKind::Dinov2Small).then(|| self.weights.open()).transpose()?;
+        let backbone = self.has_backbone().then(|| self.weights.open()).transpose()?;
         Ok(Settings { backbone, ..settings })
     }
 }

@@ -13,7 +13,7 @@ use holseg::experiment::sets::Set;
 use holseg::{Result, Settings};
 use serde_json::json;
 
-use super::device::on;
+use super::device::{many_trainings, on};
 use super::labels::Foreground;
 use super::progress::Bar;
 use super::recipe::Recipe;
@@ -108,8 +108,8 @@ impl OnSets {
 
     fn compare(&self, global: Global, is_weak: bool) -> Result<()> {
         let (started, settings) = (Instant::now(), self.recipe.complete(Settings::default()));
-        let (sets, device, rows, mut written) =
-            (self.find(&self.data)?, global.backend.open()?, RefCell::new(Vec::new()), Vec::new());
+        let (sets, rows, mut written) = (self.find(&self.data)?, RefCell::new(Vec::new()), Vec::new());
+        let device = global.backend.open(many_trainings(self.recipe.has_backbone()))?;
         let settings = &self.recipe.with_backbone(settings)?;
         let report = &|row: &Row| {
             let result = row.iou.map_or("the labels hold no foreground".into(), |iou| format!("IoU {iou:.3}"));

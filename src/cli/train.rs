@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::ValueEnum;
+use holseg::backend::{Device, Job};
 use holseg::data::{ExampleFiles, Examples, check_writable, place_of, refuse_inputs};
 use holseg::learn::{Checkpoint, Epoch, Progress, Regularizer, train_with_checkpoint};
 use holseg::model::Scale;
 use holseg::{Error, Loss, Metric, Result, Settings, Trained};
 use serde_json::json;
 
-use super::device::{Device, on};
+use super::device::{on, pixels_of};
 use super::labels::Labels;
+use super::profile::Profiling;
 use super::progress::Bar;
 use super::recipe::Recipe;
 use super::report::check_side_output;
@@ -65,6 +67,8 @@ pub struct Train {
     regularizer: Regularizer,
     #[command(flatten)]
     regularizing: Regularizing,
+    #[command(flatten)]
+    profiling: Profiling,
 }
 
 /// What a run on the user's files has beyond one of the demo.
@@ -121,6 +125,7 @@ fn with_way_on(error: Error, Checkpoint { path, .. }: &Checkpoint) -> Error {
 impl Train {
     pub(super) fn run(self, global: Global) -> Result<()> {
         let started = Instant::now();
+        self.profiling.start();
         let Self { loss, tune_for, fullness, .. } = self;
         let settings = self.recipe.complete(Settings {
             loss,
@@ -153,7 +158,11 @@ impl Train {
             examples.add_unlabeled(unlabeled)?;
         }
         outputs().try_for_each(|path| refuse_inputs(path, examples.paths()))?;
-        let (device, settings) = (global.backend.open()?, self.recipe.with_backbone(settings)?);
+        let job = Job::Train {
+            pixels: pixels_of(examples.images(), settings.scale),
+            has_backbone: self.recipe.has_backbone(),
+        };
+        let (device, settings) = (global.backend.open(job)?, self.recipe.with_backbone(settings)?);
         match (self.resume, checkpoint.path.exists(), checkpoint.path.display()) {
             (true, true, path) => note(format_args!("note: going on from {path}")),
             (true, false, path) => note(format_args!("note: there is no {path}, so training starts afresh")),
@@ -190,7 +199,7 @@ impl Train {
         let gap = duality_gap.map_or(String::new(), |gap| {
             format!("; duality gap {:.2}% after {} passes", 100.0 * gap, trained.history.len())
         });
-        let text = format!(
+        let mut text = format!(
             "loss {} images{unlabeled}{gap}\n{measure} IoU {held_out}{guessed}{scale}\n\
              wrote {} in {seconds:.0} s (smoothing {:.2}, {} position features)",
             losses.join(", "),
@@ -198,7 +207,7 @@ impl Train {
             trained.model.pairwise().strength(),
             if position { "with" } else { "without" },
         );
-        let json = json!({
+        let mut json = json!({
             "held_out_iou": trained.held_out_iou,
             "cross_validated": trained.is_cross_validated,
             "epochs": trained.history.len(),
@@ -220,6 +229,7 @@ impl Train {
             let title = format!("holseg train: {}", self.out.display());
             on!(device, |backend| write_page(path, backend, (&examples, labelled), &trained, title, facts))?;
         }
+        self.profiling.append(&device, &mut json, &mut text)?;
         global.report(&json, &text)
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use image::ImageFormat;
 use walkdir::WalkDir;
 
-use super::{Image, tiff_file};
+use super::{Image, image_file, tiff_file};
 use crate::error::At;
 use crate::{Error, Result};
 
@@ -21,6 +21,22 @@ pub struct Page {
     pub number: usize,
     /// Where its directory is, unless the file is damaged there.
     pub(super) offset: Option<u64>,
+}
+
+/// How large an image is, as its file's header says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    /// Its width times its height.
+    pub pixels: usize,
+    /// Its channels, or 3 in the formats that have at most four.
+    pub channels: usize,
+}
+
+impl Size {
+    /// The number of its values. Grey counts as colour, since labels and scores come with each pixel.
+    pub fn values(self) -> usize {
+        self.pixels.saturating_mul(self.channels.max(3)).min(super::MAX_VALUES)
+    }
 }
 
 /// An image, and the name by which it is paired.
@@ -57,7 +73,13 @@ impl Entry {
 
     /// Reads the image.
     pub fn open(&self) -> Result<Image> {
+        let _stage = crate::profile::stage("decoding");
         Image::read(self)
+    }
+
+    /// Its size, without decoding it. None if the file cannot be read that far.
+    pub fn size(&self) -> Option<Size> {
+        image_file::size(self).ok()
     }
 
     /// An error about this image.

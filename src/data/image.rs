@@ -57,6 +57,11 @@ impl Image {
         Ok(Self::from_values(width, channels, values))
     }
 
+    /// Wraps whole rows of 8-bit values.
+    pub(crate) fn from_bytes(width: usize, channels: usize, bytes: Vec<u8>) -> Self {
+        Self { width, height: bytes.len() / (width * channels), channels, samples: Arc::new(Samples::Bytes(bytes)) }
+    }
+
     /// Wraps whole rows that were derived from a valid image.
     pub(crate) fn from_values(width: usize, channels: usize, values: Vec<f32>) -> Self {
         Self { width, height: values.len() / (width * channels), channels, samples: Arc::new(Samples::Floats(values)) }
@@ -73,8 +78,7 @@ impl Image {
         fn without_alpha<T: Copy>(values: Vec<T>, all: usize, kept: usize) -> Vec<T> {
             if kept == all { values } else { values.chunks(all).flat_map(|pixel| &pixel[..kept]).copied().collect() }
         }
-        let Raster { width, height, channels: all, samples, has_alpha, palette, bits, .. } =
-            decode(entry, Purpose::Picture)?;
+        let Raster { width, channels: all, samples, has_alpha, palette, bits, .. } = decode(entry, Purpose::Picture)?;
         let mut channels = all - usize::from(has_alpha);
         let values = match samples {
             raster::Samples::Bytes(mut bytes) => {
@@ -87,7 +91,7 @@ impl Image {
                 } else {
                     bytes = without_alpha(bytes, all, channels);
                 }
-                return Ok(Self { width, height, channels, samples: Arc::new(Samples::Bytes(bytes)) });
+                return Ok(Self::from_bytes(width, channels, bytes));
             }
             raster::Samples::Words(words) => words.into_iter().map(|word| f32::from(word) / 65_535.0).collect(),
             raster::Samples::Floats(floats) => floats,
@@ -128,10 +132,7 @@ impl Image {
 
     /// A hash that a copy of it shares, also one that is grey saved as colour.
     pub(crate) fn fingerprint(&self) -> u64 {
-        let (bytes, size): (&[u8], _) = match &*self.samples {
-            Samples::Bytes(bytes) => (bytes, 1),
-            Samples::Floats(floats) => (bytemuck::cast_slice(floats), 4),
-        };
+        let (bytes, size) = self.stored();
         let pixels = || bytes.chunks(size * self.channels);
         let is_grey = self.channels > 1 && pixels().all(|pixel| pixel[size..] == pixel[..pixel.len() - size]);
         let grey: Option<Vec<u8>> = is_grey.then(|| pixels().flat_map(|pixel| &pixel[..size]).copied().collect());
@@ -143,6 +144,14 @@ impl Image {
         match Arc::get_mut(&mut self.samples) {
             Some(Samples::Floats(values)) => std::mem::take(values),
             _ => self.window(self.frame()),
+        }
+    }
+
+    /// Its values as they are stored, and the bytes of each: 1, or 4 for a float.
+    pub(crate) fn stored(&self) -> (&[u8], usize) {
+        match &*self.samples {
+            Samples::Bytes(bytes) => (bytes, 1),
+            Samples::Floats(floats) => (bytemuck::cast_slice(floats), 4),
         }
     }
 

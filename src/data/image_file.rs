@@ -8,7 +8,7 @@ use image::codecs::bmp::BmpDecoder;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
-use super::files::Entry;
+use super::files::{Entry, Size};
 use super::image::{MAX_VALUES, check_size};
 use super::raster::{Colour, Outcome, Raster, Samples, checked_len, is_grey};
 use super::{npy, tiff_file};
@@ -118,9 +118,34 @@ fn with_indices(raster: Raster, palette: Vec<Colour>) -> Outcome<Raster> {
     }
 }
 
+fn is_tiff(head: &[u8]) -> bool {
+    [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"].iter().any(|magic| head.starts_with(*magic))
+}
+
+/// The first bytes of a file, which tell its format.
+fn head_of(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    File::open(path)?.take(32).read_to_end(&mut head).map(|_| head)
+}
+
+pub(super) fn size(entry: &Entry) -> Outcome<Size> {
+    let (path, head) = (&entry.path, head_of(&entry.path)?);
+    let [width, height, channels] = if is_tiff(&head) {
+        tiff_file::shape(path, entry.page.or_else(|| tiff_file::pages(path).pop()).ok_or("it holds no page")?)?
+    } else if head.starts_with(npy::MAGIC) {
+        npy::shape(path)?
+    } else {
+        checked_len(path)?;
+        let (width, height) = ImageReader::with_format(open(path)?, image::guess_format(&head)?).into_dimensions()?;
+        [width as usize, height as usize, 3]
+    };
+    check_size(width, height)?;
+    Ok(Size { pixels: width * height, channels })
+}
+
 fn decode_as(entry: &Entry, head: &[u8], purpose: Purpose) -> Outcome<Raster> {
     let path = &entry.path;
-    if [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"].iter().any(|magic| head.starts_with(*magic)) {
+    if is_tiff(head) {
         return match entry.page.map_or_else(|| tiff_file::pages(path), |page| vec![page])[..] {
             [page] => tiff_file::read(path, page, purpose),
             [] => Err("it holds no page that can be read".into()),
@@ -141,8 +166,7 @@ fn decode_as(entry: &Entry, head: &[u8], purpose: Purpose) -> Outcome<Raster> {
 
 /// Decodes a file, or a page of it, as viewers show it.
 pub(super) fn decode(entry: &Entry, purpose: Purpose) -> Result<Raster> {
-    let mut head = Vec::new();
-    File::open(&entry.path).and_then(|file| file.take(32).read_to_end(&mut head)).at(&entry.path)?;
+    let head = head_of(&entry.path).at(&entry.path)?;
     let undecodable = |cause: String| -> Error { entry.fault(format!("cannot be decoded as an image: {cause}")) };
     decode_as(entry, &head, purpose)
         .map_err(|cause| undecodable(cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ")))

@@ -80,18 +80,28 @@ fn header(path: &Path) -> Outcome<Header> {
     }
 }
 
-/// Reads height × width, or height × width × channels, of any plain type.
+/// The width, height and channels of an image that is stored as height × width, or height × width × channels.
+fn image_shape(header: &Header) -> Outcome<[usize; 3]> {
+    match header.shape[..] {
+        [height, width] => Ok([width, height, 1]),
+        [height, width, channels] => Ok([width, height, channels]),
+        _ => Err(format!("its shape is {:?}, not height × width × channels", header.shape).into()),
+    }
+}
+
+/// The same from a file.
+pub(super) fn shape(path: &Path) -> Outcome<[usize; 3]> {
+    image_shape(&header(path)?)
+}
+
+/// Reads an image of any plain type.
 pub(super) fn raster(path: &Path) -> Outcome<Raster> {
     fn values<T: ReadableElement + Copy>(path: &Path) -> Outcome<Vec<T>> {
         let array = ArrayD::<T>::read_npy(BufReader::new(File::open(path)?))?;
         Ok(if array.is_standard_layout() { array.into_raw_vec_and_offset().0 } else { array.iter().copied().collect() })
     }
     let header = header(path)?;
-    let [height, width, channels] = match header.shape[..] {
-        [height, width] => [height, width, 1],
-        [height, width, channels] => [height, width, channels],
-        _ => return Err(format!("its shape is {:?}, not height × width × channels", header.shape).into()),
-    };
+    let [width, height, channels] = image_shape(&header)?;
     check_shape(width, height, channels)?;
     let kind = header.type_descriptor.as_string().and_then(|name| name.get(1..)).unwrap_or_default();
     let samples = match kind {

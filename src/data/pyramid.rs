@@ -1,67 +1,71 @@
 //! An image at every scale, from which any tile can be read with its surroundings.
 
-use super::{Image, Rect};
+use std::any::Any;
+use std::sync::{Arc, Mutex};
 
-/// Something to read features from. A cell of level `l` is `2^l` pixels wide.
-pub trait Source: Sync {
-    /// The whole, in pixels.
-    fn frame(&self) -> Rect;
-    /// The number of values in a cell.
-    fn channels(&self) -> usize;
-    /// The values of a rectangle of cells, cell by cell.
-    fn cells(&self, level: u32, rect: Rect) -> Vec<f32>;
-    /// The level of its hints, if it has any: planes that a backbone's scores have been turned into.
-    fn hint_level(&self) -> Option<u32> {
-        None
-    }
-    /// The hints of a rectangle of cells of that level, cell by cell.
-    fn hints(&self, _rect: Rect) -> Vec<f32> {
-        Vec::new()
+use super::{Image, Rect};
+use crate::profile;
+
+/// Images that go to a device together.
+pub(crate) struct Levels {
+    pub images: Vec<Image>,
+    /// A backend's copy of them, which so lasts as long as they do.
+    pub device_copy: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Levels {
+    fn new(images: Vec<Image>) -> Arc<Self> {
+        Arc::new(Self { images, device_copy: Mutex::default() })
     }
 }
 
-/// An image, halved again and again down to one cell.
+/// An image, halved again and again down to one cell. A cell of level `l` is `2^l` pixels wide. Clones share the levels.
 #[derive(Clone)]
 pub struct Pyramid {
-    levels: Vec<Image>,
-    hints: Option<(u32, Image)>,
+    pub(super) levels: Arc<Levels>,
+    /// Planes that a backbone's scores have been turned into, and their level.
+    pub(super) hints: Option<(u32, Arc<Levels>)>,
 }
 
 impl Pyramid {
     /// Computes every level.
     pub fn new(image: &Image) -> Self {
+        let _stage = profile::stage("pyramids");
         let next = |finer: &Image| (finer.frame().area() > 1).then(|| finer.halved());
-        Self { levels: std::iter::successors(Some(image.clone()), next).collect(), hints: None }
+        Self { levels: Levels::new(std::iter::successors(Some(image.clone()), next).collect()), hints: None }
     }
 
     pub(crate) fn with_hints(self, level: u32, hints: Image) -> Self {
-        Self { hints: Some((level, hints)), ..self }
+        Self { hints: Some((level, Levels::new(vec![hints]))), ..self }
+    }
+
+    /// The whole, in pixels.
+    pub fn frame(&self) -> Rect {
+        self.levels.images[0].frame()
+    }
+
+    /// The number of values in a cell.
+    pub fn channels(&self) -> usize {
+        self.levels.images[0].channels()
+    }
+
+    /// The values of a rectangle of cells, cell by cell.
+    pub fn cells(&self, level: u32, rect: Rect) -> Vec<f32> {
+        self.levels.images[self.index_of(level)].window(rect)
+    }
+
+    /// The last image stands for all coarser levels.
+    pub(super) fn index_of(&self, level: u32) -> usize {
+        (level as usize).min(self.levels.images.len() - 1)
+    }
+
+    /// Its hints and their level, if it has any.
+    pub(crate) fn hints(&self) -> Option<(u32, &Image)> {
+        self.hints.as_ref().map(|(level, hints)| (*level, &hints.images[0]))
     }
 
     /// The number of values in its hints.
     pub(crate) fn hint_values(&self) -> usize {
-        self.hints.as_ref().map_or(0, |(_, hints)| hints.frame().area() * hints.channels())
-    }
-}
-
-impl Source for Pyramid {
-    fn frame(&self) -> Rect {
-        self.levels[0].frame()
-    }
-
-    fn channels(&self) -> usize {
-        self.levels[0].channels()
-    }
-
-    fn cells(&self, level: u32, rect: Rect) -> Vec<f32> {
-        self.levels[(level as usize).min(self.levels.len() - 1)].window(rect)
-    }
-
-    fn hint_level(&self) -> Option<u32> {
-        self.hints.as_ref().map(|(level, _)| *level)
-    }
-
-    fn hints(&self, rect: Rect) -> Vec<f32> {
-        self.hints.as_ref().map_or_else(Vec::new, |(_, hints)| hints.window(rect))
+        self.hints().map_or(0, |(_, hints)| hints.frame().area() * hints.channels())
     }
 }

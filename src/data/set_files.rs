@@ -141,6 +141,11 @@ impl ExampleFiles {
         self.reader.all_notes()
     }
 
+    /// The image of each example.
+    pub fn images(&self) -> impl Iterator<Item = &Entry> {
+        self.files.iter().map(|(image, _)| image)
+    }
+
     /// Every file of the set.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.files.iter().flat_map(|(image, label)| [image].into_iter().chain(label.entry())).map(|entry| &*entry.path)

@@ -80,6 +80,17 @@ struct Layout {
 }
 
 impl Layout {
+    fn of(file: &mut Decoder<Patched>) -> Outcome<Self> {
+        file.goto_offset(2)?;
+        let word = if file.read_short()? == 43 { 8 } else { 4 };
+        Ok(Self { is_big_endian: file.byte_order() == ByteOrder::BigEndian, word })
+    }
+
+    /// The patches that make the page at an offset the first.
+    fn beginning_at(&self, offset: u64) -> Vec<(u64, u8)> {
+        (self.word as u64..).zip(self.bytes(offset, self.word)).collect()
+    }
+
     fn bytes(&self, value: u64, len: usize) -> Vec<u8> {
         if self.is_big_endian { value.to_be_bytes()[8 - len..].to_vec() } else { value.to_le_bytes()[..len].to_vec() }
     }
@@ -127,10 +138,20 @@ fn from_inks(raster: Raster) -> Outcome<Raster> {
     Ok(Raster::new(raster.width, raster.height, 3, samples)?)
 }
 
+fn offset_of(page: Page) -> Outcome<u64> {
+    Ok(page.offset.ok_or(format!("the stack is damaged here, or has over {MOST_PAGES} pages"))?)
+}
+
+/// The width, height and channels of one page.
+pub(super) fn shape(path: &Path, page: Page) -> Outcome<[usize; 3]> {
+    let mut tags = decoder(path, &Layout::of(&mut decoder(path, &[])?)?.beginning_at(offset_of(page)?))?;
+    let ((width, height), channels) = (tags.dimensions()?, tags.find_tag_unsigned(Tag::SamplesPerPixel)?);
+    Ok([width, height, channels.unwrap_or(1)].map(|len| len as usize))
+}
+
 /// Reads one page.
 pub(super) fn read(path: &Path, page: Page, purpose: Purpose) -> Outcome<Raster> {
-    let offset = page.offset.ok_or(format!("the stack is damaged here, or has over {MOST_PAGES} pages"))?;
-    let mut first = decoder(path, &[])?;
+    let (offset, mut first) = (offset_of(page)?, decoder(path, &[])?);
     // ImageJ and tifffile can store a whole stack behind the directory of its first page.
     let description = first.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
     let count = description.lines().find_map(|line| line.strip_prefix("images=")?.parse::<usize>().ok());
@@ -139,10 +160,8 @@ pub(super) fn read(path: &Path, page: Page, purpose: Purpose) -> Outcome<Raster>
             "it is a stack with a directory for its first page only; save it as a BigTIFF, or as single images".into(),
         );
     }
-    first.goto_offset(2)?;
-    let word = if first.read_short()? == 43 { 8 } else { 4 };
-    let layout = Layout { is_big_endian: first.byte_order() == ByteOrder::BigEndian, word };
-    let mut patches: Vec<_> = (word as u64..).zip(layout.bytes(offset, word)).collect();
+    let layout = Layout::of(&mut first)?;
+    let mut patches = layout.beginning_at(offset);
 
     let mut tags = decoder(path, &patches)?;
     let mut numbers = |tag| tags.find_tag_unsigned_vec::<u16>(tag).map(Option::unwrap_or_default);

@@ -24,6 +24,11 @@ impl Adapter {
         self.kind != "software"
     }
 
+    /// Whether it is a card with memory of its own.
+    pub fn is_discrete(&self) -> bool {
+        self.kind == "discrete"
+    }
+
     /// The fewest lanes in a subgroup, if scans and sorts can use its subgroups.
     pub fn subgroup_lanes(&self) -> Option<u32> {
         let wgpu::AdapterInfo { subgroup_min_size: least, subgroup_max_size: most, .. } = self.inner.get_info();
@@ -50,6 +55,7 @@ pub fn adapters() -> Vec<Adapter> {
     ];
     // Some Vulkan loaders crash when threads create and destroy instances at once.
     static INSTANCE: OnceLock<Instance> = OnceLock::new();
+    let _stage = crate::profile::stage("finding adapters");
     let instance = INSTANCE.get_or_init(|| {
         // The driver's debug layers are for wgpu's developers, and print to standard output.
         let quiet = InstanceDescriptor {

@@ -6,24 +6,38 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use wgpu::BufferUsages;
 
-use super::Gpu;
-use super::pool::Pool;
-use super::shader::COPY;
+use super::device::lock;
+use super::pool::{Pool, size_class};
+use super::shader::{COPY, FILL};
+use super::{Gpu, Work};
 use crate::{Error, Result};
 
-/// An array of `T` on the device.
+/// Memory on the device, which goes back to its pool when it is dropped.
+#[derive(Debug)]
+pub struct Storage {
+    pub(super) inner: wgpu::Buffer,
+    pub(super) pool: Arc<Pool>,
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        self.pool.give_back(self.inner.clone());
+    }
+}
+
+/// An array of `T` on the device. Its memory may reach further, with leftover values.
 #[derive(Debug)]
 pub struct Buffer<T> {
-    inner: wgpu::Buffer,
+    storage: Storage,
     len: usize,
-    /// Where it goes when it is dropped.
-    pool: Option<Arc<Pool>>,
     element: PhantomData<T>,
 }
 
-impl<T> Drop for Buffer<T> {
-    fn drop(&mut self) {
-        self.pool.iter().for_each(|pool| pool.give_back(self.inner.clone()));
+impl<T> std::ops::Deref for Buffer<T> {
+    type Target = Storage;
+
+    fn deref(&self) -> &Storage {
+        &self.storage
     }
 }
 
@@ -32,41 +46,35 @@ impl<T> Buffer<T> {
         self.len
     }
 
-    /// The buffer as a kernel argument.
-    pub(crate) fn bind(&self) -> &wgpu::Buffer {
-        &self.inner
+    /// The number of `vec4`s that hold it.
+    pub(crate) fn fours(&self) -> usize {
+        (self.len * size_of::<T>()).div_ceil(16)
     }
 }
 
-/// Shaders may read any array as whole `vec4`s, and no binding may be empty.
-fn bytes_for<T>(len: usize) -> u64 {
-    (len * size_of::<T>()).max(1).next_multiple_of(16) as u64
+/// `Parameters` in `shaders/primitives/fill.wgsl`.
+#[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Fill {
+    word: u32,
 }
 
 impl Gpu {
-    /// A new array of zeros.
-    pub(crate) fn buffer<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let size = bytes_for::<T>(len);
-        if size > self.largest_buffer() {
-            let (needed, allowed) = (size.div_ceil(1 << 20), self.largest_buffer() >> 20);
-            return Err(Error::Gpu(format!(
+    /// An array of leftover values, for a kernel to overwrite. Shaders may read it as whole `vec4`s.
+    pub(crate) fn scratch<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let bytes = (len * size_of::<T>()) as u64;
+        if bytes > self.largest_buffer() {
+            let (needed, allowed) = (bytes.div_ceil(1 << 20), self.largest_buffer() >> 20);
+            return Err(Error::OutOfMemory(format!(
                 "the input needs a GPU buffer of {needed} MiB but the device allows {allowed} MiB; use --backend cpu"
             )));
         }
-        let inner = self.allocate(
-            size,
-            BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST | BufferUsages::INDIRECT,
-        )?;
-        Ok(Buffer { inner, len, pool: None, element: PhantomData })
-    }
-
-    /// An array of leftover values, for a kernel to overwrite.
-    pub(crate) fn scratch<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let mut buffer = match self.pool.take(bytes_for::<T>(len)) {
-            Some(inner) => Buffer { inner, len, pool: None, element: PhantomData },
-            None => self.buffer(len)?,
-        };
-        buffer.pool = Some(self.pool.clone());
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let inner = self.allocate(size_class(bytes.max(1)).min(self.largest_buffer()), usage)?;
+        let buffer = Buffer { storage: Storage { inner, pool: self.pool.clone() }, len, element: PhantomData };
+        if self.faults.leaves_junk() {
+            self.fill(&buffer, buffer.inner.size() as usize / 16, u32::MAX)?;
+        }
         Ok(buffer)
     }
 
@@ -76,42 +84,75 @@ impl Gpu {
         Ok(buffers.try_into().unwrap_or_else(|_| unreachable!("there are {N}")))
     }
 
-    /// A copy of an array, made on the device.
-    pub(crate) fn copy<T: Pod>(&self, source: &Buffer<T>) -> Result<Buffer<T>> {
-        let (copy, fours) = (self.scratch(source.len)?, bytes_for::<T>(source.len) / 16);
-        self.run(COPY, &[fours as u32], &[source.bind(), copy.bind()], fours as usize).map(|()| copy)
-    }
-
-    /// A new array of `len` elements that begins with `values`.
-    pub(crate) fn buffer_starting<T: Pod>(&self, values: &[T], len: usize) -> Result<Buffer<T>> {
-        let buffer = self.buffer(len)?;
-        // A write is of whole words.
-        let (words, rest) = bytemuck::cast_slice::<T, u8>(values).as_chunks::<4>();
-        self.queue.write_buffer(&buffer.inner, 0, words.as_flattened());
-        if !rest.is_empty() {
-            self.queue.write_buffer(&buffer.inner, size_of_val(words) as u64, &[rest, &[0; 3]].concat()[..4]);
-        }
+    /// An array of zeros.
+    pub(crate) fn zeroed<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let buffer = self.scratch(len)?;
+        lock(&self.recorder).clear(&buffer.inner, 16 * buffer.fours() as u64);
         Ok(buffer)
     }
 
-    /// A copy of `values`.
-    pub(crate) fn buffer_of<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
-        self.buffer_starting(values, values.len())
+    /// An array of one value.
+    pub(crate) fn repeated(&self, value: f32, len: usize) -> Result<Buffer<f32>> {
+        let buffer = self.scratch(len)?;
+        self.fill(&buffer, buffer.fours(), value.to_bits()).map(|()| buffer)
     }
 
-    /// Waits for all work so far, and returns part of an array.
-    pub(crate) fn read_range<T: Pod>(&self, buffer: &Buffer<T>, range: std::ops::Range<usize>) -> Result<Vec<T>> {
-        let mut values = vec![T::zeroed(); range.len()];
-        self.read_into(buffer, range.start, &mut values).map(|()| values)
+    fn fill(&self, storage: &Storage, fours: usize, word: u32) -> Result<()> {
+        self.run(FILL, Fill { word }, &[storage], Work::each(fours, 16))
     }
 
-    /// Waits for all work so far, and copies part of an array.
-    pub(crate) fn read_into<T: Pod>(&self, buffer: &Buffer<T>, first: usize, values: &mut [T]) -> Result<()> {
-        self.read_bytes(&buffer.inner, (first * size_of::<T>()) as u64, bytemuck::cast_slice_mut(values))
+    /// A copy of an array, made on the device.
+    pub(crate) fn copy<T: Pod>(&self, source: &Buffer<T>) -> Result<Buffer<T>> {
+        let copy = self.scratch(source.len)?;
+        self.run(COPY, (), &[source, &copy], Work::each(source.fours(), 32)).map(|()| copy)
     }
 
-    /// Waits for all work so far, and returns an array.
-    pub(crate) fn read<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
-        self.read_range(buffer, 0..buffer.len)
+    /// A buffer from the pool, or else a new one.
+    pub(super) fn allocate(&self, size: u64, usage: BufferUsages) -> Result<wgpu::Buffer> {
+        if let Some(buffer) = self.pool.take(size, usage) {
+            return Ok(buffer);
+        }
+        if let Some(buffer) = self.try_create(size, usage)? {
+            return Ok(buffer);
+        }
+        // Idle buffers, and dropped ones whose work is not done, may be all that stands in the way.
+        self.pool.clear();
+        self.wait_for_all()?;
+        self.try_create(size, usage)?.ok_or_else(|| {
+            let advice = "close other programs that use it, or use --backend cpu";
+            Error::OutOfMemory(format!("the GPU has no room for another {} MiB; {advice}", size.div_ceil(1 << 20)))
+        })
+    }
+
+    /// A buffer, unless memory has run out. That is caught here, since any other error ends the device's use.
+    fn try_create(&self, size: u64, usage: BufferUsages) -> Result<Option<wgpu::Buffer>> {
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let buffer = create(&self.device, size, usage);
+        let has_room = pollster::block_on(scope.pop()).is_none() && self.faults.has_room_for(size);
+        lock(&self.counters).buffers += 1;
+        self.healthy().map(|()| has_room.then_some(buffer))
+    }
+}
+
+pub(super) fn create(device: &wgpu::Device, size: u64, usage: BufferUsages) -> wgpu::Buffer {
+    device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+}
+
+impl Storage {
+    /// Wraps a buffer that lives as long as its device.
+    pub(super) fn lasting(inner: wgpu::Buffer) -> Self {
+        Self { inner, pool: Arc::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_oversized_buffer_is_refused_with_both_sizes() {
+        let gpu = Gpu::open_at_default_limits(&Gpu::first_adapter().unwrap()).unwrap();
+        let message = gpu.scratch::<u32>(1 << 26).unwrap_err().to_string();
+        assert!(message.contains("256 MiB") && message.contains("128 MiB"), "{message}");
     }
 }

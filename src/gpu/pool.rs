@@ -1,35 +1,58 @@
 //! Buffers that are used again, which spares the driver allocating and clearing them for each call.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::VecDeque;
+use std::sync::Mutex;
 
-/// Beyond this, the buffers that have waited longest are freed.
-const MOST_BYTES: u64 = 1 << 30;
+use super::device::lock;
+
+/// Beyond these, the buffers that have waited longest are freed.
+const MAX_BYTES: u64 = 2 << 30;
+const MAX_BUFFERS: usize = 1024;
 
 #[derive(Debug, Default)]
-pub(super) struct Pool(Mutex<Vec<wgpu::Buffer>>);
+pub(super) struct Pool(Mutex<Idle>);
+
+#[derive(Debug, Default)]
+struct Idle {
+    buffers: VecDeque<wgpu::Buffer>,
+    bytes: u64,
+    has_freed: bool,
+}
+
+/// The size to make a buffer, so that it suits later requests too: at most a quarter more than is needed.
+pub(super) fn size_class(bytes: u64) -> u64 {
+    bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(256))
+}
 
 impl Pool {
-    fn idle(&self) -> MutexGuard<'_, Vec<wgpu::Buffer>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// A buffer of at least this size and not much more. Kernels run in order, so its last user need not have finished.
-    pub fn take(&self, size: u64) -> Option<wgpu::Buffer> {
-        let mut idle = self.idle();
-        let index = idle.iter().rposition(|buffer| (size..=size + size / 4).contains(&buffer.size()))?;
-        Some(idle.remove(index))
-    }
-
-    pub fn clear(&self) {
-        self.idle().clear();
+    /// An idle buffer of this size or up to twice as much. Kernels run in order, so its last user need not have ended.
+    pub fn take(&self, size: u64, usage: wgpu::BufferUsages) -> Option<wgpu::Buffer> {
+        let mut idle = lock(&self.0);
+        let fitting = idle.buffers.iter().enumerate().rev();
+        let fitting =
+            fitting.filter(|(_, buffer)| buffer.usage() == usage && (size..=2 * size).contains(&buffer.size()));
+        let (index, _) = fitting.min_by_key(|(_, buffer)| buffer.size())?;
+        let buffer = idle.buffers.remove(index)?;
+        idle.bytes -= buffer.size();
+        Some(buffer)
     }
 
     pub fn give_back(&self, buffer: wgpu::Buffer) {
-        const MOST_BUFFERS: usize = 256;
-        let mut idle = self.idle();
-        idle.push(buffer);
-        while idle.len() > MOST_BUFFERS || idle.iter().map(wgpu::Buffer::size).sum::<u64>() > MOST_BYTES {
-            idle.remove(0);
+        let mut idle = lock(&self.0);
+        idle.bytes += buffer.size();
+        idle.buffers.push_back(buffer);
+        while idle.buffers.len() > MAX_BUFFERS || idle.bytes > MAX_BYTES {
+            idle.bytes -= idle.buffers.pop_front().map_or(0, |oldest| oldest.size());
+            idle.has_freed = true;
         }
+    }
+
+    pub fn clear(&self) {
+        *lock(&self.0) = Idle { has_freed: true, ..Idle::default() };
+    }
+
+    /// Whether it has let go of a buffer since it was last asked. Bind groups would keep that buffer alive.
+    pub fn has_freed(&self) -> bool {
+        std::mem::take(&mut lock(&self.0).has_freed)
     }
 }

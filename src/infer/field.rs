@@ -1,9 +1,9 @@
 //! A scored canvas with its truth: all that inference sees.
 
+use super::contrasts_of;
 use crate::Result;
-use crate::backend::{Backend, Shape, Tally, Truth, Window};
+use crate::backend::{Backend, Canvas, Effort, Pairwise, Shape, Tally, Truth};
 use crate::data::{Mask, Rect, VOID};
-use crate::model::{Net, Pairwise};
 
 /// Stacks windows of masks into a canvas, padded with void. Returns its shape, its labels and each window's top row.
 pub fn stack(windows: &[(&Mask, Rect)]) -> (Shape, Vec<u8>, Vec<usize>) {
@@ -35,22 +35,22 @@ pub struct Field<B: Backend> {
 }
 
 impl<B: Backend> Field<B> {
-    /// Scores the windows that make up a canvas. Void pixels are cut loose, so that they sway nothing.
+    /// Joins a canvas's scores to its edges. Void pixels are cut loose, so that they sway nothing.
     pub fn new(
         backend: &B,
-        net: &Net,
+        canvas: &Canvas<'_, B>,
+        scores: B::Floats,
         pairwise: Pairwise,
-        windows: &[Window<'_, B>],
-        shape: Shape,
         truth: &[u8],
     ) -> Result<Self> {
         let truth = Truth::new(backend, truth)?;
-        let (mut scores, mut contrasts) = (backend.zeros(shape.pixels())?, backend.zeros(2 * shape.pixels())?);
-        for &window in windows {
-            backend.score_window(net, window, shape.width, &mut scores)?;
-            backend.contrast(window, shape.width, Some(&truth), &mut contrasts)?;
-        }
-        Ok(Self { shape, scores, contrasts, pairwise, truth })
+        Ok(Self {
+            shape: canvas.shape,
+            scores,
+            contrasts: contrasts_of(backend, canvas, Some(&truth))?,
+            pairwise,
+            truth,
+        })
     }
 
     /// The edges, ready to be cut.
@@ -60,7 +60,8 @@ impl<B: Backend> Field<B> {
 
     /// The labelling that scores best, on the host.
     pub(crate) fn best_labels(&self, backend: &B) -> Result<Vec<u8>> {
-        backend.download_labels(&backend.cut(&mut self.grid(backend)?, &self.scores)?.labels)
+        backend
+            .cut_and_read(&mut self.grid(backend)?, &self.scores, Effort::Normal, |labels| backend.fetch_labels(labels))
     }
 
     /// Compares a labelling with the truth.
@@ -79,8 +80,22 @@ pub struct Violation<B: Backend> {
     pub hinge: f64,
 }
 
+/// Scores that hold a loss's messages, so that their best labelling is a good rival.
+pub struct Augmented<B: Backend> {
+    /// The unary scores plus the messages.
+    pub scores: B::Floats,
+    /// The loss of a labelling with so many false negatives and false positives.
+    pub loss: Box<dyn Fn([f64; 2]) -> f64 + Send>,
+}
+
 /// A loss `Δ`, as the margin by which the truth should outscore each other labelling.
 pub trait Margin<B: Backend> {
     /// Loss-augmented inference: searches for the labelling that maximises `f + Δ`.
     fn most_violating(&self, backend: &B, field: &Field<B>) -> Result<Violation<B>>;
+
+    /// The scores under which one cut stands in for that search in a step of training, which then reads nothing back
+    /// from the backend. Only a loss that depends on nothing but the two counts of errors can have them.
+    fn augment(&self, _backend: &B, _scores: &B::Floats, _truth: &Truth<B>) -> Result<Option<Augmented<B>>> {
+        Ok(None)
+    }
 }

@@ -1,8 +1,8 @@
 //! The Hamming loss, which folds into the unary scores.
 
-use super::{Field, Margin, Violation};
+use super::{Augmented, Field, Margin, Violation};
 use crate::Result;
-use crate::backend::{Backend, Tilt};
+use crate::backend::{Backend, Tilt, Truth};
 
 /// A fixed margin for each wrong pixel.
 #[derive(Clone, Copy, Debug)]
@@ -18,12 +18,24 @@ impl Default for Hamming {
     }
 }
 
+impl Hamming {
+    fn augmented<B: Backend>(self, backend: &B, scores: &B::Floats, truth: &Truth<B>) -> Result<Augmented<B>> {
+        Ok(Augmented {
+            scores: backend.tilt(scores, truth, Tilt::rewarding([self.margin; 2]))?,
+            loss: Box::new(move |[missed, spurious]| self.margin * (missed + spurious)),
+        })
+    }
+}
+
 impl<B: Backend> Margin<B> for Hamming {
     fn most_violating(&self, backend: &B, field: &Field<B>) -> Result<Violation<B>> {
-        let scores = backend.tilt(&field.scores, &field.truth, Tilt::rewarding([self.margin; 2]))?;
+        let Augmented { scores, loss } = self.augmented(backend, &field.scores, &field.truth)?;
         let labels = backend.cut(&mut field.grid(backend)?, &scores)?.labels;
         let tally = field.tally(backend, &labels)?;
-        let hinge = tally.preference(field.pairwise) + self.margin * (tally.missed + tally.spurious) as f64;
-        Ok(Violation { labels, tally, hinge })
+        Ok(Violation { labels, tally, hinge: tally.preference(field.pairwise) + loss(tally.errors()) })
+    }
+
+    fn augment(&self, backend: &B, scores: &B::Floats, truth: &Truth<B>) -> Result<Option<Augmented<B>>> {
+        self.augmented(backend, scores, truth).map(Some)
     }
 }

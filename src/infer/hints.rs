@@ -5,8 +5,9 @@
 use ndarray::{Array2, Array3, Axis, s};
 use rayon::prelude::*;
 
-use crate::data::{Image, Pyramid, Rect, Source};
+use crate::data::{Image, Pyramid, Rect};
 use crate::model::{Exposure, HINTS};
+use crate::profile;
 
 /// The planes are on the first level of the pyramid at which a patch has at most this many cells a side.
 pub(crate) const MOST_CELLS: usize = 8;
@@ -105,6 +106,7 @@ impl Patches {
 pub(crate) fn with_hints(pyramid: Pyramid, scores: &Image, exposure: Exposure) -> Pyramid {
     /// Cells are worked on in squares, so that the filters' sums stay small.
     const SIDE: usize = 384;
+    let _stage = profile::stage("hints");
     let (frame, grid) = (pyramid.frame(), scores.frame());
     let pitch = |level: u32| (frame.at_level(level).area() as f64 / grid.area() as f64).sqrt();
     let level = (0..).find(|&level| pitch(level) <= MOST_CELLS as f64).expect("levels shrink");

@@ -2,7 +2,7 @@
 
 use super::{Field, Violation};
 use crate::Result;
-use crate::backend::Backend;
+use crate::backend::{Backend, Effort};
 
 pub struct HostField<'a, B: Backend> {
     backend: &'a B,
@@ -16,15 +16,10 @@ pub struct HostField<'a, B: Backend> {
 impl<'a, B: Backend> HostField<'a, B> {
     pub fn new(backend: &'a B, field: &'a Field<B>) -> Result<Self> {
         let (pixels, pairwise) = (field.shape.pixels(), field.pairwise);
-        let mut weights = backend.download(&field.contrasts, 2 * pixels)?;
+        let arrays = backend.fetch(&field.contrasts, 2 * pixels)?.zip(backend.fetch(&field.scores, pixels)?);
+        let (mut weights, scores) = arrays.wait()?;
         weights.iter_mut().for_each(|edge| *edge = pairwise.edge_weight(*edge));
-        Ok(Self {
-            backend,
-            field,
-            grid: field.grid(backend)?,
-            scores: backend.download(&field.scores, pixels)?,
-            weights,
-        })
+        Ok(Self { backend, field, grid: field.grid(backend)?, scores, weights })
     }
 
     /// A score that outweighs all edges of a pixel.
@@ -34,7 +29,10 @@ impl<'a, B: Backend> HostField<'a, B> {
 
     /// The best labelling under other scores.
     pub fn cut(&mut self, scores: &[f32]) -> Result<Vec<u8>> {
-        self.backend.download_labels(&self.backend.cut(&mut self.grid, &self.backend.upload(scores)?)?.labels)
+        let backend = self.backend;
+        backend.cut_and_read(&mut self.grid, &backend.upload(scores)?, Effort::Normal, |labels| {
+            backend.fetch_labels(labels)
+        })
     }
 
     /// The pixels beside one, with the weights of their edges. Those across a border have a weight of 0.

@@ -1,5 +1,6 @@
 //! Prediction, and the search for the labelling that most violates the margin under each loss.
 
+mod batch;
 mod cells;
 mod count;
 mod decomposition;
@@ -17,15 +18,17 @@ mod monotone;
 mod pascal;
 mod patches;
 mod paths;
+mod potentials;
 mod predict;
 pub mod reference;
 mod rewards;
 mod tiled_cut;
 mod zero_one;
 
+pub use batch::Outputs;
 pub use count::Count;
 pub use decomposition::JointLabels;
-pub use field::{Field, Margin, Violation, stack};
+pub use field::{Augmented, Field, Margin, Violation, stack};
 pub use fullness::Fullness;
 pub use hamming::Hamming;
 pub(crate) use hints::{MOST_CELLS, with_hints};
@@ -35,6 +38,7 @@ pub use messages::{cardinality_messages, check_potential, pascal_labels, pascal_
 pub use pascal::Pascal;
 pub(crate) use patches::patches_of;
 pub use paths::{Paths, UNKNOWN};
-pub(crate) use predict::field_with;
-pub use predict::{Prediction, Predictor, field_of, predict, predict_in_tiles};
+pub(crate) use potentials::field_with;
+pub use potentials::{contrasts_of, field_of};
+pub use predict::{Prediction, Predictor, predict, predict_in_tiles};
 pub use zero_one::ZeroOne;

@@ -1,12 +1,13 @@
 //! Loss-augmented inference under the PASCAL loss.
 //!
 //! The factor's messages start the search. They are nearly two constants, a reward for each false negative and one for
-//! each false positive, so later rounds send just those, as [`Search`] chooses them.
+//! each false positive, so later rounds send just those, as [`Search`] chooses them. A step of training takes the
+//! first cut alone, which trains as well.
 
 use super::rewards::Search;
-use super::{Field, Margin, Violation};
+use super::{Augmented, Field, Margin, Violation};
 use crate::Result;
-use crate::backend::{Backend, Tilt};
+use crate::backend::{Backend, Tilt, Truth};
 use crate::factor::pascal::Sides;
 
 /// A margin of `margin · P · (1 − IoU)`, for `P` true foreground pixels.
@@ -20,6 +21,14 @@ impl Pascal {
     /// What `1 − IoU` is multiplied by.
     pub fn scale(&self, sides: Sides) -> f64 {
         self.margin * sides.foreground.max(1) as f64
+    }
+
+    fn augmented<B: Backend>(self, backend: &B, scores: &B::Floats, truth: &Truth<B>) -> Result<Augmented<B>> {
+        let (sides, scale) = (truth.sides(), self.scale(truth.sides()));
+        Ok(Augmented {
+            scores: backend.add(scores, &backend.pascal(scores, truth, scale as f32)?)?,
+            loss: Box::new(move |[missed, spurious]| scale * sides.loss(missed, spurious)),
+        })
     }
 }
 
@@ -44,9 +53,9 @@ impl<B: Backend> Margin<B> for Pascal {
         if field.pairwise.strength() == 0.0 {
             return judge(backend.pascal_labels(&field.scores, &field.truth, scale as f32)?);
         }
-        let messages = backend.pascal(&field.scores, &field.truth, scale as f32)?;
+        let first = self.augmented(backend, &field.scores, &field.truth)?.scores;
         let mut grid = field.grid(backend)?;
-        let mut best = judge(backend.cut(&mut grid, &backend.add(&field.scores, &messages)?)?.labels)?;
+        let mut best = judge(backend.cut(&mut grid, &first)?.labels)?;
 
         let mut search = Search::new(sides, scale, best.tally.errors());
         while let Some(rewards) = search.next(best.hinge) {
@@ -58,5 +67,9 @@ impl<B: Backend> Margin<B> for Pascal {
             }
         }
         Ok(best)
+    }
+
+    fn augment(&self, backend: &B, scores: &B::Floats, truth: &Truth<B>) -> Result<Option<Augmented<B>>> {
+        self.augmented(backend, scores, truth).map(Some)
     }
 }

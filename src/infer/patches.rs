@@ -2,12 +2,13 @@
 
 use image::{Rgb32FImage, imageops};
 
-use crate::Result;
-use crate::backend::{Backend, Encoder};
+use crate::backend::Backend;
 use crate::data::{Image, Rect};
 use crate::model::Exposure;
 use crate::model::backbone::PATCH;
 use crate::parallel::stream;
+use crate::unary::Encoder;
+use crate::{Result, profile};
 
 /// About the patches in a view of the whole. The time of a pass grows faster than their number.
 const OVERVIEW: f64 = 2000.0;
@@ -42,6 +43,7 @@ fn encode<B: Backend>(
     exposure: Exposure,
     patches: Rect,
 ) -> Result<Image> {
+    let _stage = profile::stage("resizing for the backbone");
     let size = Rect::whole(PATCH * patches.width, PATCH * patches.height);
     // A triangle filter shrinks well, but would enlarge with a blur that photographs do not have.
     let shown = exposure.apply(&image.resized(image.frame().within(size)));

@@ -1,22 +1,24 @@
-//! Segmenting one image, tile by tile.
+//! Segmenting images: whole on the backend if they fit there, and else tile by tile.
 
 use ndarray::Array2;
 
+use super::potentials::{Tiles, contrasts_of, contrasts_within, in_shrinking_tiles, scores_within};
 use super::tiled_cut::tiled_cut;
-use super::{Field, patches_of, with_hints};
-use crate::backend::{Backend, Encoder, Features, Shape, Truth, Window};
-use crate::data::{Image, Mask, Pyramid, Rect, Source};
+use super::{patches_of, with_hints};
+use crate::backend::{Backend, Effort};
+use crate::data::{Image, Mask, Pyramid, Rect};
 use crate::error::ensure;
-use crate::model::{Bank, Model, Pairwise, Probe};
-use crate::parallel::stream;
-use crate::{Error, Result};
+use crate::model::{Model, Probe};
+use crate::unary::{Encoder, Mlp, Unary};
+use crate::{Error, Pending, Result, profile};
 
 /// About this share of the time goes to a backbone, if there is one, and this share of the rest goes by before the cut.
-const ENCODING_SHARE: f64 = 0.75;
+pub(super) const ENCODING_SHARE: f64 = 0.75;
 const SCORING_SHARE: f64 = 0.85;
 
-/// Tiles are not made smaller than this to save memory.
-const LEAST_SIDE: usize = 32;
+/// A large image is scored in blocks of this many tiles a side, which are worked on together, but of no more pixels.
+const BLOCK_TILES: usize = 8;
+const MAX_BLOCK_SIDE: usize = 2048;
 
 /// A model's answer for one image.
 #[derive(Clone, Debug)]
@@ -59,9 +61,52 @@ pub fn predict_in_tiles<B: Backend>(
 
 /// A model that is ready to segment many images. Its backbone, if it has one, is fetched and uploaded only once.
 pub struct Predictor<'a, B: Backend> {
-    backend: &'a B,
+    pub(super) backend: &'a B,
     model: &'a Model,
+    unary: Mlp<B>,
     pretrained: Option<(&'a Probe, Encoder<B>)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    /// The side of the tiles, if not the one that suits the backend.
+    pub side: Option<usize>,
+    pub wants_scores: bool,
+}
+
+/// A model's answer at its own scale.
+pub(super) struct Segmented {
+    frame: Rect,
+    labels: Vec<u8>,
+    scores: Option<Vec<f32>>,
+    gap: f64,
+}
+
+impl Segmented {
+    /// The answer at the size of the image.
+    pub fn into_prediction(self, full: Rect) -> Prediction {
+        let Self { frame, mut labels, mut scores, gap } = self;
+        if frame != full {
+            let enlarged = |values: Vec<f32>| Image::from_values(frame.width, 1, values).resized(full).into_values();
+            let shares = enlarged(labels.into_iter().map(f32::from).collect());
+            labels = shares.into_iter().map(|share| u8::from(share > 0.5)).collect();
+            scores = scores.map(enlarged);
+        }
+        let as_array = |scores| Array2::from_shape_vec((full.height, full.width), scores).expect("a score a pixel");
+        Prediction {
+            mask: Mask::from_labels(full.width, labels),
+            scores: scores.map(as_array).unwrap_or_default(),
+            energy_gap: gap,
+        }
+    }
+}
+
+/// The values of some rectangles of a canvas. One that is the whole canvas takes them without a copy.
+fn split<T: Copy>(values: Vec<T>, stride: usize, places: &[Rect]) -> Vec<Vec<T>> {
+    if let [_] = places {
+        return vec![values];
+    }
+    places.iter().map(|place| place.of(&values, stride).collect::<Vec<_>>().concat()).collect()
 }
 
 impl<'a, B: Backend> Predictor<'a, B> {
@@ -72,12 +117,17 @@ impl<'a, B: Backend> Predictor<'a, B> {
             probe.check(&backbone)?;
             Ok((probe, Encoder::new(backend, &backbone)?))
         };
-        Ok(Self { backend, model, pretrained: model.bank().probe().map(ready).transpose()? })
+        let pretrained = model.bank().probe().map(ready).transpose()?;
+        Ok(Self { backend, model, unary: Mlp::new(backend, model)?, pretrained })
+    }
+
+    pub(super) fn has_backbone(&self) -> bool {
+        self.pretrained.is_some()
     }
 
     /// All that the model's features are computed from: the image at its scale, and its backbone's hints.
     pub fn pyramid(&self, image: &Image, progress: &dyn Fn(f64)) -> Result<Pyramid> {
-        self.model.bank().input().check_channels(image.channels())?;
+        self.model.bank().input().scaling.check_channels(image.channels())?;
         let image = &image.resized(self.model.scale().apply(image.frame()));
         let Some((probe, encoder)) = &self.pretrained else { return Ok(Pyramid::new(image)) };
         let scores = patches_of((self.backend, encoder), image, probe.exposure, &|all| probe.scores(all), progress)?;
@@ -86,100 +136,107 @@ impl<'a, B: Backend> Predictor<'a, B> {
 
     /// Segments an image, as [`predict_in_tiles`] does.
     pub fn predict(&self, image: &Image, side: Option<usize>, progress: &dyn Fn(f64)) -> Result<Prediction> {
-        let Self { backend, model, .. } = *self;
-        let side = side.unwrap_or_else(|| model.bank().tile_side(backend.arena_floats()));
-        ensure!(side >= 8, "a tile must have at least 8 pixels a side, but has {side}");
-        let encoding = if self.pretrained.is_some() { ENCODING_SHARE } else { 0.0 };
+        ensure!(
+            side.is_none_or(|side| side >= 8),
+            "a tile must have at least 8 pixels a side, but has {}",
+            side.unwrap_or(0)
+        );
+        let encoding = if self.has_backbone() { ENCODING_SHARE } else { 0.0 };
         let pyramid = self.pyramid(image, &|done| progress(encoding * done))?;
-        let (full, frame) = (image.frame(), pyramid.frame());
-        let side = side.min(frame.width.max(frame.height).max(8));
-        let scoring = |done: f64| progress(encoding + (1.0 - encoding) * SCORING_SHARE * done);
-        let mut scores = in_shrinking_tiles(side, |side| score_tiles(backend, model, &pyramid, side, &scoring))?;
-        let grid = |rect: Rect| {
-            let shape = Shape { width: rect.width, height: rect.height };
-            backend.grid(shape, &contrasts(backend, model.bank(), &pyramid, rect)?, model.pairwise())
+        let rest = |done: f64| progress(encoding + (1.0 - encoding) * done);
+        let segmented = self.segment(&[&pyramid], Request { side, wants_scores: true }, &rest).remove(0)?;
+        Ok(segmented.into_prediction(image.frame()))
+    }
+
+    /// A result for each image, up to the first that the GPU fails on.
+    pub(super) fn segment(
+        &self,
+        pyramids: &[&Pyramid],
+        request: Request,
+        progress: &dyn Fn(f64),
+    ) -> Vec<Result<Segmented>> {
+        let _stage = profile::stage("segmenting");
+        let side = request.side.unwrap_or_else(|| self.model.bank().tile_side(self.backend.arena_floats()));
+        let most = request.side.map_or(self.backend.cut_pixels(), |side| side.saturating_mul(side).saturating_mul(4));
+        if !pyramids.is_empty() && pyramids.iter().all(|pyramid| pyramid.frame().area() <= most) {
+            match self.segment_whole(pyramids, side, request.wants_scores) {
+                Ok(all) => {
+                    progress(1.0);
+                    return all.into_iter().map(Ok).collect();
+                }
+                Err(Error::OutOfMemory(_)) => {}
+                Err(error) => return vec![Err(error)],
+            }
+        }
+        let mut results = Vec::new();
+        for (index, pyramid) in pyramids.iter().enumerate() {
+            let advance = |done: f64| progress((index as f64 + done) / pyramids.len() as f64);
+            results.push(self.segment_in_tiles(pyramid, side, request.wants_scores, &advance));
+            if let Some(Err(Error::Gpu(_))) = results.last() {
+                break;
+            }
+        }
+        results
+    }
+
+    /// Scores and cuts images as one canvas, which stays on the backend.
+    fn segment_whole(&self, pyramids: &[&Pyramid], side: usize, wants_scores: bool) -> Result<Vec<Segmented>> {
+        let backend = self.backend;
+        let pieces: Vec<_> = pyramids.iter().map(|&pyramid| (pyramid, pyramid.frame())).collect();
+        let tiles = Tiles::new(backend, &pieces, side, |view, tile| self.unary.features(view, tile))?;
+        let (canvas, shape) = (tiles.canvas(), tiles.shape);
+        let (scores, _) = self.unary.forward(backend, &canvas)?;
+        let fetched = wants_scores.then(|| backend.fetch(&scores, shape.pixels())).transpose()?;
+        let mut grid = backend.grid(shape, &contrasts_of(backend, &canvas, None)?, self.model.pairwise())?;
+        let labels = backend.cut_and_read(&mut grid, &scores, Effort::Close, |labels| backend.fetch_labels(labels))?;
+
+        let places: Vec<Rect> = tiles.pieces.iter().map(|&(frame, top)| Rect { y: top, ..frame }).collect();
+        let scores = fetched.map(Pending::wait).transpose()?.map(|scores| split(scores, shape.width, &places));
+        let mut scores = scores.into_iter().flatten();
+        let of_image = |(place, labels): (&Rect, Vec<u8>)| Segmented {
+            frame: Rect::whole(place.width, place.height),
+            labels,
+            scores: scores.next(),
+            gap: backend.gap(&grid, place.rows()),
         };
-        let cut =
-            in_shrinking_tiles(side, |side| tiled_cut(backend, frame, &scores, model.pairwise(), &grid, 2 * side))?;
-        let mut labels = cut.labels;
-        if frame != full {
-            let enlarged = |values: Vec<f32>| Image::from_values(frame.width, 1, values).resized(full).into_values();
-            let shares = enlarged(labels.into_iter().map(f32::from).collect());
-            labels = shares.into_iter().map(|share| u8::from(share > 0.5)).collect();
-            scores = enlarged(scores);
-        }
-        Ok(Prediction {
-            mask: Mask::from_labels(full.width, labels),
-            scores: Array2::from_shape_vec((full.height, full.width), scores).expect("a score a pixel"),
-            energy_gap: cut.gap,
-        })
+        Ok(places.iter().zip(split(labels, shape.width, &places)).map(of_image).collect())
     }
-}
 
-/// Does some work again in smaller tiles each time that it runs out of memory.
-fn in_shrinking_tiles<T>(mut side: usize, work: impl Fn(usize) -> Result<T>) -> Result<T> {
-    loop {
-        match work(side) {
-            Err(Error::OutOfMemory(_)) if side > LEAST_SIDE => side = side.next_power_of_two() / 2,
-            result => return result,
-        }
+    /// Holds an image's scores on the host, and gives the backend a few tiles at a time.
+    fn segment_in_tiles(
+        &self,
+        pyramid: &Pyramid,
+        side: usize,
+        wants_scores: bool,
+        progress: &dyn Fn(f64),
+    ) -> Result<Segmented> {
+        let (backend, frame, pairwise) = (self.backend, pyramid.frame(), self.model.pairwise());
+        let side = side.min(frame.width.max(frame.height).max(8));
+        let scores = in_shrinking_tiles(side, |side| {
+            self.scores_on_host(pyramid, side, &|done| progress(SCORING_SHARE * done))
+        })?;
+        let cut = in_shrinking_tiles(side, |side| {
+            let grid = |rect: Rect| {
+                backend.grid(
+                    rect.into(),
+                    &contrasts_within(backend, self.model.bank(), pyramid, rect, 3 * side)?,
+                    pairwise,
+                )
+            };
+            tiled_cut(backend, frame, &scores, pairwise, &grid, 2 * side)
+        })?;
+        Ok(Segmented { frame, labels: cut.labels, scores: wants_scores.then_some(scores), gap: cut.gap })
     }
-}
 
-/// The unary scores of a whole image.
-fn score_tiles<B: Backend>(
-    backend: &B,
-    model: &Model,
-    pyramid: &Pyramid,
-    side: usize,
-    progress: &dyn Fn(f64),
-) -> Result<Vec<f32>> {
-    let (frame, net) = (pyramid.frame(), model.scorer());
-    let score = |&rect: &Rect| {
-        let (features, mut scores) =
-            (Features::of_tile(backend, model.bank(), pyramid, rect)?, backend.zeros(rect.area())?);
-        backend.score_window(&net, Window { features: &features, rect, top: 0 }, rect.width, &mut scores)?;
-        backend.download(&scores, rect.area())
-    };
-    let mut scores = vec![0.0; frame.area()];
-    stream(&frame.tiles(side).collect::<Vec<_>>(), score, |rect, tile| {
-        rect.of_mut(&mut scores, frame.width)
-            .zip(tile.chunks(rect.width))
-            .for_each(|(row, tile)| row.copy_from_slice(tile));
-        progress((rect.y * frame.width + rect.height * rect.columns().end) as f64 / frame.area() as f64);
-        Ok(())
-    })?;
-    Ok(scores)
-}
-
-fn contrasts<B: Backend>(backend: &B, bank: &Bank, pyramid: &Pyramid, rect: Rect) -> Result<B::Floats> {
-    let (pixels, mut contrasts) =
-        (Features::pixels_only(backend, bank, pyramid, rect)?, backend.zeros(2 * rect.area())?);
-    backend.contrast(Window { features: &pixels, rect, top: 0 }, rect.width, None, &mut contrasts)?;
-    Ok(contrasts)
-}
-
-/// The potentials of a whole image at the model's scale, with an empty truth. Its features are never held all at once.
-pub fn field_of<B: Backend>(backend: &B, model: &Model, pyramid: &Pyramid) -> Result<Field<B>> {
-    let side = model.bank().tile_side(backend.arena_floats());
-    let scores = in_shrinking_tiles(side, |side| score_tiles(backend, model, pyramid, side, &|_| {}))?;
-    field_with(backend, model.bank(), pyramid, &scores, model.pairwise())
-}
-
-/// The same from scores that come from elsewhere.
-pub(crate) fn field_with<B: Backend>(
-    backend: &B,
-    bank: &Bank,
-    pyramid: &Pyramid,
-    scores: &[f32],
-    pairwise: Pairwise,
-) -> Result<Field<B>> {
-    let frame = pyramid.frame();
-    Ok(Field {
-        shape: Shape { width: frame.width, height: frame.height },
-        scores: backend.upload(scores)?,
-        contrasts: contrasts(backend, bank, pyramid, frame)?,
-        pairwise,
-        truth: Truth::new(backend, &vec![0; frame.area()])?,
-    })
+    fn scores_on_host(&self, pyramid: &Pyramid, side: usize, progress: &dyn Fn(f64)) -> Result<Vec<f32>> {
+        let (backend, frame) = (self.backend, pyramid.frame());
+        let mut scores = vec![0.0; frame.area()];
+        for block in frame.tiles(side * BLOCK_TILES.min(MAX_BLOCK_SIDE.div_ceil(side))) {
+            let found = backend.download(&scores_within(backend, &self.unary, pyramid, block, side)?, block.area())?;
+            let rows = block.of_mut(&mut scores, frame.width).zip(found.chunks(block.width));
+            rows.for_each(|(row, found)| row.copy_from_slice(found));
+            progress((block.y * frame.width + block.height * block.columns().end) as f64 / frame.area() as f64);
+        }
+        Ok(scores)
+    }
 }

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use crate::Result;
-use crate::backend::{Backend, Cut};
+use crate::backend::{Backend, Cut, Effort};
 use crate::data::{BACKGROUND, FOREGROUND, Rect};
 use crate::model::Pairwise;
 use crate::parallel::try_map;
@@ -86,8 +86,9 @@ impl<B: Backend> Tiled<'_, B> {
         let mut grid = (self.grid)(window)?;
         let mut cut = |rim_score: f32| -> Result<Cut<Vec<u8>>> {
             rim.iter().for_each(|&pixel| scores[pixel] = rim_score);
-            let cut = backend.cut_closely(&mut grid, &backend.upload(&scores)?)?;
-            Ok(Cut { labels: backend.download_labels(&cut.labels)?, gap: cut.gap })
+            let read = |labels: &B::Labels| backend.fetch_labels(labels);
+            let labels = backend.cut_and_read(&mut grid, &backend.upload(&scores)?, Effort::Close, read)?;
+            Ok(Cut { labels, gap: backend.gap(&grid, 0..window.height) })
         };
         let mut least = cut(-self.decisive)?;
         if !rim.is_empty() {

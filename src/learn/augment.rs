@@ -1,15 +1,12 @@
 //! Random variations of pieces of training examples.
 
-use std::sync::Arc;
-
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::Random;
 use super::latent::Latent;
 use super::store::Loaded;
-use super::warp::Warp;
-use crate::data::{Image, Mask, Rect, Source, VOID};
+use crate::data::{Mask, Rect, Tint, VOID, View, Warp};
 
 /// How far jitter goes each way: as logarithms of a factor,
 const ZOOM: f64 = 0.25;
@@ -34,10 +31,10 @@ pub struct Augmentation {
     pub turn: bool,
 }
 
-/// A piece of a varied image. Only the cells that are asked for are computed.
-pub struct View {
-    original: Arc<Loaded>,
-    change: Option<(Warp, Tint)>,
+/// A piece of a varied example.
+pub struct Variation {
+    /// The whole varied image.
+    pub view: View,
     /// Where the piece is.
     pub rect: Rect,
     /// The labels of the piece that may be trained on.
@@ -46,15 +43,9 @@ pub struct View {
     pub latent: Latent,
 }
 
-/// A change of colour.
-struct Tint {
-    gains: Vec<f32>,
-    saturation: f32,
-}
-
 impl Augmentation {
     /// Varies a piece of an example, with the labels in some rectangles made void.
-    pub fn apply(self, original: Arc<Loaded>, piece: Rect, hidden: &[Rect], rng: &mut Random) -> View {
+    pub fn apply(self, original: &Loaded, piece: Rect, hidden: &[Rect], rng: &mut Random) -> Variation {
         let (truth, warp) = (&original.mask, self.warp(original.mask.frame(), rng));
         let rect = if piece == truth.frame() { warp.frame() } else { warp.follow(piece) };
         let reach = warp.reach(0, rect);
@@ -73,8 +64,13 @@ impl Augmentation {
                 Latent::Boxes(parts.map(|part| part.relative_to(rect)).collect())
             }
         };
-        let change = (self != Self::default()).then(|| (warp, self.tint(original.pyramid.channels(), rng)));
-        View { original, change, rect, mask, latent }
+        let pyramid = original.pyramid.clone();
+        let view = if self == Self::default() {
+            pyramid.into()
+        } else {
+            View::varied(pyramid, warp, self.tint(original, rng))
+        };
+        Variation { view, rect, mask, latent }
     }
 
     fn warp(self, source: Rect, rng: &mut Random) -> Warp {
@@ -99,66 +95,11 @@ impl Augmentation {
         Warp::new(source, Rect::whole(frame[0], frame[1]), centre, axes)
     }
 
-    fn tint(self, channels: usize, rng: &mut Random) -> Tint {
+    fn tint(self, original: &Loaded, rng: &mut Random) -> Tint {
         let mut factor =
             |reach: f64| if self.jitter { (reach * rng.random_range(-1.0..1.0)).exp() as f32 } else { 1.0 };
         let brightness = factor(GAIN);
-        Tint { gains: (0..channels).map(|_| brightness * factor(TINT)).collect(), saturation: factor(SATURATION) }
-    }
-}
-
-impl Tint {
-    fn apply(&self, values: &mut [f32]) {
-        if let Ok(gains) = <[f32; 3]>::try_from(&self.gains[..]) {
-            for pixel in values.as_chunks_mut::<3>().0 {
-                let tinted = [0, 1, 2].map(|channel| pixel[channel] * gains[channel]);
-                let grey = (tinted[0] + tinted[1] + tinted[2]) / 3.0;
-                *pixel = tinted.map(|value| grey + (value - grey) * self.saturation);
-            }
-        } else {
-            values.iter_mut().zip(self.gains.iter().cycle()).for_each(|(value, gain)| *value *= gain);
-        }
-    }
-}
-
-impl Source for View {
-    fn frame(&self) -> Rect {
-        self.change.as_ref().map_or(self.original.pyramid.frame(), |(warp, _)| warp.frame())
-    }
-
-    fn channels(&self) -> usize {
-        self.original.pyramid.channels()
-    }
-
-    fn cells(&self, level: u32, rect: Rect) -> Vec<f32> {
-        let original = &self.original.pyramid;
-        let Some((warp, tint)) = &self.change else { return original.cells(level, rect) };
-        let mut values = if level == 0 {
-            warp.cells(|reach| original.cells(0, reach), 0, rect)
-        } else {
-            // Warped one level finer and then halved, so that interpolation adds little to the level's own blur.
-            let wider = rect.grown(1, self.frame().at_level(level));
-            let finer = wider.map(|span| 2 * span.start..2 * span.end).within(self.frame().at_level(level - 1));
-            let warped = warp.cells(|reach| original.cells(level - 1, reach), level - 1, finer);
-            let warped = Image::from_values(finer.width, self.channels(), warped);
-            warped.halved().window(rect.relative_to(wider))
-        };
-        let black = self.original.black;
-        values.iter_mut().filter(|_| black != 0.0).for_each(|value| *value -= black);
-        tint.apply(&mut values);
-        values.iter_mut().filter(|_| black != 0.0).for_each(|value| *value += black);
-        values
-    }
-
-    fn hint_level(&self) -> Option<u32> {
-        self.original.pyramid.hint_level()
-    }
-
-    fn hints(&self, rect: Rect) -> Vec<f32> {
-        let original = |rect: Rect| self.original.pyramid.hints(rect);
-        match (&self.change, self.hint_level()) {
-            (Some((warp, _)), Some(level)) => warp.cells(original, level, rect),
-            _ => original(rect),
-        }
+        let gains = (0..original.pyramid.channels()).map(|_| brightness * factor(TINT)).collect();
+        Tint { gains, saturation: factor(SATURATION), black: original.black }
     }
 }

@@ -2,16 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::augment::View;
+use super::Loss;
+use super::augment::Variation;
 use super::latent::Latent;
-use super::{Loss, Subgradient, subgradient};
 use crate::Result;
-use crate::backend::{Backend, Features, Shape, Window};
+use crate::backend::{Backend, Canvas, Features};
 use crate::data::{FOREGROUND, Mask, Rect, VOID};
 use crate::infer::{Fullness, Hamming, Lbc, Margin, Pascal, ZeroOne, stack};
-use crate::model::{Bank, Model, Net, Pairwise};
+use crate::model::{Bank, Model};
 
-/// A view whose features are at hand.
+/// A varied piece whose features are at hand.
 pub struct Resident<B: Backend> {
     features: Features<B>,
     /// Where the mask lies in its image.
@@ -22,9 +22,19 @@ pub struct Resident<B: Backend> {
 }
 
 impl<B: Backend> Resident<B> {
-    pub fn new(backend: &B, bank: &Bank, view: View) -> Result<Self> {
-        let (features, foreground) = (Features::of_tile(backend, bank, &view, view.rect)?, view.mask.count(FOREGROUND));
-        Ok(Self { features, rect: view.rect, foreground, mask: view.mask, latent: view.latent })
+    /// Computes the features of some pieces together.
+    pub fn all(backend: &B, bank: &Bank, pieces: Vec<Variation>) -> Result<Vec<Self>> {
+        let mut features =
+            pieces.iter().map(|piece| bank.features(&piece.view, piece.rect)).collect::<Result<Vec<_>>>()?;
+        backend.keep(&mut features)?;
+        let resident = |(features, Variation { rect, mask, latent, .. })| Self {
+            features,
+            rect,
+            foreground: Mask::count(&mask, FOREGROUND),
+            mask,
+            latent,
+        };
+        Ok(features.into_iter().zip(pieces).map(resident).collect())
     }
 }
 
@@ -43,11 +53,10 @@ impl Weak {
 }
 
 pub struct Batch<'a, B: Backend> {
-    windows: Vec<Window<'a, B>>,
-    pub shape: Shape,
+    pub canvas: Canvas<'a, B>,
     /// The positive example.
-    truth: Vec<u8>,
-    margin: Box<dyn Margin<B> + Send + Sync>,
+    pub truth: Vec<u8>,
+    pub margin: Box<dyn Margin<B> + Send + Sync>,
 }
 
 impl<'a, B: Backend> Batch<'a, B> {
@@ -83,14 +92,9 @@ impl<'a, B: Backend> Batch<'a, B> {
             // Full boxes are masks. The log loss takes no hinge steps, and no example is left with `Auto`.
             Some(Loss::Hamming | Loss::Fullness | Loss::Log | Loss::Auto) => Box::new(Hamming::default()),
         };
-        let windows = crops.iter().zip(tops).map(|(&(resident, rect), top)| {
-            let rect = Rect { x: resident.rect.x + rect.x, y: resident.rect.y + rect.y, ..rect };
-            Window { features: &resident.features, rect, top }
+        let pieces = crops.iter().map(|&(resident, rect)| {
+            (&resident.features, Rect { x: resident.rect.x + rect.x, y: resident.rect.y + rect.y, ..rect })
         });
-        Self { windows: windows.collect(), shape, truth, margin }
-    }
-
-    pub fn subgradient(&self, backend: &B, weights: (&Net, Pairwise)) -> Result<Subgradient> {
-        subgradient(backend, weights, &*self.margin, &self.windows, self.shape, &self.truth)
+        Self { canvas: Canvas::stack(pieces), truth, margin }
     }
 }

@@ -3,11 +3,11 @@
 use ndarray::{Array1, Array2};
 
 use super::Random;
-use super::augment::{Augmentation, View};
+use super::augment::{Augmentation, Variation};
 use super::sampler::Sampler;
 use super::store::Piece;
 use crate::Result;
-use crate::data::{Source, VOID};
+use crate::data::VOID;
 use crate::model::{Input, LUMINANCE};
 use crate::parallel::try_map;
 
@@ -23,13 +23,12 @@ const DEMAND: f64 = 1.15;
 const LEAST_EXPLAINED: f64 = 0.05;
 
 /// Sums of products of five numbers for each pair: the differences in red, green, blue and label, and 1.
-fn products(view: &View, input: &Input) -> Result<Array2<f64>> {
-    let cells = view.rect.at_level(1);
+fn products(Variation { view, rect, mask, .. }: &Variation, input: &Input) -> Array2<f64> {
+    let cells = rect.at_level(1);
     let mut planes = vec![0.0; input.channels() * cells.area()];
-    input.write_planes(&view.cells(1, cells), view.channels(), &mut planes)?;
+    input.scaling.write_planes(&view.cells(1, cells), view.channels(), &mut planes);
     let at = |x: usize, y: usize| {
-        let label =
-            view.mask.labels()[(2 * y).min(view.rect.height - 1) * view.rect.width + (2 * x).min(view.rect.width - 1)];
+        let label = mask.labels()[(2 * y).min(rect.height - 1) * rect.width + (2 * x).min(rect.width - 1)];
         let colour = |channel: usize| planes[channel.min(input.channels() - 1) * cells.area() + y * cells.width + x];
         (label != VOID && x < cells.width && y < cells.height)
             .then(|| [colour(0), colour(1), colour(2), f32::from(label)])
@@ -43,7 +42,7 @@ fn products(view: &View, input: &Input) -> Result<Array2<f64>> {
             (0..5).for_each(|row| (0..5).for_each(|column| sums[row][column] += step[row] * step[column]));
         }
     }
-    Ok(ndarray::arr2(&sums))
+    ndarray::arr2(&sums)
 }
 
 /// The mix whose local differences best predict those of the labels, by least squares. For grey or colour images.
@@ -51,7 +50,7 @@ pub fn fit_brightness(sampler: &Sampler<'_>, input: &Input, rng: &Random) -> Res
     if !matches!(input.channels(), 1 | 3) {
         return Ok(None);
     }
-    let of_piece = |piece: Piece| products(&sampler.view(piece, Augmentation::default(), &mut rng.clone())?, input);
+    let of_piece = |piece: Piece| Ok(products(&sampler.vary(piece, Augmentation::default(), &mut rng.clone())?, input));
     let pieces = sampler.deal(&mut rng.clone())?;
     let sums: Array2<f64> =
         try_map(pieces, of_piece)?.into_iter().fold(Array2::zeros((5, 5)), |total, sums| total + sums);

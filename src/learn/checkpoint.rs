@@ -14,7 +14,7 @@ use super::training_set::TrainingSet;
 use super::{Epoch, Round, Settings};
 use crate::data::{Runs, write_atomically};
 use crate::error::At;
-use crate::{Error, Result};
+use crate::{Error, Result, profile};
 
 /// A checkpoint is this, the CRC-32 of the rest, and MessagePack.
 const MAGIC: &[u8] = b"holseg checkpoint\n";
@@ -133,6 +133,7 @@ impl<'a> Journal<'a> {
     /// Saves a state, with all else that it needs.
     pub fn keep(&self, phase: Phase, store: &Store<'_>, state: &impl Serialize) -> Result<()> {
         let Some(path) = self.path else { return Ok(()) };
+        let _stage = profile::stage("checkpoints");
         let (history, positives) = (self.history.borrow().clone(), store.positives());
         let saved = Saved { fingerprint: self.fingerprint, phase, history, positives, state };
         let bytes = rmp_serde::to_vec_named(&saved).at(path)?;

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 use super::Random;
-use super::augment::Augmentation;
+use super::augment::{Augmentation, Variation};
 use super::batch::Resident;
 use super::sampler::Sampler;
 use super::store::Piece;
@@ -16,7 +16,7 @@ use crate::Result;
 use crate::backend::Backend;
 use crate::data::{FOREGROUND, Mask, Rect, Runs};
 use crate::model::Bank;
-use crate::parallel::{stream, try_map};
+use crate::parallel::try_map;
 
 /// The side of a crop. Many small ones vary more than a few large ones.
 const SIDE: usize = 64;
@@ -57,11 +57,10 @@ impl<B: Backend> Crops<B> {
     /// Makes the pool's features anew, after a checkpoint has been read.
     pub fn restore(&mut self, backend: &B, sampler: &Sampler<'_>, bank: &Bank) -> Result<()> {
         let remake = |(piece, seed, runs): &(Piece, u64, Runs)| {
-            let mut view = sampler.view(*piece, self.augmentation, &mut Random::seed_from_u64(*seed))?;
-            view.mask = Mask::from_runs(view.rect.width, runs);
-            Resident::new(backend, bank, view)
+            let varied = sampler.vary(*piece, self.augmentation, &mut Random::seed_from_u64(*seed))?;
+            Ok(Variation { mask: Mask::from_runs(varied.rect.width, runs), ..varied })
         };
-        self.pool = try_map(&self.members, remake)?.into();
+        self.pool = Resident::all(backend, bank, try_map(&self.members, remake)?)?.into();
         Ok(())
     }
 
@@ -76,12 +75,11 @@ impl<B: Backend> Crops<B> {
             self.credit -= piece.rect.area() as isize;
             entrants.push((piece, self.rng.random()));
         }
-        let prepare = |&(piece, seed): &(Piece, u64)| {
-            let view = sampler.view(piece, self.augmentation, &mut Random::seed_from_u64(seed))?;
-            Resident::new(backend, bank, view)
-        };
+        let vary =
+            |&(piece, seed): &(Piece, u64)| sampler.vary(piece, self.augmentation, &mut Random::seed_from_u64(seed));
+        let residents = Resident::all(backend, bank, try_map(&entrants, vary)?)?;
         let (pool, members, room) = (&mut self.pool, &mut self.members, POOL_BATCHES * self.batch_pixels);
-        stream(&entrants, prepare, |&(piece, seed), resident| {
+        for ((piece, seed), resident) in entrants.into_iter().zip(residents) {
             members.push_back((piece, seed, resident.mask.runs()));
             pool.push_back(resident);
             while pool.len() > LEAST_POOL && pool.iter().map(|resident| resident.rect.area()).sum::<usize>() > room {
@@ -90,8 +88,8 @@ impl<B: Backend> Crops<B> {
                 pool.remove(usize::from(is_needed));
                 members.remove(usize::from(is_needed));
             }
-            Ok(())
-        })
+        }
+        Ok(())
     }
 
     /// The crops of the next batch. They hold some foreground if the set does, since IoU gives no direction without.

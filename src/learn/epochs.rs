@@ -6,14 +6,14 @@ use super::augment::Augmentation;
 use super::checkpoint::Phase;
 use super::held_out::{Knobs, Tuned};
 use super::hinge::Hinge;
-use super::likelihood::Likelihood;
+use super::likelihood::{Fitting, Likelihood};
 use super::relabel::Guide;
 use super::trainer::Run;
 use super::training_set::TrainingSet;
 use super::{DEFAULT_EPOCHS, Epoch, Loss, Metric, Progress, Random, Settings};
-use crate::Result;
 use crate::backend::Backend;
 use crate::model::Model;
+use crate::{Pending, Result};
 
 /// Training stops after this many epochs without a better held-out score.
 const PATIENCE: usize = 5;
@@ -27,7 +27,7 @@ const EPOCH_TABLES: usize = 2;
 #[serde(bound = "")]
 enum Stepper<B: Backend> {
     Hinge(Hinge<B>),
-    Likelihood(Likelihood<B>),
+    Likelihood(Likelihood),
 }
 
 impl<B: Backend> Stepper<B> {
@@ -44,16 +44,16 @@ impl<B: Backend> Stepper<B> {
             shares.inspect(|&done| progress(done)).map(|done| 1.0 - 0.9 * done as f32)
         };
         match self {
-            Self::Hinge(hinge) => {
-                let total = schedule(EPOCH_STEPS).map(|pace| hinge.step(backend, set, pace)).sum::<Result<f64>>()?;
-                Ok((total / EPOCH_STEPS as f64, hinge.averaged()))
-            }
+            Self::Hinge(hinge) => Ok((hinge.steps(backend, set, schedule(EPOCH_STEPS))?, hinge.averaged())),
             Self::Likelihood(likelihood) => {
+                let mut fitting = Fitting::resume(backend, likelihood.clone())?;
                 let round = |pace: f32| {
-                    let table = likelihood.round(backend, &set.train(), 0.3 * pace)?;
-                    table.error(backend, &likelihood.model, Metric::Likelihood)
+                    fitting.round(&set.train(), 0.3 * pace)?;
+                    fitting.error(None, Metric::Likelihood)
                 };
-                let total = schedule(EPOCH_TABLES).map(round).sum::<Result<f64>>()?;
+                let losses = schedule(EPOCH_TABLES).map(round).collect::<Result<Vec<_>>>()?;
+                *likelihood = fitting.fetch()?.wait()?;
+                let total = losses.into_iter().map(Pending::wait).sum::<Result<f64>>()?;
                 Ok((total / EPOCH_TABLES as f64, likelihood.averaged()))
             }
         }
@@ -78,7 +78,7 @@ pub struct Epochs<B: Backend> {
 impl<B: Backend> Epochs<B> {
     pub fn new(
         set: &TrainingSet<'_>,
-        (warm, likelihood): (Tuned, Likelihood<B>),
+        (warm, likelihood): (Tuned, Likelihood),
         settings: &Settings,
         rng: Random,
     ) -> Self {

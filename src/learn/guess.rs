@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_PI_4;
 
 use super::latent::Latent;
 use super::store::Loaded;
-use crate::data::{BACKGROUND, FOREGROUND, Image, Mask, Rect, Source};
+use crate::data::{BACKGROUND, FOREGROUND, Image, Mask, Pyramid, Rect};
 use crate::infer::UNKNOWN;
 use crate::model::HINTS;
 
@@ -39,9 +39,9 @@ pub fn guess_scores(loaded: &Loaded, fullness: f64) -> Option<Vec<f32>> {
             BOX_TRUST,
         ),
     };
-    if let Some(level) = loaded.pyramid.hint_level() {
-        let cells = frame.at_level(level);
-        let odds = Image::from_values(cells.width, 1, loaded.pyramid.hints(cells).into_iter().step_by(HINTS).collect());
+    if let Some((_, hints)) = loaded.pyramid.hints() {
+        let odds =
+            Image::from_values(hints.width(), 1, hints.window(hints.frame()).into_iter().step_by(HINTS).collect());
         scores
             .iter_mut()
             .zip(odds.resized(frame).into_values())
@@ -52,7 +52,7 @@ pub fn guess_scores(loaded: &Loaded, fullness: f64) -> Option<Vec<f32>> {
 }
 
 /// How much more common each pixel's colour is under one label than under the other, as a logarithm.
-fn colour_odds(image: &dyn Source, mask: &Mask) -> Vec<f32> {
+fn colour_odds(image: &Pyramid, mask: &Mask) -> Vec<f32> {
     let (values, channels) = (image.cells(0, image.frame()), image.channels());
     let (mut bins, count) = (vec![0u16; mask.labels().len()], BINS[usize::from(channels == 1)]);
     for channel in 0..channels.min(3) {

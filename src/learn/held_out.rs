@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::store::{Piece, Store};
 use super::table::log_loss;
 use super::{Metric, Settings};
-use crate::Result;
-use crate::backend::{Backend, Features, Shape, Tilt, Truth, Window};
-use crate::data::{Mask, Rect, VOID};
+use crate::backend::{Backend, Canvas, Comparison, Effort, Features, NO_EDGE, Shape, Tilt, Truth, Window};
+use crate::data::{Mask, Rect, VOID, View};
 use crate::infer::stack;
-use crate::model::{EDGE_TERMS, Model, Pairwise};
-use crate::parallel::stream;
+use crate::model::{Bank, EDGE_TERMS, Model, Pairwise};
+use crate::parallel::try_map;
+use crate::unary::{Mlp, Unary};
+use crate::{Pending, Result, profile};
 
 /// The mix of edge terms when none has been learned.
 const PRIOR_MIX: [f32; EDGE_TERMS] = [0.05, 0.3, 0.45, 0.2];
@@ -75,22 +76,57 @@ pub struct HeldOut<'a, B: Backend> {
     shape: Shape,
     labels: Vec<u8>,
     truth: Truth<B>,
+    /// Void pixels keep their edges, as they do in prediction.
+    contrasts: B::Floats,
     metric: Metric,
     most_smoothing: i32,
 }
 
+/// Hands the pieces of a canvas to `work`, those of as many images at a time as may be in memory together.
+fn in_groups<B: Backend>(
+    store: &Store<'_>,
+    mut pieces: &[(Piece, usize)],
+    shape: Shape,
+    features: impl Fn(&View, Rect) -> Result<Features<B>> + Sync,
+    mut work: impl FnMut(&Canvas<'_, B>) -> Result<()>,
+) -> Result<()> {
+    while !pieces.is_empty() {
+        let images = || pieces.chunk_by(|a, b| a.0.example == b.0.example);
+        let images: Vec<_> = images().take(store.room_for(images().map(|own| own[0].0.example))).collect();
+        let of_image = |own: &&[(Piece, usize)]| {
+            let view = View::from(store.get(own[0].0.example)?.pyramid.clone());
+            own.iter().map(|(piece, _)| features(&view, piece.rect)).collect::<Result<Vec<_>>>()
+        };
+        let tiles: Vec<_> = try_map(&images, of_image)?.into_iter().flatten().collect();
+        let windows = tiles.iter().zip(pieces).map(|(features, &(piece, top))| Window::new(features, piece.rect, top));
+        work(&Canvas { windows: windows.collect(), shape })?;
+        pieces = &pieces[tiles.len()..];
+    }
+    Ok(())
+}
+
 impl<'a, B: Backend> HeldOut<'a, B> {
-    pub fn new(backend: &'a B, store: &Store<'_>, held: &[Piece], settings: &Settings) -> Result<Self> {
+    pub fn new(backend: &'a B, store: &Store<'_>, held: &[Piece], bank: &Bank, settings: &Settings) -> Result<Self> {
         let crop = |piece: &Piece| Ok(store.get(piece.example)?.mask.cropped(piece.rect));
         let masks = held.iter().map(crop).collect::<Result<Vec<Mask>>>()?;
         let (shape, labels, tops) = stack(&masks.iter().map(|mask| (mask, mask.frame())).collect::<Vec<_>>());
         let truth = Truth::new(backend, &labels)?;
+        let pieces: Vec<_> = held.iter().copied().zip(tops).collect();
+        let mut contrasts = backend.filled(NO_EDGE, 2 * shape.pixels())?;
+        in_groups(
+            store,
+            &pieces,
+            shape,
+            |view, _| bank.pixels(view),
+            |canvas| backend.contrast(canvas, None, &mut contrasts),
+        )?;
         Ok(Self {
             backend,
-            pieces: held.iter().copied().zip(tops).collect(),
+            pieces,
             shape,
             labels,
             truth,
+            contrasts,
             metric: settings.metric(),
             most_smoothing: if settings.pairwise { MOST_SMOOTHING } else { 0 },
         })
@@ -109,6 +145,7 @@ impl<'a, B: Backend> HeldOut<'a, B> {
     }
 
     fn climb(&self, mut search: Search<'_, B>, model: &Model, start: Option<Knobs>) -> Result<Tuned> {
+        let _stage = profile::stage("tuning");
         let mut knobs = start.unwrap_or_default();
         if start.is_none() {
             // Climbing alone could stall where nothing is called foreground.
@@ -133,26 +170,21 @@ impl<'a, B: Backend> HeldOut<'a, B> {
         }
         let mut model = Model { pairwise: knobs.pairwise(model.pairwise), ..model.clone() };
         model.net.shift(knobs.bias());
-        Ok(Tuned { model, knobs, score: search.score(knobs)?, iou: search.measure(knobs, Metric::Iou)? })
+        Ok(Tuned { model, knobs, score: search.score(knobs), iou: search.known[&knobs].iou })
     }
 
-    /// Scores the canvas. Void pixels keep their edges, as they do in prediction.
+    /// Scores the canvas.
     pub fn search(&self, store: &Store<'_>, model: &Model) -> Result<Search<'_, B>> {
-        let (backend, net) = (self.backend, model.scorer());
-        let (mut scores, mut contrasts) =
-            (backend.zeros(self.shape.pixels())?, backend.zeros(2 * self.shape.pixels())?);
-        let features = |(piece, _): &(Piece, usize)| {
-            Features::of_tile(backend, &model.bank, &store.get(piece.example)?.pyramid, piece.rect)
+        let (_stage, backend) = (profile::stage("scoring held-out pixels"), self.backend);
+        let (unary, mut scores) = (Mlp::new(backend, model)?, backend.zeros(self.shape.pixels())?);
+        let add_scores = |canvas: &Canvas<'_, B>| {
+            scores = backend.add(&scores, &unary.forward(backend, canvas)?.0)?;
+            Ok(())
         };
-        stream(&self.pieces, features, |&(piece, top), features| {
-            let window = Window { features: &features, rect: piece.rect, top };
-            backend.score_window(&net, window, self.shape.width, &mut scores)?;
-            backend.contrast(window, self.shape.width, None, &mut contrasts)
-        })?;
+        in_groups(store, &self.pieces, self.shape, |view, tile| unary.features(view, tile), add_scores)?;
         Ok(Search {
             canvas: self,
             scores,
-            contrasts,
             learned: model.pairwise,
             grid: None,
             known: HashMap::new(),
@@ -162,36 +194,53 @@ impl<'a, B: Backend> HeldOut<'a, B> {
     }
 }
 
+/// How the best labelling under some setting does.
+#[derive(Clone, Copy)]
+struct Measures {
+    metric: f64,
+    iou: f64,
+}
+
 /// The canvas under one model.
 pub struct Search<'a, B: Backend> {
     canvas: &'a HeldOut<'a, B>,
     scores: B::Floats,
-    contrasts: B::Floats,
     learned: Pairwise,
     /// The last grid and its smoothing. A cut for another bias starts from its flow.
     grid: Option<(Pairwise, B::Grid)>,
-    known: HashMap<Knobs, f64>,
+    known: HashMap<Knobs, Measures>,
     usual: Knobs,
     toll: f64,
 }
 
-impl<B: Backend> Search<'_, B> {
+impl<'a, B: Backend> Search<'a, B> {
     /// The metric of the model as it is, with something added to the scores of each piece.
     pub fn score_with(&mut self, added: impl Fn(&Piece) -> Vec<f32>) -> Result<f64> {
-        let HeldOut { backend, shape, pieces, metric, .. } = self.canvas;
+        let HeldOut { backend, shape, pieces, .. } = self.canvas;
         let mut all = vec![0.0; shape.pixels()];
         for (piece, top) in pieces {
             let rows = Rect { x: 0, y: *top, ..piece.rect }.of_mut(&mut all, shape.width);
             rows.zip(added(piece).chunks(piece.rect.width)).for_each(|(row, added)| row.copy_from_slice(added));
         }
-        self.judge(self.learned, &backend.add(&self.scores, &backend.upload(&all)?)?, *metric)
+        Ok(self.judge(self.learned, &backend.add(&self.scores, &backend.upload(&all)?)?)?.wait()?.metric)
     }
 
     /// The best candidate. Of equals, the first that is nearest to no bias.
     fn best_of(&mut self, candidates: impl IntoIterator<Item = Knobs>) -> Result<Knobs> {
+        let HeldOut { backend, truth, .. } = self.canvas;
+        let (candidates, mut queued) = (candidates.into_iter().collect::<Vec<_>>(), Vec::new());
+        for &knobs in &candidates {
+            if !self.known.contains_key(&knobs) && queued.iter().all(|(other, _)| *other != knobs) {
+                let scores = backend.tilt(&self.scores, truth, Tilt::uniform(knobs.bias()))?;
+                queued.push((knobs, self.judge(knobs.pairwise(self.learned), &scores)?));
+            }
+        }
+        for (knobs, measures) in queued {
+            self.known.insert(knobs, measures.wait()?);
+        }
         let mut best = (f64::NEG_INFINITY, Knobs::default());
         for knobs in candidates {
-            let score = self.score(knobs)?;
+            let score = self.score(knobs);
             if score > best.0 || (score == best.0 && knobs.bias.abs() < best.1.bias.abs()) {
                 best = (score, knobs);
             }
@@ -199,48 +248,48 @@ impl<B: Backend> Search<'_, B> {
         Ok(best.1)
     }
 
-    fn score(&mut self, knobs: Knobs) -> Result<f64> {
-        if !self.known.contains_key(&knobs) {
-            let score = self.measure(knobs, self.canvas.metric)?
-                - SMOOTHING_TOLL * f64::from(knobs.smoothing)
-                - self.toll * knobs.steps_from(self.usual);
-            self.known.insert(knobs, score);
-        }
-        Ok(self.known[&knobs])
+    /// The metric of a setting that has been measured, less its tolls.
+    fn score(&self, knobs: Knobs) -> f64 {
+        self.known[&knobs].metric
+            - SMOOTHING_TOLL * f64::from(knobs.smoothing)
+            - self.toll * knobs.steps_from(self.usual)
     }
 
-    fn measure(&mut self, knobs: Knobs, metric: Metric) -> Result<f64> {
-        let scores = self.canvas.backend.tilt(&self.scores, &self.canvas.truth, Tilt::uniform(knobs.bias()))?;
-        self.judge(knobs.pairwise(self.learned), &scores, metric)
-    }
-
-    fn judge(&mut self, pairwise: Pairwise, scores: &B::Floats, metric: Metric) -> Result<f64> {
-        let (HeldOut { backend, shape, truth, labels, .. }, sides) = (self.canvas, self.canvas.truth.sides());
+    fn judge(&mut self, pairwise: Pairwise, scores: &B::Floats) -> Result<Pending<'a, Measures>> {
+        let (canvas, backend) = (self.canvas, self.canvas.backend);
         let grid = match self.grid.take().filter(|(weights, _)| *weights == pairwise) {
             Some((_, grid)) => grid,
-            None => backend.grid(*shape, &self.contrasts, pairwise)?,
+            None => backend.grid(canvas.shape, &canvas.contrasts, pairwise)?,
         };
-        let cut = backend.cut(&mut self.grid.insert((pairwise, grid)).1, scores)?;
-        if metric == Metric::Likelihood {
-            // From the best labelling, since mean field would not notice that smoothing has wiped an object out.
-            let odds = backend.download(
-                &backend.mean_field(*shape, &self.contrasts, pairwise, scores, &cut.labels)?,
-                shape.pixels(),
-            )?;
-            let losses = odds
-                .iter()
-                .zip(labels)
-                .filter(|(_, label)| **label != VOID)
-                .map(|(&odds, &label)| log_loss(odds, label));
-            return Ok(-losses.sum::<f64>() / sides.known() as f64);
+        let (grid, measure) =
+            (&mut self.grid.insert((pairwise, grid)).1, |labels: &_| canvas.measure(pairwise, scores, labels));
+        // Without smoothing any cut is exact, so many settings can share one wait.
+        if pairwise.strength() == 0.0 {
+            return measure(&backend.start_cut(grid, scores, Effort::Rough)?);
         }
-        let tally = backend.tally(*shape, scores, &self.contrasts, truth, &cut.labels)?;
-        let [missed, spurious] = tally.errors();
-        Ok(1.0
-            - if metric == Metric::Iou {
-                sides.loss(missed, spurious)
-            } else {
-                (missed + spurious) / sides.known() as f64
-            })
+        backend.cut_and_read(grid, scores, Effort::Normal, measure).map(Pending::ready)
+    }
+}
+
+impl<B: Backend> HeldOut<'_, B> {
+    fn measure(&self, pairwise: Pairwise, scores: &B::Floats, labels: &B::Labels) -> Result<Pending<'_, Measures>> {
+        let Self { backend, shape, ref truth, ref contrasts, metric, .. } = *self;
+        let sides = truth.sides();
+        let tally = backend.fetch_tally(Comparison { shape, scores, contrasts, truth, labels }, None)?;
+        let measures = tally.map(move |tally| {
+            let [missed, spurious] = tally.errors();
+            let (iou, accuracy) =
+                (1.0 - sides.loss(missed, spurious), 1.0 - (missed + spurious) / sides.known() as f64);
+            Measures { metric: if metric == Metric::Iou { iou } else { accuracy }, iou }
+        });
+        if metric != Metric::Likelihood {
+            return Ok(measures);
+        }
+        // From the best labelling, since mean field would not notice that smoothing has wiped an object out.
+        let odds =
+            backend.download(&backend.mean_field(shape, contrasts, pairwise, scores, labels)?, shape.pixels())?;
+        let known = odds.iter().zip(&self.labels).filter(|(_, label)| **label != VOID);
+        let likelihood = -known.map(|(&odds, &label)| log_loss(odds, label)).sum::<f64>() / sides.known() as f64;
+        Ok(measures.map(move |measures| Measures { metric: likelihood, ..measures }))
     }
 }

@@ -3,16 +3,18 @@
 use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
-use super::adam::{Adam, Descent};
 use super::augment::Augmentation;
 use super::batch::{Batch, Weak};
 use super::crops::Crops;
+use super::objective::{Objective, StructuredHinge};
+use super::optimiser::{averaged, descent_of};
 use super::training_set::TrainingSet;
 use super::{Loss, Random};
-use crate::Result;
-use crate::backend::{Backend, Shape, Window};
-use crate::infer::{Field, Margin};
-use crate::model::{EDGE_TERMS, Model, Net, Pairwise};
+use crate::backend::{Backend, Canvas, Descent, EDGE_TERMS, Pairwise, Params, Truth};
+use crate::infer::{Field, Margin, contrasts_of};
+use crate::model::Model;
+use crate::unary::{Mlp, Unary};
+use crate::{Pending, Result, profile};
 
 const NET_RATE: f32 = 5e-4;
 /// As a share of the smoothing at the start.
@@ -28,32 +30,48 @@ pub struct Subgradient {
     pub hinge: f64,
     /// The `Δ(y)` in that.
     pub loss: f64,
-    /// With respect to the net's parameters.
-    pub net: Vec<f32>,
     /// With respect to the pairwise weights.
     pub pairwise: [f32; EDGE_TERMS],
 }
 
-/// Scores a canvas, finds the labelling that most violates the margin, and differentiates its hinge.
+/// Scores a canvas, searches for the labelling that most violates the margin, and differentiates its hinge. The slope
+/// in the unary's weights is added to their gradient.
 pub fn subgradient<B: Backend>(
     backend: &B,
-    (net, pairwise): (&Net, Pairwise),
+    (unary, pairwise): (&mut impl Unary<B>, Pairwise),
     margin: &dyn Margin<B>,
-    windows: &[Window<'_, B>],
-    shape: Shape,
+    canvas: &Canvas<'_, B>,
     truth: &[u8],
 ) -> Result<Subgradient> {
-    let field = Field::new(backend, net, pairwise, windows, shape, truth)?;
+    let (scores, trace) = unary.forward(backend, canvas)?;
+    let field = Field::new(backend, canvas, scores, pairwise, truth)?;
     let rival = margin.most_violating(backend, &field)?;
+    unary.backward(backend, canvas, trace, &backend.error_slopes(&field.truth, &rival.labels)?)?;
     Ok(Subgradient {
         hinge: rival.hinge,
         loss: rival.hinge - rival.tally.preference(pairwise),
-        net: backend.hinge_gradient(net, windows, shape.width, &field.truth, &rival.labels)?,
         pairwise: rival.tally.edges.map(|sum| -sum as f32),
     })
 }
 
-/// A model being fitted by the hinge.
+/// The same as a step of training does it, under a [`StructuredHinge`]. Both slopes are added to their gradients.
+pub fn add_hinge_gradient<'a, B: Backend>(
+    backend: &'a B,
+    (unary, pairwise): (&mut impl Unary<B>, &mut Params<B>),
+    margin: &dyn Margin<B>,
+    canvas: &Canvas<'_, B>,
+    truth: &[u8],
+) -> Result<Pending<'a, f64>> {
+    let truth = Truth::new(backend, truth)?;
+    let contrasts = contrasts_of(backend, canvas, Some(&truth))?;
+    let (scores, trace) = unary.forward(backend, canvas)?;
+    let hinge =
+        StructuredHinge { margin, shape: canvas.shape, contrasts, truth, pairwise }.evaluate(backend, scores)?;
+    unary.backward(backend, canvas, trace, &hinge.slopes)?;
+    Ok(hinge.value)
+}
+
+/// A model being fitted by the hinge, as it is between two stretches of steps.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Hinge<B: Backend> {
@@ -61,9 +79,10 @@ pub struct Hinge<B: Backend> {
     /// A source of batches for each loss in the set, and one for unlabelled images.
     sources: Vec<(Option<Loss>, Crops<B>)>,
     weak: Weak,
-    optimiser: Descent,
-    /// The optimiser of the pairwise weights and its rate, unless they stay zero.
-    pairwise: Option<(Adam, f32)>,
+    net: Descent,
+    pairwise: Descent,
+    /// 0 if the pairwise weights stay zero.
+    pairwise_rate: f32,
 }
 
 impl<B: Backend> Hinge<B> {
@@ -74,8 +93,6 @@ impl<B: Backend> Hinge<B> {
         learns_pairwise: bool,
         mut rng: Random,
     ) -> Self {
-        let pairwise =
-            learns_pairwise.then(|| (Adam::new(EDGE_TERMS), PAIRWISE_RATE * model.pairwise.strength().max(1.0)));
         let (all, mut sources) = (set.train().pixels(), Vec::new());
         for loss in
             [Loss::Pascal, Loss::Hamming, Loss::ZeroOne, Loss::Lbc, Loss::Fullness].map(Some).into_iter().chain([None])
@@ -90,10 +107,11 @@ impl<B: Backend> Hinge<B> {
         }
         Self {
             weak: Weak::new(&model, set.store.fullness),
-            optimiser: Descent::of_net(&model, AVERAGED_STEPS),
+            net: descent_of(&model, AVERAGED_STEPS),
+            pairwise: Descent::plain(&model.pairwise.weights()).non_negative(),
+            pairwise_rate: if learns_pairwise { PAIRWISE_RATE * model.pairwise.strength().max(1.0) } else { 0.0 },
             model,
             sources,
-            pairwise,
         }
     }
 
@@ -108,41 +126,48 @@ impl<B: Backend> Hinge<B> {
         self.sources.iter_mut().try_for_each(|(loss, crops)| crops.restore(backend, &set.train_under(*loss), bank))
     }
 
-    /// Takes one step on a new batch of each loss, and returns their hinge for each pixel before it.
-    pub fn step(&mut self, backend: &B, set: &TrainingSet<'_>, pace: f32) -> Result<f64> {
-        let (scorer, mut pixels) = (self.model.scorer(), 0);
-        let mut slope = Subgradient {
-            hinge: 0.0,
-            loss: 0.0,
-            net: vec![0.0; scorer.parameters().len()],
-            pairwise: [0.0; EDGE_TERMS],
-        };
+    /// Takes a step at each share of the full rate, and returns the mean of their hinges for each pixel. Under losses
+    /// that need no search, the host waits only once, after the last.
+    pub fn steps(&mut self, backend: &B, set: &TrainingSet<'_>, paces: impl Iterator<Item = f32>) -> Result<f64> {
+        let _stage = profile::stage("hinge steps");
+        let mut unary = Mlp::with_descent(backend, &self.model, &self.net)?;
+        let (mut pairwise, mut hinges) = (Params::new(backend, &self.pairwise)?, Vec::new());
+        for pace in paces {
+            hinges.push(self.add_gradients(backend, set, (&mut unary, &mut pairwise))?);
+            unary.params().step(backend, pace * NET_RATE)?;
+            pairwise.step(backend, pace * self.pairwise_rate)?;
+            backend.submit()?;
+        }
+        (self.net, self.pairwise) = unary.params().fetch(backend)?.zip(pairwise.fetch(backend)?).wait()?;
+        let steps = hinges.len() as f64;
+        Ok(hinges.into_iter().map(Pending::wait).sum::<Result<f64>>()? / steps)
+    }
+
+    /// Adds the slopes on a new batch of each loss, and gives their hinge for each pixel.
+    fn add_gradients<'a>(
+        &mut self,
+        backend: &'a B,
+        set: &TrainingSet<'_>,
+        (unary, pairwise): (&mut impl Unary<B>, &mut Params<B>),
+    ) -> Result<Pending<'a, f64>> {
+        let (mut hinges, mut pixels) = (Vec::new(), 0);
         for (loss, crops) in &mut self.sources {
             let sampler = set.train_under(*loss);
             // IoU is flat without foreground, as when the only masks are negatives.
-            let loss = if *loss == Some(Loss::Pascal) && sampler.sides().foreground == 0 {
-                Some(Loss::Hamming)
-            } else {
-                *loss
-            };
-            let batch = Batch::new(&crops.draw(backend, &sampler, &self.model.bank)?, loss, self.weak);
-            let part = batch.subgradient(backend, (&scorer, self.model.pairwise))?;
-            (slope.hinge, pixels) = (slope.hinge + part.hinge, pixels + batch.shape.pixels());
-            let sums = slope.net.iter_mut().chain(&mut slope.pairwise);
-            sums.zip(part.net.iter().chain(&part.pairwise)).for_each(|(sum, part)| *sum += part);
+            let is_flat = *loss == Some(Loss::Pascal) && sampler.sides().foreground == 0;
+            let loss = if is_flat { Some(Loss::Hamming) } else { *loss };
+            let Batch { canvas, truth, margin } =
+                Batch::new(&crops.draw(backend, &sampler, &self.model.bank)?, loss, self.weak);
+            hinges.push(add_hinge_gradient(backend, (unary, pairwise), &*margin, &canvas, &truth)?);
+            pixels += canvas.shape.pixels();
         }
-        self.optimiser.step_net(&mut self.model, slope.net, pace * NET_RATE);
-        if let Some((adam, rate)) = &mut self.pairwise {
-            let mut weights = self.model.pairwise.weights();
-            adam.step(&mut weights, &slope.pairwise, pace * *rate);
-            self.model.pairwise = Pairwise::projected(weights);
-        }
-        Ok(slope.hinge / pixels as f64)
+        Ok(Pending::new(move || Ok(hinges.into_iter().map(Pending::wait).sum::<Result<f64>>()? / pixels as f64)))
     }
 
     /// The model with the running average of its net.
     pub fn averaged(&self) -> Model {
-        self.optimiser.averaged(&self.model)
+        let pairwise = Pairwise::projected(std::array::from_fn(|term| self.pairwise.values()[term]));
+        Model { pairwise, ..averaged(&self.model, &self.net) }
     }
 }
 
@@ -150,8 +175,7 @@ impl<B: Backend> Hinge<B> {
 mod tests {
     use super::*;
     use crate::Gpu;
-    use crate::backend::Features;
-    use crate::data::Rect;
+    use crate::data::Pyramid;
     use crate::experiment::scenes::scene;
     use crate::infer::Pascal;
     use crate::learn::split::{Holds, Split};
@@ -159,30 +183,28 @@ mod tests {
     use crate::model::{FeatureKind, UnaryKind};
 
     #[test]
-    fn gpu_hinge_steps_lower_the_objective_without_a_warm_start() {
-        const SIDE: usize = 48;
-        let (gpu, example, pascal) = (Gpu::new().unwrap(), scene(SIDE, 1), Pascal { margin: 4.0 });
-        let model = Model::untrained(example.image(), FeatureKind::Filters, UnaryKind::Mlp, 0);
-        let features = Features::new(&gpu, &model.bank, example.image()).unwrap();
+    fn gpu_hinge_steps_never_wait_and_lower_the_objective_without_a_warm_start() {
+        let (gpu, example, pascal) = (Gpu::new().unwrap(), scene(48, 1), Pascal { margin: 4.0 });
+        let (image, frame) = (example.image(), example.image().frame());
+        let model = Model::untrained(image, FeatureKind::Filters, UnaryKind::Mlp, 0);
+        let features = model.bank.features(&Pyramid::new(image).into(), frame).unwrap();
         let objective = |model: &Model| {
-            let windows = [Window { features: &features, rect: Rect::whole(SIDE, SIDE), top: 0 }];
-            let shape = Shape { width: SIDE, height: SIDE };
-            subgradient(&gpu, (&model.scorer(), model.pairwise), &pascal, &windows, shape, example.mask().labels())
-                .unwrap()
-                .hinge
+            let (weights, canvas) =
+                ((&mut Mlp::new(&gpu, model).unwrap(), model.pairwise), Canvas::stack([(&features, frame)]));
+            subgradient(&gpu, weights, &pascal, &canvas, example.mask().labels()).unwrap().hinge
         };
         let store = Store::new(std::slice::from_ref(&example), &Default::default(), &|_| {}).unwrap();
         let split = Split { train: vec![store.summaries[0].whole], held: Vec::new(), holds: Holds::Nothing };
         let set = TrainingSet { store, split };
         let mut hinge = Hinge::new(model.clone(), &set, Augmentation::default(), true, Random::seed_from_u64(0));
-        for _ in 0..100 {
-            hinge.step(&gpu, &set, 20.0).unwrap();
-            assert!(hinge.model.pairwise.weights().iter().all(|&weight| weight >= 0.0));
-        }
+        let paces = std::iter::repeat_n(20.0, 100).inspect(|_| assert_eq!(gpu.counters().waits, 0));
+        hinge.steps(&gpu, &set, paces).unwrap();
+        assert_eq!(gpu.counters().waits, 1);
+        assert!(hinge.pairwise.values().iter().all(|&weight| weight >= 0.0));
         // Scoring everything 0 already gives the whole margin, so only a hinge below that shows learning.
         let (before, after) = (objective(&model), objective(&hinge.averaged()));
         let blind = pascal.margin * example.mask().count(1) as f64;
         assert!(after < 0.5 * before.min(blind), "from {before} to {after}; {blind} needs no learning");
-        assert_ne!(hinge.model.pairwise, model.pairwise);
+        assert_ne!(hinge.averaged().pairwise, model.pairwise);
     }
 }

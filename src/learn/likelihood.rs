@@ -1,17 +1,19 @@
 //! Maximum likelihood on sampled pixels: the warm start of every loss, and all of `log`.
 
-use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
+use super::Metric;
 use super::Random;
-use super::adam::Descent;
 use super::augment::Augmentation;
+use super::objective::{LogLoss, Objective};
+use super::optimiser::{averaged, descent_of};
 use super::sampler::Sampler;
 use super::table::{Table, logit};
-use crate::Result;
-use crate::backend::Backend;
-use crate::model::plan::DEPTH;
-use crate::model::{Bank, Model, Net, Pairwise, Scale, Standardiser, UnaryKind};
+use crate::backend::plan::DEPTH;
+use crate::backend::{Backend, Descent, Pairwise, Rows};
+use crate::model::{Bank, Model, Net, Scale, Standardiser, UnaryKind};
+use crate::unary::{Mlp, Unary};
+use crate::{Pending, Result, profile};
 
 /// Rows in one step.
 const BATCH: usize = 512;
@@ -22,6 +24,8 @@ const PASSES: usize = 2;
 const LEAST_STEPS: usize = 128;
 const RATE: f32 = 3e-3;
 const AVERAGED_STEPS: i32 = 1000;
+/// The rows on which the features' means and deviations are measured.
+const STANDARDISING_ROWS: usize = 8192;
 
 /// The rows of a table for a set with this many labelled pixels.
 pub fn table_rows(known_pixels: usize, dimensions: usize) -> usize {
@@ -36,24 +40,46 @@ pub enum Sight {
     Hints,
 }
 
-/// A model being fitted by likelihood.
-#[derive(Serialize, Deserialize)]
-#[serde(bound = "")]
-pub struct Likelihood<B: Backend> {
+/// The state of a fit by likelihood between two rounds, on the host.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Likelihood {
+    /// With the net that the fit began with.
     pub model: Model,
     pub augmentation: Augmentation,
-    optimiser: Descent,
+    descent: Descent,
     rows: usize,
-    /// The table that the features were standardised on, until it is trained on.
-    #[serde(skip)]
-    first: Option<Table<B>>,
     rng: Random,
 }
 
-impl<B: Backend> Likelihood<B> {
+impl Likelihood {
+    /// Starts from a model's own net.
+    pub fn new(model: Model, sampler: &Sampler<'_>, augmentation: Augmentation, rng: Random) -> Self {
+        let rows = table_rows(sampler.sides().known(), model.bank.dimensions());
+        Self { descent: descent_of(&model, AVERAGED_STEPS), model, augmentation, rows, rng }
+    }
+
+    /// The model with the running average of its net.
+    pub fn averaged(&self) -> Model {
+        averaged(&self.model, &self.descent)
+    }
+}
+
+/// A fit by likelihood that is under way on a backend. Its rounds only queue work.
+pub struct Fitting<'a, B: Backend> {
+    backend: &'a B,
+    /// All but its descent is up to date.
+    state: Likelihood,
+    net: Mlp<B>,
+    /// The last table, whose memory the next one takes.
+    table: Option<Table<B>>,
+    /// Whether that table has yet to be trained on.
+    is_table_new: bool,
+}
+
+impl<'a, B: Backend> Fitting<'a, B> {
     /// Draws a first table, standardises the features on it, and starts a random net.
     pub fn new(
-        backend: &B,
+        backend: &'a B,
         sampler: &Sampler<'_>,
         bank: Bank,
         (unary, sight): (UnaryKind, Sight),
@@ -64,52 +90,57 @@ impl<B: Backend> Likelihood<B> {
         let mut net = Net::random(unary, dimensions, &mut rng);
         net.shift(logit(sampler.foreground_share()));
         let rows = table_rows(sampler.sides().known(), dimensions);
-        let table = Table::draw(backend, sampler, &bank, augmentation, rows, &mut rng)?;
-        let shown = rows.min(32 * BATCH);
-        let sample = backend.download(&table.features, shown * dimensions)?;
-        let mut standardiser =
-            Standardiser::fit(ArrayView2::from_shape((shown, dimensions), &sample).expect("whole rows"));
+        let table =
+            Table::draw(backend, sampler, &bank, augmentation, backend.zeros(rows * dimensions)?, rows, &mut rng)?;
+        let sample = backend.download(&table.features, rows.min(STANDARDISING_ROWS) * dimensions)?;
+        let mut standardiser = Standardiser::fit(&sample, dimensions);
         if sight == Sight::Hints {
             standardiser.mute(DEPTH);
         }
         let model =
             Model { scale: Scale::default(), bank, standardiser, net, pairwise: Pairwise::default(), backbone: None };
-        let optimiser = Descent::of_net(&model, AVERAGED_STEPS);
-        Ok(Self { model, augmentation, optimiser, rows, first: Some(table), rng })
+        let fitting = Self::resume(backend, Likelihood::new(model, sampler, augmentation, rng))?;
+        Ok(Self { table: Some(table), is_table_new: true, ..fitting })
     }
 
-    /// Goes on from a trained model.
-    pub fn resume(model: Model, sampler: &Sampler<'_>, augmentation: Augmentation, rng: Random) -> Self {
-        let rows = table_rows(sampler.sides().known(), model.bank.dimensions());
-        Self { optimiser: Descent::of_net(&model, AVERAGED_STEPS), model, augmentation, rows, first: None, rng }
+    pub fn resume(backend: &'a B, state: Likelihood) -> Result<Self> {
+        let net = Mlp::with_descent(backend, &state.model, &state.descent)?;
+        Ok(Self { backend, state, net, table: None, is_table_new: false })
     }
 
-    /// Passes over one table, at a share of the full learning rate, and returns it.
-    pub fn round(&mut self, backend: &B, sampler: &Sampler<'_>, pace: f32) -> Result<Table<B>> {
-        let rows = self.rows;
-        let table = match self.first.take() {
-            Some(table) => table,
-            None => Table::draw(backend, sampler, &self.model.bank, self.augmentation, rows, &mut self.rng)?,
+    /// Passes over one table, at a share of the full learning rate.
+    pub fn round(&mut self, sampler: &Sampler<'_>, pace: f32) -> Result<()> {
+        let (backend, Likelihood { model, augmentation, rows, rng, .. }) = (self.backend, &mut self.state);
+        let table = match self.table.take() {
+            Some(table) if std::mem::take(&mut self.is_table_new) => table,
+            old => {
+                let memory =
+                    old.map_or_else(|| backend.zeros(*rows * model.bank.dimensions()), |old| Ok(old.features))?;
+                Table::draw(backend, sampler, &model.bank, *augmentation, memory, *rows, rng)?
+            }
         };
-        let labels = backend.upload_labels(&table.labels)?;
+        let (_stage, table) = (profile::stage("likelihood steps"), self.table.insert(table));
+        let labels = &backend.upload_labels(&table.labels)?;
         // One layer has far fewer paths from input to score, so each weight must move further.
-        let rate = pace * RATE * if self.model.net.layers().len() == 1 { 4.0 } else { 1.0 };
-        let steps = (PASSES * rows / BATCH).max(LEAST_STEPS);
-        for first in (0..rows).step_by(BATCH).cycle().take(steps) {
-            let gradient = backend.logistic_gradient(
-                &self.model.scorer(),
-                &table.features,
-                &labels,
-                first..first + BATCH,
-                table.offset,
-            )?;
-            self.optimiser.step_net(&mut self.model, gradient, rate);
+        let rate = pace * RATE * if model.net.layers().len() == 1 { 4.0 } else { 1.0 };
+        for first in (0..*rows).step_by(BATCH).cycle().take((PASSES * *rows / BATCH).max(LEAST_STEPS)) {
+            let batch = Rows { table: &table.features, range: first..first + BATCH };
+            let (scores, hidden) = self.net.forward_rows(backend, &batch)?;
+            let loss = LogLoss { labels, rows: batch.range.clone(), offset: table.offset }.evaluate(backend, scores)?;
+            self.net.backward_rows(backend, &batch, hidden, &loss.slopes)?;
+            self.net.params().step(backend, rate)?;
         }
-        Ok(table)
+        backend.submit()
     }
 
-    /// The model with the running average of its net.
-    pub fn averaged(&self) -> Model {
-        self.optimiser.averaged(&self.model)
+    /// The [error](Table::error) of the running average of the net so far: on a table, or else on the last round's.
+    pub fn error(&self, table: Option<&Table<B>>, metric: Metric) -> Result<Pending<'a, f64>> {
+        table.or(self.table.as_ref()).expect("a round has been run").error(self.backend, &self.net, metric)
+    }
+
+    /// The state after the rounds so far.
+    pub fn fetch(&mut self) -> Result<Pending<'a, Likelihood>> {
+        let state = self.state.clone();
+        Ok(self.net.params().fetch(self.backend)?.map(move |descent| Likelihood { descent, ..state }))
     }
 }

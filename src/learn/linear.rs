@@ -10,11 +10,12 @@ use super::batch::{Batch, Resident, Weak};
 use super::problem::{Fit, Plane, Problem, Solver};
 use super::store::Piece;
 use super::training_set::TrainingSet;
-use super::{Random, Settings};
+use super::{Random, Settings, subgradient};
 use crate::Result;
 use crate::backend::Backend;
 use crate::model::{EDGE_TERMS, Model, Pairwise};
 use crate::parallel::try_map;
+use crate::unary::{Mlp, Unary};
 
 /// The features of at most this many pixels are held.
 const MOST_PIXELS: usize = 2_000_000;
@@ -62,9 +63,10 @@ impl<B: Backend> Problem for Canvases<'_, B> {
 
     fn most_violating(&self, example: usize, weights: &[f64]) -> Result<Plane> {
         let model = self.model(weights);
-        let mut slope = self.batches[example].subgradient(self.backend, (&model.scorer(), model.pairwise))?;
-        model.standardiser.unfold(&model.net, &mut slope.net);
-        Ok(Plane { loss: self.scale * slope.loss, slope: self.joined(&slope.net, slope.pairwise, self.scale) })
+        let (mut net, Batch { canvas, truth, margin }) = (Mlp::new(self.backend, &model)?, &self.batches[example]);
+        let slope = subgradient(self.backend, (&mut net, model.pairwise), &**margin, canvas, truth)?;
+        let gradient = net.params().download_gradient(self.backend)?;
+        Ok(Plane { loss: self.scale * slope.loss, slope: self.joined(&gradient, slope.pairwise, self.scale) })
     }
 }
 
@@ -94,9 +96,8 @@ pub fn fit_linear<B: Backend>(
     let rng = &mut Random::seed_from_u64(settings.seed);
     let pieces = chosen(set, rng);
     let (sampler, rng) = (set.train(), &*rng);
-    let residents = try_map(&pieces, |&piece| {
-        Resident::new(backend, &model.bank, sampler.view(piece, Augmentation::default(), &mut rng.clone())?)
-    })?;
+    let varied = try_map(&pieces, |&piece| sampler.vary(piece, Augmentation::default(), &mut rng.clone()))?;
+    let residents = Resident::all(backend, &model.bank, varied)?;
     let batch = |(piece, resident): (&Piece, _)| {
         let resident: &Resident<B> = resident;
         Batch::new(
@@ -146,12 +147,9 @@ mod tests {
         let (store, rng) =
             (Store::new(&examples, &Settings::default(), &|_| {}).unwrap(), &mut Random::seed_from_u64(0));
         let model = Model::untrained(examples[0].image(), FeatureKind::Raw, UnaryKind::Linear, 0);
-        let residents: Vec<_> = (0..4)
-            .map(|example| {
-                Augmentation::default().apply(store.get(example).unwrap(), examples[0].mask().frame(), &[], rng)
-            })
-            .map(|view| Resident::new(&Cpu, &model.bank, view).unwrap())
-            .collect();
+        let frame = examples[0].mask().frame();
+        let varied = (0..4).map(|example| Augmentation::default().apply(&store.get(example).unwrap(), frame, &[], rng));
+        let residents = Resident::all(&Cpu, &model.bank, varied.collect()).unwrap();
         let batches = residents
             .iter()
             .map(|resident| Batch::new(&[(resident, resident.rect)], Some(Loss::Hamming), Weak::new(&model, 1.0)))

@@ -1,6 +1,5 @@
 //! Fitting a model to examples. `docs/training.md` describes the recipe.
 
-mod adam;
 mod augment;
 mod batch;
 mod brightness;
@@ -16,6 +15,8 @@ mod latent;
 mod likelihood;
 mod linear;
 mod logistic;
+mod objective;
+mod optimiser;
 mod passes;
 mod pretrained;
 mod problem;
@@ -31,11 +32,11 @@ mod table;
 mod trainer;
 mod training_set;
 mod warm_start;
-mod warp;
 mod working_set;
 
 pub use checkpoint::Checkpoint;
-pub use hinge::{Subgradient, subgradient};
+pub use hinge::{Subgradient, add_hinge_gradient, subgradient};
+pub use objective::{Evaluation, LogLoss, Objective, StructuredHinge};
 pub use problem::{Fit, Plane, Problem, Solver};
 pub use semi::Round;
 pub use settings::{DEFAULT_EPOCHS, Learner, Loss, Metric, Regularizer, Semi, Settings};

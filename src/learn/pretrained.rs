@@ -11,11 +11,12 @@ use super::split::Split;
 use super::store::{Loaded, Piece, Store};
 use super::{Random, logistic};
 use crate::Result;
-use crate::backend::{Backend, Encoder};
+use crate::backend::Backend;
 use crate::data::{BACKGROUND, FOREGROUND, Image, Rect, VOID};
 use crate::infer::{MOST_CELLS, patches_of};
 use crate::model::{Backbone, Exposure, HINTS, Input, Probe, log_odds};
 use crate::parallel::stream;
+use crate::unary::Encoder;
 
 /// The features that stay in memory: 256 MiB.
 const VALUES_IN_MEMORY: usize = 1 << 26;

@@ -26,7 +26,13 @@ pub fn positive<B: Backend>(backend: &B, loaded: &Loaded, fullness: f64, guide: 
     let field = match guide {
         Guide::Model(model) => field_of(backend, model, &loaded.pyramid)?,
         Guide::Guess(bank) => match guess_scores(loaded, fullness) {
-            Some(scores) => field_with(backend, bank, &loaded.pyramid, &scores, Pairwise::projected(GUESS_SMOOTHING))?,
+            Some(scores) => field_with(
+                backend,
+                bank,
+                &loaded.pyramid,
+                backend.upload(&scores)?,
+                Pairwise::projected(GUESS_SMOOTHING),
+            )?,
             None => return Ok(None),
         },
     };

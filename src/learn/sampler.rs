@@ -3,10 +3,10 @@
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::Random;
-use super::augment::{Augmentation, View};
+use super::augment::{Augmentation, Variation};
 use super::store::{Piece, Store};
-use crate::Result;
 use crate::factor::pascal::Sides;
+use crate::{Result, profile};
 
 /// A deal has about this many pixels, if the set does.
 const DEAL_PIXELS: usize = 5_000_000;
@@ -68,9 +68,10 @@ impl<'a> Sampler<'a> {
     }
 
     /// A random variation of a piece.
-    pub fn view(&self, piece: Piece, augmentation: Augmentation, rng: &mut Random) -> Result<View> {
+    pub fn vary(&self, piece: Piece, augmentation: Augmentation, rng: &mut Random) -> Result<Variation> {
+        let _stage = profile::stage("varying labels");
         let hidden: Vec<_> =
             self.hidden.iter().filter(|held| held.example == piece.example).map(|held| held.rect).collect();
-        Ok(augmentation.apply(self.store.get(piece.example)?, piece.rect, &hidden, rng))
+        Ok(augmentation.apply(&*self.store.get(piece.example)?, piece.rect, &hidden, rng))
     }
 }

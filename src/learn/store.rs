@@ -10,13 +10,13 @@ use super::latent::Latent;
 use super::pretrained::Pretrained;
 use super::recent::Recent;
 use super::{Loss, Settings};
-use crate::Result;
-use crate::data::{Annotation, Example, Examples, Image, Mask, Pyramid, Rect, Runs, Source};
+use crate::data::{Annotation, Example, Examples, Image, Mask, Pyramid, Rect, Runs};
 use crate::error::ensure;
 use crate::factor::pascal::Sides;
 use crate::infer::with_hints;
 use crate::model::{Moments, Scale};
 use crate::parallel::{stream, try_map};
+use crate::{Result, profile};
 
 /// The images that are drawn from at one time hold at most this many values, but are at least `LEAST_AT_HAND`.
 const VALUES_AT_HAND: usize = 110_000_000;
@@ -139,6 +139,7 @@ impl<'a> Store<'a> {
     }
 
     fn summarise(&self, example: usize) -> Result<Summary> {
+        let _stage = profile::stage("reading examples");
         let (name, image, mask, annotation) = (self.load)(example)?.into_parts();
         let (loss, is_trimap) = (self.loss.under(&annotation), annotation == Annotation::Trimap);
         let labels = BuildHasherDefault::<DefaultHasher>::new().hash_one((mask.labels(), format!("{annotation:?}")));
@@ -180,6 +181,7 @@ impl<'a> Store<'a> {
     }
 
     fn reload(&self, index: usize) -> Result<Arc<Loaded>> {
+        let _stage = profile::stage("reading examples");
         let (name, image, mask, annotation) = (self.load)(index)?.into_parts();
         let (summary, (image, latent, mut mask)) = (&self.summaries[index], self.prepare(image, mask, annotation));
         if let Some(runs) = self.positives.get(&index) {
@@ -206,6 +208,7 @@ impl<'a> Store<'a> {
 
     /// Fits the probe to the present labels, and gives every example its hints.
     pub fn fit_probe(&mut self, seed: u64) -> Result<()> {
+        let _stage = profile::stage("fitting the probe");
         let fit = self.pretrained.as_ref().map(|pretrained| pretrained.fitted(self, seed)).transpose()?;
         self.pretrained.as_mut().zip(fit).into_iter().for_each(|(pretrained, fit)| pretrained.set_fit(fit));
         self.recent = Mutex::new(Recent::new(VALUES_AT_HAND, LEAST_AT_HAND));

@@ -7,12 +7,13 @@ use super::augment::Augmentation;
 use super::sampler::Sampler;
 use super::store::Piece;
 use super::{Metric, Random};
-use crate::Result;
-use crate::backend::{Backend, Features, Pick, Window};
+use crate::backend::{Backend, Canvas, Pick, Rows};
 use crate::data::{BACKGROUND, FOREGROUND};
 use crate::factor::pascal::Sides;
-use crate::model::{Bank, Model};
-use crate::parallel::stream;
+use crate::model::Bank;
+use crate::parallel::try_map;
+use crate::unary::Mlp;
+use crate::{Pending, Result, profile};
 
 /// The rarer label gets at least this share of the rows.
 const LEAST_SHARE: f64 = 0.2;
@@ -31,31 +32,26 @@ pub fn log_loss(odds: f32, label: u8) -> f64 {
     f64::from(against.max(0.0) + (-against.abs()).exp().ln_1p())
 }
 
-impl<B: Backend> Table<B> {
-    /// How far a model's unary scores, at their best threshold, fall short of a perfect metric on the sampled set.
-    pub fn error(&self, backend: &B, model: &Model, metric: Metric) -> Result<f64> {
-        let scores = backend.download(&backend.score_table(&model.scorer(), &self.features)?, self.labels.len())?;
-        let mut rows: Vec<(f32, u8)> = scores.into_iter().zip(self.labels.iter().copied()).collect();
-        let weights = [1.0, f64::from(-self.offset).exp()];
-        let total = |label: u8| {
-            weights[usize::from(label)] * self.labels.iter().filter(|&&found| found == label).count() as f64
-        };
-        let (foreground, background) = (total(FOREGROUND), total(BACKGROUND));
-        if metric == Metric::Likelihood {
-            let losses = rows.iter().map(|&(score, label)| weights[usize::from(label)] * log_loss(score, label));
-            return Ok(losses.sum::<f64>() / (foreground + background));
-        }
-        rows.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let error = |[spurious, found]: [f64; 2]| {
-            (foreground - found + spurious) / (foreground + if metric == Metric::Iou { spurious } else { background })
-        };
-        let (mut called, mut least) = ([0.0; 2], error([0.0; 2]));
-        for ties in rows.chunk_by(|a, b| a.0 == b.0) {
-            ties.iter().for_each(|&(_, label)| called[usize::from(label)] += weights[usize::from(label)]);
-            least = least.min(error(called));
-        }
-        Ok(least.max(0.0))
+/// How far some scores, at their best threshold, fall short of a perfect metric. Foreground rows count `exp(−offset)`.
+fn least_error(scores: Vec<f32>, labels: &[u8], offset: f32, metric: Metric) -> f64 {
+    let mut rows: Vec<(f32, u8)> = scores.into_iter().zip(labels.iter().copied()).collect();
+    let weights = [1.0, f64::from(-offset).exp()];
+    let total = |label: u8| weights[usize::from(label)] * labels.iter().filter(|&&found| found == label).count() as f64;
+    let (foreground, background) = (total(FOREGROUND), total(BACKGROUND));
+    if metric == Metric::Likelihood {
+        let losses = rows.iter().map(|&(score, label)| weights[usize::from(label)] * log_loss(score, label));
+        return losses.sum::<f64>() / (foreground + background);
     }
+    rows.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let error = |[spurious, found]: [f64; 2]| {
+        (foreground - found + spurious) / (foreground + if metric == Metric::Iou { spurious } else { background })
+    };
+    let (mut called, mut least) = ([0.0; 2], error([0.0; 2]));
+    for ties in rows.chunk_by(|a, b| a.0 == b.0) {
+        ties.iter().for_each(|&(_, label)| called[usize::from(label)] += weights[usize::from(label)]);
+        least = least.min(error(called));
+    }
+    least.max(0.0)
 }
 
 pub fn logit(share: f64) -> f32 {
@@ -70,15 +66,24 @@ struct Share<'a> {
 }
 
 impl<B: Backend> Table<B> {
-    /// Draws `rows` pixels of a set.
+    /// How far the running average of a net, at its best threshold, falls short of a perfect metric on the sampled set.
+    pub fn error<'a>(&self, backend: &'a B, net: &Mlp<B>, metric: Metric) -> Result<Pending<'a, f64>> {
+        let (labels, offset) = (self.labels.clone(), self.offset);
+        let scores = net.averaged_scores(backend, &Rows { table: &self.features, range: 0..labels.len() })?;
+        Ok(backend.fetch(&scores, labels.len())?.map(move |scores| least_error(scores, &labels, offset, metric)))
+    }
+
+    /// Draws `rows` pixels of a set into `features`, which has room for them.
     pub fn draw(
         backend: &B,
         sampler: &Sampler<'_>,
         bank: &Bank,
         augmentation: Augmentation,
+        mut features: B::Floats,
         rows: usize,
         rng: &mut Random,
     ) -> Result<Self> {
+        let _stage = profile::stage("drawing tables");
         let mut pieces = sampler.deal(rng)?;
         if augmentation != Augmentation::default() {
             // A few small images are each varied several times.
@@ -116,27 +121,34 @@ impl<B: Backend> Table<B> {
         let pick = |share: &Share<'_>| {
             let (wanted, rng) =
                 ([BACKGROUND, FOREGROUND].into_iter().zip(share.rows), &mut Random::seed_from_u64(share.seed));
-            let mut view = sampler.view(share.piece, augmentation, rng)?;
-            if wanted.clone().any(|(label, rows)| !rows.is_empty() && !view.mask.labels().contains(&label)) {
-                view = sampler.view(share.piece, Augmentation::default(), rng)?;
+            let mut varied = sampler.vary(share.piece, augmentation, rng)?;
+            if wanted.clone().any(|(label, rows)| !rows.is_empty() && !varied.mask.labels().contains(&label)) {
+                varied = sampler.vary(share.piece, Augmentation::default(), rng)?;
             }
             let mut picks = Vec::new();
             for (label, rows) in wanted {
                 picks.extend(
-                    choose(view.mask.labels(), label, rows.len(), rng)
+                    choose(varied.mask.labels(), label, rows.len(), rng)
                         .into_iter()
                         .zip(rows)
                         .map(|(pixel, &row)| Pick { pixel, row }),
                 );
             }
-            picks.sort_by_key(|pick| pick.pixel);
-            Ok((Features::of_tile(backend, bank, &view, view.rect)?, view.rect, picks))
+            picks.sort_unstable_by_key(|pick| pick.pixel);
+            Ok((bank.features(&varied.view, varied.rect)?, varied.rect, picks))
         };
-        let mut table = backend.zeros(rows * bank.dimensions())?;
-        stream(&shares, pick, |_, (features, rect, picks)| {
-            backend.gather(Window { features: &features, rect, top: 0 }, &picks, &mut table)
-        })?;
-        Ok(Self { features: table, labels, offset: logit(share) - logit(sampler.foreground_share()) })
+        let tiles = try_map(&shares, pick)?;
+        let canvas = Canvas::stack(tiles.iter().map(|(features, rect, _)| (features, *rect)));
+        let mut picks = Vec::with_capacity(rows);
+        for (window, (_, _, own)) in canvas.windows.iter().zip(&tiles) {
+            let [width, stride, top] = [window.rect.width, canvas.shape.width, window.top].map(|len| len as u32);
+            picks.extend(
+                own.iter()
+                    .map(|&Pick { pixel, row }| Pick { pixel: (top + pixel / width) * stride + pixel % width, row }),
+            );
+        }
+        backend.gather(&canvas, &picks, &mut features)?;
+        Ok(Self { features, labels, offset: logit(share) - logit(sampler.foreground_share()) })
     }
 }
 

@@ -180,10 +180,11 @@ pub fn train_with_checkpoint<B: Backend>(
             set.add_pretrained(backend, (backbone, &bank), settings.seed, &|done| progress(Progress::Encoding(done)))?;
     }
     let sight = choose_sight(backend, set, &bank, settings)?;
-    let untrained = &HeldOut::new(backend, &set.store, &set.split.held, settings)?;
+    let untrained = &HeldOut::new(backend, &set.store, &set.split.held, &bank, settings)?;
     let is_cross_validated = sight == Sight::Hints && set.split.holds == Holds::Images;
-    let wide =
-        is_cross_validated.then(|| HeldOut::new(backend, &set.store, &set.split.widely(), settings)).transpose()?;
+    let wide = is_cross_validated
+        .then(|| HeldOut::new(backend, &set.store, &set.split.widely(), &bank, settings))
+        .transpose()?;
     let held_out = wide.as_ref().unwrap_or(untrained);
     journal.restore_labels(set);
 

@@ -6,9 +6,9 @@ use super::sampler::Sampler;
 use super::split::Split;
 use super::store::{Piece, Store};
 use super::{Loss, Random};
-use crate::Result;
 use crate::backend::Backend;
 use crate::model::{Backbone, Bank, Probe};
+use crate::{Result, profile};
 
 /// All unlabelled images together weigh at most this many times as much as the labelled ones: `μU` over their number.
 const UNLABELLED_WEIGHT: f64 = 2.0;
@@ -86,6 +86,7 @@ impl<'a> TrainingSet<'a> {
 
     /// Finds the positive examples anew. The first guess is made for held-out examples too.
     pub fn relabel<B: Backend>(&mut self, backend: &B, guide: Guide<'_>) -> Result<()> {
+        let _stage = profile::stage("completing weak labels");
         let pieces = self.split.train.iter().chain(self.split.held.iter().filter(|_| matches!(guide, Guide::Guess(_))));
         let mut examples: Vec<usize> =
             pieces.map(|piece| piece.example).filter(|&example| self.store.summaries[example].is_latent).collect();

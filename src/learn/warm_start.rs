@@ -1,6 +1,7 @@
 //! Choosing the brightness, augmentation and position features by short trials, and fitting the winner by likelihood.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::augment::Augmentation;
 use super::brightness::fit_brightness;
 use super::checkpoint::Phase;
-use super::likelihood::{Likelihood, Sight, table_rows};
+use super::likelihood::{Fitting, Likelihood, Sight, table_rows};
 use super::sampler::Sampler;
 use super::split::Holds;
 use super::table::Table;
@@ -40,8 +41,8 @@ const FILTER_RATIO: f64 = 0.4;
 
 /// A model under trial, with the held-out pixels that judge it.
 struct Trial<B: Backend> {
-    learner: Likelihood<B>,
-    check: Table<B>,
+    learner: Likelihood,
+    check: Rc<Table<B>>,
     error: f64,
 }
 
@@ -57,27 +58,29 @@ struct Trials<'a, B: Backend> {
 
 impl<B: Backend> Trials<'_, B> {
     /// Every trial is judged on the same pixels.
-    fn check(&self, bank: &Bank) -> Result<Table<B>> {
+    fn check(&self, bank: &Bank) -> Result<Rc<Table<B>>> {
         let rows = table_rows(4 * self.held.sides().known(), 2 * bank.dimensions());
-        let rng = &mut Random::seed_from_u64(self.settings.seed);
-        Table::draw(self.backend, self.held, bank, Augmentation::default(), rows, rng)
+        let (rng, memory) =
+            (&mut Random::seed_from_u64(self.settings.seed), self.backend.zeros(rows * bank.dimensions())?);
+        Table::draw(self.backend, self.held, bank, Augmentation::default(), memory, rows, rng).map(Rc::new)
     }
 
-    fn run(&self, bank: Bank, augmentation: Augmentation) -> Result<Trial<B>> {
-        let (backend, rng, check) = (self.backend, Random::seed_from_u64(self.settings.seed), self.check(&bank)?);
-        let mut learner =
-            Likelihood::new(backend, self.train, bank, (self.settings.unary, self.sight), augmentation, rng)?;
+    /// `check` is that of an earlier trial with the same features, if there was one.
+    fn run(&self, bank: Bank, augmentation: Augmentation, check: Option<Rc<Table<B>>>) -> Result<Trial<B>> {
+        let (rng, check) = (Random::seed_from_u64(self.settings.seed), check.map_or_else(|| self.check(&bank), Ok)?);
+        let mut fitting =
+            Fitting::new(self.backend, self.train, bank, (self.settings.unary, self.sight), augmentation, rng)?;
         for _ in 0..TRIAL_ROUNDS {
-            learner.round(backend, self.train, 1.0)?;
+            fitting.round(self.train, 1.0)?;
             (self.tick)();
         }
-        let error = check.error(backend, &learner.averaged(), self.settings.metric())?;
+        let (learner, error) = fitting.fetch()?.zip(fitting.error(Some(&check), self.settings.metric())?).wait()?;
         Ok(Trial { learner, check, error })
     }
 
     /// Tries one change after another, and keeps those that held-out data allows.
     fn choose(&self, bank: Bank, holds: Holds) -> Result<Trial<B>> {
-        let mut best = self.run(bank.clone(), Augmentation::default())?;
+        let mut best = self.run(bank.clone(), Augmentation::default(), None)?;
         if holds == Holds::Nothing || self.sight == Sight::Hints {
             return Ok(best);
         }
@@ -89,7 +92,8 @@ impl<B: Backend> Trials<'_, B> {
             |best: Trial<B>, ratio: f64, change: &dyn Fn(&mut Bank, &mut Augmentation)| -> Result<Trial<B>> {
                 let (mut bank, mut augmentation) = (best.learner.model.bank.clone(), best.learner.augmentation);
                 change(&mut bank, &mut augmentation);
-                let rival = self.run(bank, augmentation)?;
+                let check = (bank == best.learner.model.bank).then(|| best.check.clone());
+                let rival = self.run(bank, augmentation, check)?;
                 Ok(if rival.error + NEGLIGIBLE < ratio * (best.error + NEGLIGIBLE) { rival } else { best })
             };
         if let Some(mix) = fit_brightness(self.train, &bank.input, &Random::seed_from_u64(self.settings.seed))? {
@@ -120,7 +124,7 @@ pub fn choose_sight<B: Backend>(backend: &B, set: &TrainingSet<'_>, bank: &Bank,
     let settings = &Settings { tune_for: Some(Metric::Iou), ..settings.clone() };
     let error = |sight| {
         let trials = Trials { backend, train, held, settings, sight, tick: &|| {} };
-        trials.run(bank.clone(), Augmentation::default()).map(|trial| trial.error)
+        trials.run(bank.clone(), Augmentation::default(), None).map(|trial| trial.error)
     };
     let (alone, images) = (error(Sight::Hints)?, if holds == Holds::Images { held.images() } else { 1 });
     let most = (alone - FILTER_DEMAND / images as f64).max(FILTER_RATIO * alone);
@@ -129,16 +133,15 @@ pub fn choose_sight<B: Backend>(backend: &B, set: &TrainingSet<'_>, bank: &Bank,
 
 /// The state between two rounds of the winner.
 #[derive(Serialize, Deserialize)]
-#[serde(bound = "")]
-struct Warming<B: Backend> {
-    learner: Likelihood<B>,
+struct Warming {
+    learner: Likelihood,
     /// The least held-out error, and the model to take.
     best: (f64, Model),
     rounds: usize,
 }
 
 /// Returns the best model, and the learner to go on with. Progress is the share of the warm start that is done.
-pub fn warm_start<B: Backend>(set: &TrainingSet<'_>, bank: Bank, run: &Run<'_, B>) -> Result<(Model, Likelihood<B>)> {
+pub fn warm_start<B: Backend>(set: &TrainingSet<'_>, bank: Bank, run: &Run<'_, B>) -> Result<(Model, Likelihood)> {
     let (&Run { held_out, settings, journal, progress, sight, .. }, done) = (run, Cell::new(0));
     let (backend, train, held) = (held_out.backend, &set.train(), &set.held());
     let tick = || {
@@ -153,16 +156,23 @@ pub fn warm_start<B: Backend>(set: &TrainingSet<'_>, bank: Bank, run: &Run<'_, B
     })?;
     let check = check.map_or_else(|| trials.check(&state.learner.model.bank), Ok)?;
     done.set(TRIALS * TRIAL_ROUNDS + state.rounds);
-    for round in state.rounds..ROUNDS {
+    let mut fitting = Fitting::resume(backend, state.learner.clone())?;
+    let mut queue_round = |round: usize| {
+        fitting.round(train, 1.0 - 0.8 * round as f32 / ROUNDS as f32)?;
+        let results = fitting.fetch()?.zip(fitting.error(Some(&check), settings.metric())?);
+        backend.submit().map(|()| results)
+    };
+    // Each round is queued before the one before it is waited for, so that a device never idles.
+    let mut queued = (state.rounds..ROUNDS).map(&mut queue_round).peekable();
+    while let Some(results) = queued.next() {
         journal.keep(Phase::WarmStart, &set.store, &state)?;
-        state.learner.round(backend, train, 1.0 - 0.8 * round as f32 / ROUNDS as f32)?;
-        let model = state.learner.averaged();
-        let error = check.error(backend, &model, settings.metric())?;
+        queued.peek();
+        let (learner, error) = results?.wait()?;
         // Of models that the sample cannot tell apart, the longer trained is the better bet.
         if error <= 1.02 * state.best.0 {
-            state.best = (error.min(state.best.0), model);
+            state.best = (error.min(state.best.0), learner.averaged());
         }
-        state.rounds += 1;
+        state = Warming { learner, rounds: state.rounds + 1, ..state };
         tick();
     }
     Ok((state.best.1, state.learner))

@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::{DEPTH, Kernel, Plan, Region};
 use super::{Input, Probe};
-use crate::data::Rect;
+use crate::Result;
+use crate::backend::plan::{DEPTH, Kernel, Plan, Region};
+use crate::backend::{Backend, Features};
+use crate::data::{Rect, View};
+use crate::error::ensure;
 
 /// The most pyramid levels that a bank has.
 pub(super) const MAX_LEVELS: u32 = 8;
@@ -86,11 +89,22 @@ impl Bank {
         [1024, 512, 256, 128, 64].into_iter().find(fits).unwrap_or(32)
     }
 
-    /// The plan that holds a tile's scaled pixels and no features.
-    pub(crate) fn pixels(&self, frame: Rect, tile: Rect) -> Plan {
-        let mut plan = Plan::new(frame, self.input.contrast_scale, self.brightness);
-        plan.input(0, tile, self.input.channels());
-        plan
+    /// The features of a tile of a view.
+    pub fn features<B: Backend>(&self, view: &View, tile: Rect) -> Result<Features<B>> {
+        let level = view.hint_level();
+        ensure!(level.is_some() || self.probe.is_none(), "these features need a pyramid from `Predictor::pyramid`");
+        self.input.scaling.check_channels(view.channels())?;
+        Ok(Features::new(self.plan_with(view.frame(), tile, level.unwrap_or(0)), view.clone()))
+    }
+
+    /// Enough of a view for [`Backend::contrast`], which needs no hints.
+    pub(crate) fn pixels<B: Backend>(&self, view: &View) -> Result<Features<B>> {
+        self.input.scaling.check_channels(view.channels())?;
+        Ok(Features::new(self.empty_plan(view.frame()), view.clone()))
+    }
+
+    fn empty_plan(&self, frame: Rect) -> Plan {
+        Plan::new(frame, self.input.scaling.clone(), self.input.contrast_scale, self.brightness)
     }
 
     /// The steps that compute the features of a tile of an image.
@@ -99,16 +113,14 @@ impl Bank {
     }
 
     /// The same for an image whose hints, if the bank reads any, are on some level.
-    pub(crate) fn plan_with(&self, frame: Rect, tile: Rect, hint_level: u32) -> Plan {
+    fn plan_with(&self, frame: Rect, tile: Rect, hint_level: u32) -> Plan {
+        let (mut plan, channels) = (self.empty_plan(frame), self.input.channels());
         if self.kind == FeatureKind::Raw {
-            let mut plan = self.pixels(frame, tile);
-            for channels in plan.inputs[0].groups(DEPTH) {
+            for channels in plan.input(0, tile.grown(1, frame), channels).groups(DEPTH) {
                 plan.feature(Kernel::Interleave, channels, channels);
             }
             return plan;
         }
-        let (mut plan, channels) =
-            (Plan::new(frame, self.input.contrast_scale, self.brightness), self.input.channels());
         let levels: Vec<_> =
             (0..self.levels).map(|level| plan.input(level, surroundings(tile, level), channels)).collect();
         let layout = self.position.then(|| {

@@ -9,8 +9,9 @@ use safetensors::tensor::{Dtype, TensorView};
 use serde::{Deserialize, Serialize};
 
 use super::bank::MAX_LEVELS;
-use super::plan::DEPTH;
 use super::{Backbone, Bank, Exposure, FeatureKind, Input, Model, Net, Pairwise, Probe, Scale, Standardiser};
+use crate::backend::Scaling;
+use crate::backend::plan::DEPTH;
 use crate::data::{MAX_CHANNELS, write_atomically};
 use crate::error::{At, ensure};
 use crate::{Error, Result};
@@ -77,8 +78,8 @@ impl Model {
         let input = &mut self.bank.input;
         let vectors: [(&str, &mut [f32]); 8] = [
             ("image.scale", &mut scale),
-            ("input.mean", &mut input.mean),
-            ("input.scale", &mut input.scale),
+            ("input.mean", &mut input.scaling.mean),
+            ("input.scale", &mut input.scaling.scale),
             ("features.brightness", &mut self.bank.brightness),
             ("features.mean", &mut self.standardiser.mean),
             ("features.scale", &mut self.standardiser.scale),
@@ -202,7 +203,7 @@ impl Header {
         ensure!((1..=MAX_LEVELS).contains(&self.levels), "it claims {} levels", self.levels);
         let is_width = |width: &usize| (1..=MAX_WIDTH).contains(width) && width.is_multiple_of(DEPTH);
         ensure!(self.hidden.len() <= 8 && self.hidden.iter().all(is_width), "it claims the layers {:?}", self.hidden);
-        let input = Input { mean: vec![0.0; self.channels], scale: vec![0.0; self.channels], contrast_scale: 0.0 };
+        let input = Input { scaling: Scaling::identity(self.channels), contrast_scale: 0.0 };
         let width = self.backbone.as_ref().map(|backbone| backbone.width);
         ensure!(
             width.is_some() == (self.features == FeatureKind::Dinov2Small),

@@ -1,16 +1,7 @@
 //! The scaling of an image's channels, fitted on the training set.
 
-use crate::Result;
+use crate::backend::Scaling;
 use crate::data::Image;
-use crate::error::ensure;
-
-/// No sane pixel is this many deviations from the mean. The cap keeps squares of stray values finite.
-const MOST_DEVIATIONS: f32 = 1e4;
-
-/// The grey that a model of grey images takes red, green and blue for.
-pub(super) fn luma(colour: &[f32]) -> f32 {
-    0.299 * colour[0] + 0.587 * colour[1] + 0.114 * colour[2]
-}
 
 /// What one channel of one image adds to an [`Input`]. Each is a mean over pixels.
 #[derive(Clone, Copy, Debug)]
@@ -71,8 +62,7 @@ impl Moments {
 /// Centres and scales channels, the same for every image, so that a blank frame stays blank.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Input {
-    pub(super) mean: Vec<f32>,
-    pub(super) scale: Vec<f32>,
+    pub(crate) scaling: Scaling,
     /// One over the mean squared difference between neighbours, after scaling.
     pub(super) contrast_scale: f32,
 }
@@ -102,47 +92,23 @@ impl Input {
         let scale = variance.iter().map(|&variance| inverse(variance).sqrt() as f32).collect();
         let contrast: f64 =
             contrast.iter().zip(&variance).map(|(contrast, &variance)| contrast * inverse(variance)).sum();
-        Self { mean, scale, contrast_scale: inverse(contrast) as f32 }
+        Self { scaling: Scaling { mean, scale }, contrast_scale: inverse(contrast) as f32 }
     }
 
     /// The number of channels that the model reads.
     pub fn channels(&self) -> usize {
-        self.mean.len()
+        self.scaling.channels()
     }
 
     /// From four deviations below the mean to as far above, in the first three channels together.
     pub(crate) fn usual_range(&self) -> [f32; 2] {
-        let ends =
-            self.mean.iter().zip(&self.scale).take(3).map(|(mean, scale)| [mean - 4.0 / scale, mean + 4.0 / scale]);
+        let ends = self
+            .scaling
+            .mean
+            .iter()
+            .zip(&self.scaling.scale)
+            .take(3)
+            .map(|(mean, scale)| [mean - 4.0 / scale, mean + 4.0 / scale]);
         ends.fold([f32::MAX, f32::MIN], |all, own| [all[0].min(own[0]), all[1].max(own[1])])
-    }
-
-    /// Refuses an image that has other channels than the model, unless one is grey and the other colour.
-    pub(crate) fn check_channels(&self, found: usize) -> Result<()> {
-        let wanted = self.channels();
-        ensure!(
-            found == wanted || matches!((found, wanted), (1, 3) | (3, 1)),
-            "the image has {found} channels but the model takes {wanted}"
-        );
-        Ok(())
-    }
-
-    /// Scales cells of `found` channels into one plane after another. Grey and colour are converted to each other.
-    pub(crate) fn write_planes(&self, cells: &[f32], found: usize, planes: &mut [f32]) -> Result<()> {
-        self.check_channels(found)?;
-        for (channel, plane) in planes.chunks_mut(cells.len() / found).enumerate() {
-            let (mean, scale) = (self.mean[channel], self.scale[channel]);
-            let scaled = |value: f32| ((value - mean) * scale).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS);
-            if found > self.channels() {
-                plane.iter_mut().zip(cells.chunks_exact(found)).for_each(|(slot, cell)| *slot = scaled(luma(cell)));
-            } else {
-                plane
-                    .iter_mut()
-                    .zip(cells.chunks_exact(found))
-                    .for_each(|(slot, cell)| *slot = cell[channel.min(found - 1)]);
-                plane.iter_mut().for_each(|slot| *slot = scaled(*slot));
-            }
-        }
-        Ok(())
     }
 }

@@ -5,8 +5,6 @@ mod bank;
 mod file;
 mod input;
 mod net;
-mod pairwise;
-pub mod plan;
 mod probe;
 mod scale;
 
@@ -17,14 +15,14 @@ use crate::Result;
 use crate::data::Image;
 use crate::error::ensure;
 
+pub use crate::backend::{EDGE_TERMS, Layer, NO_EDGE, Pairwise, edge_terms};
 pub use backbone::Backbone;
 pub use bank::{Bank, FeatureKind};
 pub(crate) use bank::{HINTS, LUMINANCE};
 pub use file::FORMAT_VERSION;
 pub use input::Input;
 pub(crate) use input::Moments;
-pub use net::{Layer, Net, Standardiser, UnaryKind};
-pub use pairwise::{EDGE_TERMS, NO_EDGE, Pairwise, edge_terms};
+pub use net::{Net, Standardiser, UnaryKind};
 pub use probe::Probe;
 pub(crate) use probe::{Exposure, log_odds};
 pub use scale::Scale;
@@ -89,8 +87,8 @@ impl Model {
         self.pairwise
     }
 
-    /// The net that scores features as the bank gives them, without a separate standardising pass.
-    pub fn scorer(&self) -> Net {
-        self.standardiser.fold(&self.net)
+    /// The net that scores standardised features.
+    pub fn net(&self) -> &Net {
+        &self.net
     }
 }

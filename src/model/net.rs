@@ -1,10 +1,9 @@
 //! The unary term: a linear map or a small rectified net from features to one score.
 
-use std::ops::Range;
-
-use ndarray::{ArrayView2, Axis};
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
+
+use crate::backend::Layer;
 
 /// The widths of the hidden layers of a new net.
 const HIDDEN: [usize; 2] = [32, 16];
@@ -20,28 +19,6 @@ pub enum UnaryKind {
     Linear,
 }
 
-/// One fully connected layer, and where its parameters are in the net's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Layer {
-    /// The length of its input.
-    pub inputs: usize,
-    /// The length of its output.
-    pub outputs: usize,
-    start: usize,
-}
-
-impl Layer {
-    /// Its weights, inputs × outputs, row by row.
-    pub fn weights(&self) -> Range<usize> {
-        self.start..self.start + self.inputs * self.outputs
-    }
-
-    /// Its biases, which follow the weights.
-    pub fn biases(&self) -> Range<usize> {
-        self.weights().end..self.weights().end + self.outputs
-    }
-}
-
 /// Layers with a ReLU after all but the last, which has one output. Gradients have the order of `parameters`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Net {
@@ -52,11 +29,7 @@ pub struct Net {
 impl Net {
     /// A net of zeros. Every width but the last output is a multiple of 16.
     pub(super) fn zeros(inputs: usize, hidden: &[usize]) -> Self {
-        let mut layers: Vec<Layer> = Vec::new();
-        for &outputs in hidden.iter().chain(&[1]) {
-            let (inputs, start) = layers.last().map_or((inputs, 0), |last| (last.outputs, last.biases().end));
-            layers.push(Layer { inputs, outputs, start });
-        }
+        let layers = Layer::chain(inputs, hidden, 1);
         Self { parameters: vec![0.0; layers[hidden.len()].biases().end], layers }
     }
 
@@ -90,12 +63,6 @@ impl Net {
         &mut self.parameters
     }
 
-    /// A layer's weights as inputs × outputs.
-    pub fn weights(&self, layer: &Layer) -> ArrayView2<'_, f32> {
-        ArrayView2::from_shape((layer.inputs, layer.outputs), &self.parameters[layer.weights()])
-            .expect("the layer's own range")
-    }
-
     /// Adds a constant to every score.
     pub(crate) fn shift(&mut self, bias: f32) {
         let last = self.parameters.len() - 1;
@@ -112,12 +79,21 @@ pub struct Standardiser {
 
 impl Standardiser {
     /// Fits to rows of features. A feature that does not vary gets scale 0, so that rounding noise is never amplified.
-    pub(crate) fn fit(rows: ArrayView2<'_, f32>) -> Self {
-        let rows = rows.mapv(f64::from);
-        let mean = rows.sum_axis(Axis(0)) / rows.nrows() as f64;
-        let scale =
-            rows.std_axis(Axis(0), 0.0).mapv(|deviation| if deviation > 1e-4 { deviation.recip() as f32 } else { 0.0 });
-        Self { mean: mean.iter().map(|&mean| mean as f32).collect(), scale: scale.to_vec() }
+    pub(crate) fn fit(table: &[f32], dimensions: usize) -> Self {
+        // Sums about the first row, so that a large mean costs no precision.
+        let (origin, count) = (&table[..dimensions], (table.len() / dimensions) as f64);
+        let (mut sums, mut squares) = (vec![0.0; dimensions], vec![0.0; dimensions]);
+        for row in table.chunks_exact(dimensions) {
+            for (((sum, square), value), origin) in sums.iter_mut().zip(&mut squares).zip(row).zip(origin) {
+                let offset = f64::from(value - origin);
+                *sum += offset;
+                *square += offset * offset;
+            }
+        }
+        let mean = sums.iter().zip(origin).map(|(sum, origin)| origin + (sum / count) as f32).collect();
+        let deviations = sums.iter().zip(squares).map(|(sum, square)| (square / count - (sum / count).powi(2)).sqrt());
+        let scale = deviations.map(|deviation| if deviation > 1e-4 { deviation.recip() as f32 } else { 0.0 }).collect();
+        Self { mean, scale }
     }
 
     /// Hides all but the last few features from the net.
@@ -125,47 +101,8 @@ impl Standardiser {
         self.scale.iter_mut().rev().skip(spared).for_each(|scale| *scale = 0.0);
     }
 
-    /// The net that gives on plain features what `net` gives on standardised ones.
-    pub(crate) fn fold(&self, net: &Net) -> Net {
-        let mut folded = net.clone();
-        self.for_first_layer(net, &mut folded.parameters, |weight, bias, mean, scale| {
-            *weight *= scale;
-            *bias -= *weight * mean;
-        });
-        folded
-    }
-
-    /// Turns a gradient with respect to the folded net into one with respect to `net`.
-    pub(crate) fn unfold(&self, net: &Net, gradient: &mut [f32]) {
-        self.for_first_layer(net, gradient, |weight, bias, mean, scale| *weight = (*weight - *bias * mean) * scale);
-    }
-
-    fn for_first_layer(&self, net: &Net, values: &mut [f32], visit: impl Fn(&mut f32, &mut f32, f32, f32)) {
-        let first = net.layers[0];
-        let (weights, biases) = values[..first.biases().end].split_at_mut(first.weights().end);
-        for ((row, &mean), &scale) in weights.chunks_exact_mut(first.outputs).zip(&self.mean).zip(&self.scale) {
-            row.iter_mut().zip(&mut *biases).for_each(|(weight, bias)| visit(weight, bias, mean, scale));
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rand::SeedableRng;
-
-    use super::*;
-
-    /// Folding is linear, so for any linear function of the folded net, the unfolded gradient gives the same value.
-    #[test]
-    fn unfolding_a_gradient_is_the_chain_rule_of_folding() {
-        let rng = &mut rand::rngs::Xoshiro256PlusPlus::seed_from_u64(0);
-        let net = Net::random(UnaryKind::Mlp, 16, rng);
-        let mut draw = |len: usize| -> Vec<f32> { (0..len).map(|_| rng.random_range(-2.0..2.0)).collect() };
-        let (standardiser, mut gradient) =
-            (Standardiser { mean: draw(16), scale: draw(16) }, draw(net.parameters.len()));
-        let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-        let expected = dot(&gradient, &standardiser.fold(&net).parameters);
-        standardiser.unfold(&net, &mut gradient);
-        assert!((dot(&gradient, &net.parameters) - expected).abs() < 1e-3);
+    /// The means and then the scales, as a [`Perceptron`](crate::backend::Perceptron) takes them.
+    pub(crate) fn scaling(&self) -> Vec<f32> {
+        [&self.mean[..], &self.scale].concat()
     }
 }

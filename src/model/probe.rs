@@ -1,8 +1,8 @@
 //! What a model keeps of pretrained features: which backbone made them, and a linear map of them to one score.
 
 use super::Backbone;
-use super::input::luma;
 use crate::Result;
+use crate::backend::luma;
 use crate::data::Image;
 use crate::error::ensure;
 

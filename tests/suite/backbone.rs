@@ -6,9 +6,9 @@ mod reference;
 
 use std::collections::BTreeMap;
 
-use holseg::backend::Encoder;
 use holseg::model::Backbone;
 use holseg::model::backbone::PATCH;
+use holseg::unary::Encoder;
 use holseg::{Backend, Cpu, Gpu};
 use ndarray::ArrayD;
 use rand::RngExt;

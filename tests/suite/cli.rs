@@ -5,7 +5,7 @@ use ndarray::array;
 use ndarray_npy::write_npy;
 use serde_json::json;
 
-use crate::support::{holseg, holseg_with, scene_model, scenes, write_set};
+use crate::support::{Folder, holseg, holseg_with, scene_model, scenes, write_set};
 
 #[test]
 fn train_predict_and_eval_work_on_folders() {
@@ -147,6 +147,47 @@ fn every_benchmark_checks_itself_and_reports_its_fields() {
             .iter()
             .all(|work| run(&format!("{work} --pixels 3000 --backend cpu"))["rows"][0]["pixels"] == 3000)
     );
+}
+
+#[test]
+fn the_backbone_is_timed_without_its_weights() {
+    let report = Folder::new().run("bench backbone --pixels 900 --backend cpu --json").json();
+    assert!(report["rows"][0]["pixels"] == 28 * 28 && report["rows"][0]["median_s"].is_f64(), "{report}");
+}
+
+#[test]
+fn a_profile_names_stages_and_kernels_on_either_backend_and_changes_no_mask() {
+    let folder = Folder::new();
+    write_set(&folder.at("."), &scenes(48, 0..1));
+    scene_model().save(&folder.at("model")).unwrap();
+    for (backend, kernel) in [("cpu", "cut"), ("gpu", "crf/cut_round")] {
+        let predict = |flags: &str| {
+            let run = folder.run(&format!("predict --model model --out out images --backend {backend} {flags}"));
+            (run, std::fs::read(folder.at("out/scene00.png")).unwrap())
+        };
+        let ((plain, mask), (profiled, same_mask)) = (predict("--json"), predict("--profile --json"));
+        let profile = &profiled.json()["profile"];
+        for (list, name) in [("stages", "decoding"), ("kernels", kernel)] {
+            let total = profile[list].as_array().unwrap().iter().find(|total| total["name"] == name).unwrap();
+            assert!(total["calls"].as_u64() > Some(0) && total["seconds"].as_f64() > Some(0.0), "{total}");
+        }
+        assert_eq!(profile["counters"]["uploaded_bytes"].as_u64() > Some(48 * 48 * 3), backend == "gpu");
+        assert!(plain.json()["profile"].is_null() && mask == same_mask);
+        assert!(predict("--profile").0.stdout.contains(kernel));
+    }
+}
+
+#[test]
+fn other_tile_sizes_need_no_rebuild_and_wrong_ones_are_named() {
+    let folder = Folder::new();
+    scene_model().save(&folder.photo("a.png", [9, 9]).at("model")).unwrap();
+    let run = |command: &str, tuning| {
+        holseg_with(&folder.at("."), &format!("{command} --backend gpu --json"), &[("HOLSEG_TUNING", tuning)])
+    };
+    assert_eq!(run("bench scan --pixels 9000", r#"{"workgroup": 64}"#).json()["tuning"]["workgroup"], 64);
+    let predict = "predict --model model --out out a.png";
+    run(predict, r#"{"workgroup": 63}"#).fails_with(&["`workgroup` in HOLSEG_TUNING", "63"]);
+    run(predict, r#"{"work": 64}"#).fails_with(&["HOLSEG_TUNING", "unknown field `work`"]);
 }
 
 #[test]

@@ -1,14 +1,15 @@
 //! Gradients against central finite differences.
 
-use holseg::backend::{Features, Pick};
+use holseg::backend::{Canvas, Descent, Params, Pick, Rows};
 use holseg::experiment::scenes::scene;
 use holseg::infer::{Hamming, Margin, Pascal};
-use holseg::learn::subgradient;
+use holseg::learn::{LogLoss, Objective, add_hinge_gradient, subgradient};
 use holseg::model::{FeatureKind, Net, Pairwise, UnaryKind};
+use holseg::unary::{Mlp, Unary};
 use holseg::{Backend, Cpu, Model};
 use rand::RngExt;
 
-use crate::support::{gpu, random, whole};
+use crate::support::{features, gpu, random};
 
 const STEP: f32 = 2e-3;
 
@@ -46,47 +47,51 @@ fn gradients_match<B: Backend>(backend: &B) {
     let truth = example.mask().labels();
     for unary in [UnaryKind::Mlp, UnaryKind::Linear] {
         let model = Model::untrained(example.image(), FeatureKind::Filters, unary, 1);
-        let (net, features) = (model.scorer(), Features::new(backend, model.bank(), example.image()).unwrap());
+        let (mut net, mut features) = (model.net().clone(), [features(&model, &example)]);
+        backend.keep(&mut features).unwrap();
+        let canvas = &Canvas::stack([(&features[0], example.image().frame())]);
+        let mlp = |net: &Net| Mlp::with_descent(backend, &model, &Descent::plain(net.parameters())).unwrap();
+        let gradient = |mut mlp: Mlp<B>| mlp.params().download_gradient(backend).unwrap();
 
-        let (windows, shape) = whole(&features, &example);
-        let mut table = backend.zeros(truth.len() * net.inputs()).unwrap();
-        backend
-            .gather(
-                windows[0],
-                &(0..truth.len() as u32).map(|pixel| Pick { pixel, row: pixel }).collect::<Vec<_>>(),
-                &mut table,
-            )
-            .unwrap();
-        let gradient = backend
-            .logistic_gradient(&net, &table, &backend.upload_labels(truth).unwrap(), 0..truth.len(), 0.4)
-            .unwrap();
-        assert_gradient(&net, &gradient, |net| {
-            let scores = backend.download(&backend.score_table(net, &table).unwrap(), truth.len()).unwrap();
-            scores
-                .iter()
-                .zip(truth)
-                .map(|(&score, &label)| {
-                    f64::from(score + 0.4).exp().ln_1p() - f64::from(label) * f64::from(score + 0.4)
-                })
-                .sum()
-        });
+        let mut table = backend.zeros(truth.len() * model.bank().dimensions()).unwrap();
+        let picks: Vec<_> = (0..truth.len() as u32).map(|pixel| Pick { pixel, row: pixel }).collect();
+        backend.gather(canvas, &picks, &mut table).unwrap();
+        let (rows, labels) = (&Rows { table: &table, range: 0..truth.len() }, &backend.upload_labels(truth).unwrap());
+        let log_loss = |net: &Net| {
+            let mut mlp = mlp(net);
+            let (scores, hidden) = mlp.forward_rows(backend, rows).unwrap();
+            let loss = LogLoss { labels, rows: 0..truth.len(), offset: 0.4 }.evaluate(backend, scores).unwrap();
+            mlp.backward_rows(backend, rows, hidden, &loss.slopes).unwrap();
+            (loss.value.wait().unwrap(), mlp)
+        };
+        assert_gradient(&net, &gradient(log_loss(&net).1), |net| log_loss(net).0);
 
         // The hinge is a maximum, so it needs exact inference to be differenced, and scores that outweigh its margin.
-        let (last, mut net) = (net.layers()[net.layers().len() - 1], net);
+        let last = net.layers()[net.layers().len() - 1];
         net.parameters_mut()[last.weights()].iter_mut().for_each(|weight| *weight *= 20.0);
 
         let margins: [(&dyn Margin<B>, f32); 2] = [(&Hamming { margin: 1.0 }, 0.2), (&Pascal { margin: 4.0 }, 0.0)];
         for (margin, weight) in margins {
-            let at = |net: &Net, weights| {
-                subgradient(backend, (net, Pairwise::new(weights).unwrap()), margin, &windows, shape, truth).unwrap()
+            let searched = |net: &Net, weights| {
+                let mut mlp = mlp(net);
+                let found =
+                    subgradient(backend, (&mut mlp, Pairwise::new(weights).unwrap()), margin, canvas, truth).unwrap();
+                (found.hinge, mlp, found.pairwise.to_vec())
             };
-            let slope = at(&net, [weight; 4]);
-            assert_gradient(&net, &slope.net, |net| at(net, [weight; 4]).hinge);
-            for term in (0..4).filter(|_| weight > 0.0) {
-                let expected = f64::from(slope.pairwise[term]);
-                assert_slope(expected, expected.abs(), |step| {
-                    at(&net, std::array::from_fn(|index| weight + if index == term { step } else { 0.0 })).hinge
-                });
+            let in_one_cut = |net: &Net, weights: [f32; 4]| {
+                let (mut mlp, mut pairwise) = (mlp(net), Params::new(backend, &Descent::plain(&weights)).unwrap());
+                let hinge = add_hinge_gradient(backend, (&mut mlp, &mut pairwise), margin, canvas, truth).unwrap();
+                (hinge.wait().unwrap(), mlp, pairwise.download_gradient(backend).unwrap())
+            };
+            for at in [&searched as &dyn Fn(&Net, [f32; 4]) -> _, &in_one_cut] {
+                let (_, mlp, pairwise) = at(&net, [weight; 4]);
+                assert_gradient(&net, &gradient(mlp), |net| at(net, [weight; 4]).0);
+                for term in (0..4).filter(|_| weight > 0.0) {
+                    let expected = f64::from(pairwise[term]);
+                    assert_slope(expected, expected.abs(), |step| {
+                        at(&net, std::array::from_fn(|index| weight + if index == term { step } else { 0.0 })).0
+                    });
+                }
             }
         }
     }

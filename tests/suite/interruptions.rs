@@ -7,9 +7,9 @@ use holseg::data::{Example, Rect};
 use holseg::gpu::Fault;
 use holseg::learn::{Checkpoint, Progress, train_with_checkpoint};
 use holseg::model::{FeatureKind, UnaryKind};
-use holseg::{Cpu, Error, Learner, Loss, Settings};
+use holseg::{Backend, Cpu, Error, Learner, Loss, Settings};
 
-use crate::support::{Folder, epochs, gpu, new_gpu, scene_model, scenes, squares, write_set};
+use crate::support::{Folder, epochs, features, gpu, new_gpu, scene_model, scenes, squares, write_set};
 
 fn raw(count: usize) -> Settings {
     Settings { features: FeatureKind::Raw, ..epochs(count) }
@@ -110,8 +110,8 @@ fn a_lost_device_is_an_error_that_keeps_the_checkpoint() {
 fn running_out_of_memory_leads_to_smaller_tiles() {
     let (cramped, scene) = (new_gpu(), &scenes(160, 0..1)[0]);
     let expected = holseg::predict(gpu(), scene_model(), scene.image()).unwrap();
-    cramped.inject(Fault::OutOfMemoryAbove(6 << 20));
-    assert!(holseg::backend::Features::new(&cramped, scene_model().bank(), scene.image()).is_err());
+    cramped.inject(Fault::OutOfMemoryAbove(4 << 20));
+    assert!(cramped.keep(&mut [features(scene_model(), scene)]).is_err());
     let found = holseg::predict(&cramped, scene_model(), scene.image()).unwrap();
     assert!((&found.scores - &expected.scores).iter().all(|error| error.abs() < 1e-3));
     assert!(holseg::data::Confusion::between(&found.mask, &expected.mask).unwrap().iou() > 0.99);

@@ -2,6 +2,8 @@
 
 mod annotations;
 mod backbone;
+mod batches;
+mod budgets;
 mod cli;
 mod cli_errors;
 mod cut;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use holseg::data::{Confusion, Example, Image, Mask, Rect, Source, VOID, npy};
+use holseg::data::{Confusion, Example, Image, Mask, Rect, VOID, View, npy};
 use holseg::infer::Predictor;
 use holseg::learn::{Checkpoint, train_with_checkpoint};
 use holseg::model::{Backbone, FeatureKind, UnaryKind};
@@ -97,8 +97,8 @@ fn a_sliver_of_16_bits_is_stretched_for_the_backbone_as_for_the_filters() {
     };
     let examples: Vec<_> = squares(0..6).iter().map(sliver).collect();
     let model = train(&examples[..5], &settings()).model;
-    let pyramid = Predictor::new(&Cpu, &model).unwrap().pyramid(examples[5].image(), &|_| {}).unwrap();
-    let labels = pyramid.hints(pyramid.frame()).chunks(8).map(|hints| u8::from(hints[0] > 0.0)).collect();
+    let view = View::from(Predictor::new(&Cpu, &model).unwrap().pyramid(examples[5].image(), &|_| {}).unwrap());
+    let labels = view.hints(view.frame()).chunks(8).map(|hints| u8::from(hints[0] > 0.0)).collect();
     let hinted = Mask::new(Array2::from_shape_vec((32, 32), labels).unwrap()).unwrap();
     assert!(Confusion::between(&hinted, examples[5].mask()).unwrap().iou() > 0.8);
 }
@@ -111,8 +111,9 @@ fn a_large_image_is_encoded_in_tiles_that_leave_no_seams() {
     let passes = std::cell::Cell::new(0);
     let pyramid =
         Predictor::new(&Cpu, &model).unwrap().pyramid(board.image(), &|_| passes.set(passes.get() + 1)).unwrap();
-    assert_eq!((passes.get(), pyramid.hint_level()), (8, Some(2)));
-    let hints = pyramid.hints(Rect::whole(600, 300));
+    let view = View::from(pyramid);
+    assert_eq!((passes.get(), view.hint_level()), (8, Some(2)));
+    let hints = view.hints(Rect::whole(600, 300));
     for (cell, hints) in hints.chunks(8).enumerate() {
         let (x, y) = (cell % 600 * 4, cell / 600 * 4);
         let is_inside = (50..350).contains(&(x % 400)) && (50..250).contains(&(y % 300));

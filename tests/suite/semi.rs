@@ -150,7 +150,7 @@ fn rounds_run_on_the_gpu_and_after_the_cutting_plane_learner() {
         holseg::train(&gpu, &examples, &Settings { learner: Learner::CuttingPlane, ..quick(Semi::default()) }, &|_| {})
             .unwrap();
     assert!(
-        gpu.shaders_run().contains(&"link_flows")
+        gpu.shaders_run().contains(&"crf/linked_flows")
             && pooled(&Cpu, &trained.model, &portraits(100..104, 0.85)).iou() > 0.95
     );
 }

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use holseg::backend::{Features, Shape, Window};
+use holseg::backend::{Canvas, Features, Shape};
 use holseg::data::picture::{render, save_png};
-use holseg::data::{Confusion, Example, Image, Mask, Rect};
+use holseg::data::{Confusion, Example, Image, Mask, Pyramid};
 use holseg::experiment::scenes::scene;
 use holseg::infer::Field;
 use holseg::model::NO_EDGE;
+use holseg::unary::{Mlp, Unary};
 use holseg::{Backend, Cpu, Gpu, Model, Settings, Trained};
 use ndarray::{Array2, Array3};
 use rand::{RngExt, SeedableRng};
@@ -51,16 +52,16 @@ pub fn pooled(backend: &impl Backend, model: &Model, examples: &[Example]) -> Co
     examples.iter().map(counts).sum()
 }
 
-/// An example as a canvas of one window.
-pub fn whole<'a, B: Backend>(features: &'a Features<B>, example: &Example) -> ([Window<'a, B>; 1], Shape) {
-    let (width, height) = (example.image().width(), example.image().height());
-    ([Window { features, rect: Rect::whole(width, height), top: 0 }], Shape { width, height })
+/// The features of a whole example, as one tile.
+pub fn features<B: Backend>(model: &Model, example: &Example) -> Features<B> {
+    model.bank().features(&Pyramid::new(example.image()).into(), example.image().frame()).unwrap()
 }
 
 pub fn field<B: Backend>(backend: &B, model: &Model, example: &Example) -> Field<B> {
-    let features = Features::new(backend, model.bank(), example.image()).unwrap();
-    let (windows, shape) = whole(&features, example);
-    Field::new(backend, &model.scorer(), model.pairwise(), &windows, shape, example.mask().labels()).unwrap()
+    let features = features(model, example);
+    let canvas = Canvas::stack([(&features, example.image().frame())]);
+    let (scores, ()) = Mlp::new(backend, model).unwrap().forward(backend, &canvas).unwrap();
+    Field::new(backend, &canvas, scores, model.pairwise(), example.mask().labels()).unwrap()
 }
 
 /// Contrasts for a grid, with one edge in eight missing.

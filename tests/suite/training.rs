@@ -39,16 +39,9 @@ fn gpu_training_runs_through_the_kernels_repeats_exactly_and_predicts_on_the_cpu
         holseg::train(&gpu, &squares(0..2), &Settings { unary: UnaryKind::Linear, ..epochs(1) }, &|_| {}).unwrap().model
     };
     let model = run();
-    for kernel in [
-        "responses",
-        "dense_layer",
-        "weight_gradient",
-        "hinge_delta",
-        "radix_scatter",
-        "scan_apply",
-        "message_differences",
-        "cut_flows",
-    ] {
+    for kernel in
+        ["nn/backward", "nn/adam", "nn/pick_slopes", "primitives/radix_scatter", "pascal/answers", "crf/cut_round"]
+    {
         assert!(gpu.shaders_run().contains(&kernel), "{kernel}");
     }
     assert!(pooled(&Cpu, &model, &squares(10..14)).iou() > 0.9);

@@ -159,7 +159,7 @@ fn weak_labels_train_on_the_gpu_with_either_learner() {
         let (gpu, settings) =
             (new_gpu(), Settings { learner, unary: UnaryKind::Linear, features: FeatureKind::Raw, ..epochs(1) });
         let model = holseg::train(&gpu, &mixed()[3..5], &settings, &|_| {}).unwrap().model;
-        assert!(["cut_flows", "hinge_delta"].iter().all(|kernel| gpu.shaders_run().contains(kernel)));
+        assert!(["crf/cut_round", "nn/backward"].iter().all(|kernel| gpu.shaders_run().contains(kernel)));
         assert!(pooled(&Cpu, &model, &shapes(100..108, disk)).iou() > 0.9);
     }
 }

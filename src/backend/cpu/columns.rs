@@ -7,7 +7,7 @@ use pulp::{Arch, Simd};
 
 use super::lanes::Lanes;
 
-/// Added to a variance. `EPSILON` in `shaders/layer_norm.wgsl`.
+/// Added to a variance. `EPSILON` in `shaders/nn/layer_norm.wgsl`.
 const EPSILON: f32 = 1e-6;
 
 /// Standardises each column, and applies each row's gain and bias. `norm` has the gains and then the biases.

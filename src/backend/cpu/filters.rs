@@ -4,7 +4,7 @@ use pulp::Simd;
 
 use super::lanes::Lanes;
 use super::stencil::{Cells, Padded, SOFT, Stencil, compress};
-use crate::model::plan::{DEPTH, Step};
+use crate::backend::plan::{DEPTH, Step};
 
 struct Responses {
     sharp: Padded,
@@ -58,7 +58,7 @@ impl Stencil for Responses {
     }
 }
 
-/// The far end of each line, about 22.5° apart. `ENDS` in `shaders/lines.wgsl`.
+/// The far end of each line, about 22.5° apart. `ENDS` in `shaders/filters/lines.wgsl`.
 const ENDS: [[isize; 2]; 8] = [[7, 0], [7, 3], [7, 7], [3, 7], [0, 7], [-3, 7], [-7, 7], [-7, 3]];
 const LONG: usize = 7;
 const SHORT: usize = 3;
@@ -111,7 +111,7 @@ impl Stencil for Lines {
     }
 }
 
-/// `COMPASS`, `DISTANCES` and `FADE` in `shaders/rays.wgsl`.
+/// `COMPASS`, `DISTANCES` and `FADE` in `shaders/filters/rays.wgsl`.
 const COMPASS: [[isize; 2]; 8] = [[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, -1]];
 const DISTANCES: [isize; 6] = [1, 2, 3, 5, 7, 10];
 const FADE: f32 = 2.0;

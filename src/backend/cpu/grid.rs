@@ -1,39 +1,73 @@
 //! Kernels over the pixels and edges of a canvas.
 
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
 use rayon::prelude::*;
 
 use super::Cpu;
-use crate::backend::{Shape, Tally, Tilt, Window};
-use crate::data::{BACKGROUND, FOREGROUND, VOID};
-use crate::model::{NO_EDGE, Pairwise, edge_terms};
+use super::maps::read_input;
+use crate::backend::canvas::Source;
+use crate::backend::plan::Region;
+use crate::backend::{Canvas, Comparison, NO_EDGE, Pairwise, Shape, Tally, Tilt, Window, edge_terms};
+use crate::data::{BACKGROUND, FOREGROUND, Rect, VOID};
 
 const CHUNK: usize = 1 << 14;
 
-pub fn contrast(window: Window<'_, Cpu>, stride: usize, detach: Option<&[u8]>, contrasts: &mut [f32]) {
-    let (plan, image) = (&window.features.plan, window.features.plan.inputs[0]);
-    let rect = image.local(window.rect);
-    let rows = contrasts[2 * window.top * stride..][..2 * rect.height * stride].par_chunks_mut(2 * stride);
-    rows.enumerate().with_min_len(CHUNK.div_ceil(stride)).for_each(|(y, row)| {
-        let row = row.as_chunks_mut::<2>().0;
-        row.fill([NO_EDGE; 2]);
-        let edges_down = if y + 1 < rect.height { rect.width } else { 0 };
-        for (axis, edges, in_image, in_canvas) in [(0, rect.width - 1, 1, 1), (1, edges_down, image.width, stride)] {
-            let row = &mut row[..edges];
-            row.iter_mut().for_each(|edges| edges[axis] = 0.0);
-            for plane in window.features.arena[image.range()].chunks(image.pixels()) {
-                let values = &plane[(rect.y + y) * image.width + rect.x..];
-                for ((edges, own), next) in row.iter_mut().zip(values).zip(values.iter().skip(in_image)) {
-                    edges[axis] += (own - next) * (own - next) * plan.contrast_scale;
-                }
+pub fn contrast(canvas: &Canvas<'_, Cpu>, detach: Option<&[u8]>, contrasts: &mut [f32]) {
+    let (stride, contrasts) = (canvas.shape.width, Mutex::new(contrasts.as_chunks_mut::<2>().0));
+    canvas.windows.par_iter().for_each(|window| {
+        let (plan, place) = (&window.features.plan, window.place());
+        let mut edges = match &window.features.source {
+            Source::Kept(kept) => contrasts_of(window, plan.inputs[0], &kept.pixels),
+            Source::View(view) => {
+                let plan = plan.pixels_only(window.with_neighbours());
+                let mut pixels = vec![0.0; plan.planes_len];
+                read_input(&plan, view, plan.inputs[0], &mut pixels);
+                contrasts_of(window, plan.inputs[0], &pixels)
             }
-            let labels = detach.map_or(&[][..], |labels| &labels[(window.top + y) * stride..]);
-            for ((edges, &own), &next) in row.iter_mut().zip(labels).zip(labels.iter().skip(in_canvas)) {
-                if own == VOID || next == VOID {
-                    edges[axis] = NO_EDGE;
+        };
+        detach.into_iter().for_each(|labels| detach_void(&mut edges, place, labels, stride));
+        let mut contrasts = contrasts.lock().unwrap_or_else(PoisonError::into_inner);
+        place
+            .of_mut(&mut contrasts, stride)
+            .zip(edges.chunks(place.width))
+            .for_each(|(row, own)| row.copy_from_slice(own));
+    });
+}
+
+/// The two edges of each pixel of a window, from the planes of `image`.
+fn contrasts_of(window: &Window<'_, Cpu>, image: Region, pixels: &[f32]) -> Vec<[f32; 2]> {
+    let (rect, reach, scale) =
+        (image.local(window.rect), window.with_neighbours(), window.features.plan.contrast_scale);
+    let (mut edges, mut sums) = (Vec::with_capacity(rect.area()), [(); 2].map(|()| vec![0.0; rect.width]));
+    for y in 0..rect.height {
+        let counts = [reach.width - 1, if y + 1 < reach.height { rect.width } else { 0 }];
+        for ((sums, count), step) in sums.iter_mut().zip(counts).zip([1, image.width]) {
+            sums[..count].fill(0.0);
+            sums[count..].fill(NO_EDGE);
+            for plane in pixels.chunks(image.pixels()).filter(|_| count > 0) {
+                let values = &plane[(rect.y + y) * image.width + rect.x..];
+                for ((sum, own), next) in sums[..count].iter_mut().zip(values).zip(&values[step..]) {
+                    *sum += (own - next) * (own - next) * scale;
                 }
             }
         }
-    });
+        edges.extend(sums[0].iter().zip(&sums[1]).map(|(&right, &down)| [right, down]));
+    }
+    edges
+}
+
+/// Takes away the edges of a window that touch a void pixel.
+fn detach_void(edges: &mut [[f32; 2]], place: Rect, labels: &[u8], stride: usize) {
+    for (edges, y) in edges.chunks_mut(place.width).zip(place.rows()) {
+        let labels = &labels[y * stride + place.x..];
+        for (axis, step) in [1, stride].into_iter().enumerate() {
+            for ((edges, &own), &next) in edges.iter_mut().zip(labels).zip(labels.get(step..).unwrap_or_default()) {
+                edges[axis] = if own == VOID || next == VOID { NO_EDGE } else { edges[axis] };
+            }
+        }
+    }
 }
 
 pub fn edge_weights(contrasts: &[f32], pairwise: Pairwise) -> Vec<f32> {
@@ -68,11 +102,28 @@ pub fn mean_field(shape: Shape, weights: &[f32], scores: &[f32], odds: &[f32]) -
     scores.par_iter().enumerate().with_min_len(CHUNK).map(update).collect()
 }
 
-pub fn tally(shape: Shape, scores: &[f32], contrasts: &[f32], truth: &[u8], labels: &[u8]) -> Tally {
-    let mut tally = Tally::default();
-    // An edge counts only where exactly one of its ends is wrong, so it is enough to look around the errors.
-    let is_wrong = |pixel: usize| truth[pixel] != VOID && truth[pixel] != labels[pixel];
-    for pixel in (0..shape.pixels()).filter(|&pixel| is_wrong(pixel)) {
+pub fn tally(comparison: &Comparison<'_, Cpu>) -> Tally {
+    let pixels = comparison.shape.pixels();
+    let chunks = (0..pixels.div_ceil(CHUNK)).into_par_iter();
+    let parts: Vec<Tally> =
+        chunks.map(|chunk| tally_part(comparison, chunk * CHUNK..pixels.min((chunk + 1) * CHUNK))).collect();
+    parts.into_iter().fold(Tally::default(), |sum, part| Tally {
+        missed: sum.missed + part.missed,
+        spurious: sum.spurious + part.spurious,
+        unary: sum.unary + part.unary,
+        edges: std::array::from_fn(|term| sum.edges[term] + part.edges[term]),
+    })
+}
+
+/// An edge counts only where exactly one of its ends is wrong, so it is enough to look around the errors.
+fn tally_part(comparison: &Comparison<'_, Cpu>, pixels: Range<usize>) -> Tally {
+    /// Most runs of this many pixels have no error, which one comparison shows.
+    const RUN: usize = 16;
+    let Comparison { shape, scores, contrasts, truth, labels } = comparison;
+    let (truth, mut tally) = (&truth.labels, Tally::default());
+    let runs = pixels.clone().step_by(RUN).map(|first| first..pixels.end.min(first + RUN));
+    let suspects = runs.filter(|run| truth[run.clone()] != labels[run.clone()]).flatten();
+    for pixel in suspects.filter(|&pixel| truth[pixel] != VOID && truth[pixel] != labels[pixel]) {
         if labels[pixel] == FOREGROUND {
             tally.spurious += 1;
             tally.unary += f64::from(scores[pixel]);

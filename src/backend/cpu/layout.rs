@@ -4,9 +4,9 @@ use pulp::Simd;
 
 use super::lanes::{Lanes, MOST_LANES};
 use super::stencil::{Cells, Padded, Stencil, compress};
-use crate::model::plan::{DEPTH, Step};
+use crate::backend::plan::{DEPTH, Step};
 
-/// The frame is sampled at this many points each way. `SIDE` in `shaders/layout.wgsl`.
+/// The frame is sampled at this many points each way. `SIDE` in `shaders/filters/layout.wgsl`.
 const SIDE: usize = 24;
 /// How fast a peer counts for less with its squared difference in colour, and in place.
 const COLOUR_FADE: f32 = 3.0;

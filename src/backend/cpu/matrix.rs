@@ -4,7 +4,7 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 use pulp::Simd;
 
 use super::lanes::Lanes;
-use crate::model::plan::DEPTH;
+use crate::backend::plan::DEPTH;
 
 pub type Cell = [f32; DEPTH];
 

@@ -1,38 +1,56 @@
 //! The native backend. Work is split into chunks of a fixed size, so results do not depend on the number of threads.
 
-pub(super) mod columns;
+mod columns;
 mod filters;
 mod grid;
 mod lanes;
 mod layout;
+mod learning;
 mod link_arcs;
+mod maps;
 mod matrix;
 mod mincut;
+mod perceptron;
 mod planes;
 mod sample;
+mod scratch;
 mod stencil;
-pub(super) mod transformer;
-mod unary;
+mod tokens;
 mod window;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Backend, Cut, Links, Pick, Shape, Tally, Tilt, Tokens, Truth, Window};
-use crate::Result;
+use rayon::prelude::*;
+
+use self::tokens::Tokens;
+use super::crf::{CERTAIN, MEAN_FIELD_ROUNDS};
+use super::{
+    Activation, AdamStep, Affine, Backend, Canvas, Comparison, Effort, Features, Links, Pairwise, Params, Perceptron,
+    Pick, Rows, Shape, Tally, Tilt, Truth,
+};
 use crate::factor::cardinality::{Potential, cardinality_differences};
 use crate::factor::pascal::{Sides, Solution, refuse_nan};
-use crate::model::plan::{Kernel, Plan};
-use crate::model::{Backbone, Net, Pairwise};
+use crate::{Pending, Result, profile};
 
 /// The native backend: all cores, vector instructions chosen at run time, and an exact minimum cut.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cpu;
 
+/// Runs a kernel under its name in the profile. None can fail.
+fn timed<T>(name: &'static str, kernel: impl FnOnce() -> T) -> Result<T> {
+    let _kernel = profile::kernel(name);
+    Ok(kernel())
+}
+
 impl Backend for Cpu {
     type Floats = Vec<f32>;
     type Labels = Vec<u8>;
+    type Constants = Arc<Vec<f32>>;
+    type Maps = maps::Maps;
+    type Hidden = perceptron::Hidden;
+    type Tokens = Tokens;
     type Grid = mincut::Grid;
-    type Transformer = Backbone;
 
     fn describe(&self) -> String {
         let threads = rayon::current_num_threads();
@@ -44,103 +62,150 @@ impl Backend for Cpu {
         8 << 20
     }
 
-    fn zeros(&self, len: usize) -> Result<Vec<f32>> {
-        Ok(vec![0.0; len])
+    fn cut_pixels(&self) -> usize {
+        // One image is cut by one thread, so a larger one is better cut in tiles.
+        1 << 19
+    }
+
+    fn submit(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn filled(&self, value: f32, len: usize) -> Result<Vec<f32>> {
+        Ok(vec![value; len])
     }
 
     fn upload(&self, values: &[f32]) -> Result<Vec<f32>> {
         Ok(values.to_vec())
     }
 
-    fn download(&self, values: &Vec<f32>, len: usize) -> Result<Vec<f32>> {
-        Ok(values[..len].to_vec())
-    }
-
     fn upload_labels(&self, labels: &[u8]) -> Result<Vec<u8>> {
         Ok(labels.to_vec())
     }
 
-    fn download_labels(&self, labels: &Vec<u8>) -> Result<Vec<u8>> {
-        Ok(labels.clone())
+    fn constants(&self, values: Arc<Vec<f32>>) -> Result<Arc<Vec<f32>>> {
+        Ok(values)
     }
 
-    fn filter(&self, plan: &Plan, planes: &[f32]) -> Result<Vec<f32>> {
-        let mut arena = vec![0.0; plan.arena_len()];
-        arena[..planes.len()].copy_from_slice(planes);
-        for step in &plan.steps {
-            let (done, target) = arena[..step.target.range().end].split_at_mut(step.target.offset);
-            match step.kernel {
-                Kernel::Interleave => planes::interleave(step, done, target),
-                Kernel::Opponent => planes::opponent(plan.brightness, step, done, target),
-                Kernel::Smooth => planes::smooth(step, done, target),
-                Kernel::Reduce => planes::reduce(step, done, target),
-                Kernel::Responses => filters::responses(step, done, target),
-                Kernel::Lines => filters::lines(step, done, target),
-                Kernel::Rays => filters::rays(step, done, target),
-                Kernel::Layout => layout::layout(step, done, target),
-            }
-        }
-        Ok(arena)
+    fn fetch(&self, values: &Vec<f32>, len: usize) -> Result<Pending<'_, Vec<f32>>> {
+        Ok(Pending::ready(values[..len].to_vec()))
     }
 
-    fn gather(&self, window: Window<'_, Self>, picks: &[Pick], table: &mut Vec<f32>) -> Result<()> {
-        sample::gather(window, picks, table);
-        Ok(())
+    fn fetch_labels(&self, labels: &Vec<u8>) -> Result<Pending<'_, Vec<u8>>> {
+        Ok(Pending::ready(labels.clone()))
     }
 
-    fn score_table(&self, net: &Net, table: &Vec<f32>) -> Result<Vec<f32>> {
-        Ok(unary::score_table(net, table))
+    fn add(&self, first: &Vec<f32>, second: &Vec<f32>) -> Result<Vec<f32>> {
+        timed("add", || first.iter().zip(second).map(|(first, second)| first + second).collect())
     }
 
-    fn score_window(&self, net: &Net, window: Window<'_, Self>, stride: usize, scores: &mut Vec<f32>) -> Result<()> {
-        window::score_window(net, window, stride, scores);
-        Ok(())
+    fn keep(&self, tiles: &mut [Features<Self>]) -> Result<()> {
+        timed("keep", || maps::each_tile(tiles).for_each(Features::keep))
     }
 
-    fn logistic_gradient(
+    fn gather(&self, canvas: &Canvas<'_, Self>, picks: &[Pick], table: &mut Vec<f32>) -> Result<()> {
+        timed("gather", || sample::gather(canvas, picks, table))
+    }
+
+    fn forward_rows(&self, net: Perceptron<'_, Self>, rows: &Rows<'_, Self>) -> Result<(Vec<f32>, Self::Hidden)> {
+        timed("forward_rows", || perceptron::forward_rows(net, rows))
+    }
+
+    fn backward_rows(
         &self,
-        net: &Net,
-        table: &Vec<f32>,
-        labels: &Vec<u8>,
-        rows: Range<usize>,
-        offset: f32,
-    ) -> Result<Vec<f32>> {
-        let table = &table[rows.start * net.inputs()..rows.end * net.inputs()];
-        Ok(unary::logistic_gradient(net, table, &labels[rows], offset))
+        net: Perceptron<'_, Self>,
+        rows: &Rows<'_, Self>,
+        hidden: Self::Hidden,
+        slopes: &Vec<f32>,
+        gradient: &mut Vec<f32>,
+    ) -> Result<()> {
+        timed("backward_rows", || perceptron::backward_rows(net, rows, hidden, slopes, gradient))
     }
 
-    fn hinge_gradient(
+    fn forward_canvas(&self, net: Perceptron<'_, Self>, canvas: &Canvas<'_, Self>) -> Result<Vec<f32>> {
+        timed("forward_canvas", || window::forward_canvas(net, canvas))
+    }
+
+    fn backward_canvas(
         &self,
-        net: &Net,
-        windows: &[Window<'_, Self>],
-        stride: usize,
-        truth: &Truth<Self>,
-        labels: &Vec<u8>,
-    ) -> Result<Vec<f32>> {
-        Ok(unary::hinge_gradient(net, windows, stride, &truth.labels, labels))
+        net: Perceptron<'_, Self>,
+        canvas: &Canvas<'_, Self>,
+        slopes: &Vec<f32>,
+        gradient: &mut Vec<f32>,
+    ) -> Result<()> {
+        timed("backward_canvas", || perceptron::backward_canvas(net, canvas, slopes, gradient))
+    }
+
+    fn log_loss_slopes(&self, scores: &Vec<f32>, labels: &Vec<u8>, first: usize, offset: f32) -> Result<Vec<f32>> {
+        timed("log_loss_slopes", || learning::log_loss_slopes(scores, &labels[first..], offset))
+    }
+
+    fn error_slopes(&self, truth: &Truth<Self>, labels: &Vec<u8>) -> Result<Vec<f32>> {
+        timed("error_slopes", || learning::error_slopes(&truth.labels, labels))
+    }
+
+    fn adam(&self, params: &mut Params<Self>, step: AdamStep) -> Result<()> {
+        timed("adam", || learning::adam(params, step))
+    }
+
+    fn upload_tokens(&self, values: &[f32], width: usize) -> Result<Tokens> {
+        timed("transpose", || Tokens::new(values, width))
+    }
+
+    fn download_tokens(&self, tokens: &Tokens) -> Result<Vec<f32>> {
+        timed("transpose", || tokens.to_rows())
+    }
+
+    fn affine(&self, map: &Affine<Self::Constants>, tokens: &Tokens, then: Activation) -> Result<Tokens> {
+        timed("affine", || tokens.affine(map, then))
+    }
+
+    fn add_affine(&self, map: &Affine<Self::Constants>, tokens: &Tokens, sums: &mut Tokens) -> Result<()> {
+        timed("affine", || sums.add_affine(map, tokens))
+    }
+
+    fn layer_norm(&self, norm: &Self::Constants, tokens: &Tokens) -> Result<Tokens> {
+        timed("layer_norm", || tokens.layer_norm(norm))
+    }
+
+    fn attention(&self, split: &Tokens) -> Result<Tokens> {
+        timed("attention", || split.attention())
     }
 
     fn contrast(
         &self,
-        window: Window<'_, Self>,
-        stride: usize,
+        canvas: &Canvas<'_, Self>,
         detach: Option<&Truth<Self>>,
         contrasts: &mut Vec<f32>,
     ) -> Result<()> {
-        grid::contrast(window, stride, detach.map(|truth| &truth.labels[..]), contrasts);
-        Ok(())
+        timed("contrast", || grid::contrast(canvas, detach.map(|truth| &truth.labels[..]), contrasts))
     }
 
-    fn grid(&self, shape: Shape, contrasts: &Vec<f32>, pairwise: Pairwise) -> Result<mincut::Grid> {
-        Ok(mincut::Grid::new(shape.width, &grid::edge_weights(contrasts, pairwise), pairwise.strength()))
+    fn learned_grid(&self, shape: Shape, contrasts: &Vec<f32>, pairwise: &Vec<f32>) -> Result<mincut::Grid> {
+        let pairwise = Pairwise::projected(std::array::from_fn(|term| pairwise[term]));
+        timed("edge_weights", || {
+            mincut::Grid::new(shape.width, &grid::edge_weights(contrasts, pairwise), pairwise.strength())
+        })
     }
 
     fn linked_grid(&self, shape: Shape, weights: &[f32], links: &Links) -> Result<Self::Grid> {
-        Ok(mincut::Grid::linked(shape.width, weights, links))
+        timed("edge_weights", || mincut::Grid::linked(shape.width, weights, links))
     }
 
-    fn cut(&self, grid: &mut mincut::Grid, scores: &Vec<f32>) -> Result<Cut<Vec<u8>>> {
-        Ok(Cut { labels: grid.cut(scores), gap: 0.0 })
+    fn rows_apart(&self, height: usize) -> usize {
+        height
+    }
+
+    fn start_cut(&self, grid: &mut mincut::Grid, scores: &Vec<f32>, _: Effort) -> Result<Vec<u8>> {
+        timed("cut", || grid.cut(scores))
+    }
+
+    fn finish_cut(&self, _: &mut mincut::Grid, _: &Vec<f32>) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    fn gap(&self, _: &mincut::Grid, _: Range<usize>) -> f64 {
+        0.0
     }
 
     fn mean_field(
@@ -151,61 +216,48 @@ impl Backend for Cpu {
         scores: &Vec<f32>,
         start: &Vec<u8>,
     ) -> Result<Vec<f32>> {
-        let weights = grid::edge_weights(contrasts, pairwise);
-        Ok((0..super::MEAN_FIELD_ROUNDS).fold(grid::tilt(scores, start, super::CERTAIN), |odds, _| {
-            grid::mean_field(shape, &weights, scores, &odds)
-        }))
+        timed("mean_field", || {
+            let weights = grid::edge_weights(contrasts, pairwise);
+            let round = |odds: Vec<f32>, _| grid::mean_field(shape, &weights, scores, &odds);
+            (0..MEAN_FIELD_ROUNDS).fold(grid::tilt(scores, start, CERTAIN), round)
+        })
     }
 
-    fn tally(
+    fn fetch_tally(
         &self,
-        shape: Shape,
-        scores: &Vec<f32>,
-        contrasts: &Vec<f32>,
-        truth: &Truth<Self>,
-        labels: &Vec<u8>,
-    ) -> Result<Tally> {
-        Ok(grid::tally(shape, scores, contrasts, &truth.labels, labels))
+        comparison: Comparison<'_, Self>,
+        gradient: Option<&mut Vec<f32>>,
+    ) -> Result<Pending<'_, Tally>> {
+        let tally = timed("tally", || grid::tally(&comparison))?;
+        gradient.into_iter().flatten().zip(tally.edges).for_each(|(slope, sum)| *slope -= sum as f32);
+        Ok(Pending::ready(tally))
     }
 
     fn tilt(&self, scores: &Vec<f32>, truth: &Truth<Self>, tilt: Tilt) -> Result<Vec<f32>> {
-        Ok(grid::tilt(scores, &truth.labels, tilt))
-    }
-
-    fn add(&self, scores: &Vec<f32>, messages: &Vec<f32>) -> Result<Vec<f32>> {
-        Ok(scores.iter().zip(messages).map(|(score, message)| score + message).collect())
+        timed("tilt", || grid::tilt(scores, &truth.labels, tilt))
     }
 
     fn pascal(&self, incoming: &Vec<f32>, truth: &Truth<Self>, scale: f32) -> Result<Vec<f32>> {
         let mut outgoing = vec![0.0; incoming.len()];
-        Solution::new(incoming, &truth.labels, truth.sides(), scale).messages(&mut outgoing);
+        timed("pascal", || Solution::new(incoming, &truth.labels, truth.sides(), scale).messages(&mut outgoing))?;
         Ok(outgoing)
     }
 
     fn pascal_labels(&self, incoming: &Vec<f32>, truth: &Truth<Self>, scale: f32) -> Result<Vec<u8>> {
         let mut labels = vec![0; incoming.len()];
-        Solution::new(incoming, &truth.labels, truth.sides(), scale).labels(&mut labels);
+        timed("pascal", || Solution::new(incoming, &truth.labels, truth.sides(), scale).labels(&mut labels))?;
         Ok(labels)
     }
 
     fn pascal_from_host(&self, incoming: &[f32], truth: &[u8], sides: Sides, outgoing: &mut [f32]) -> Result<()> {
-        let solution = Solution::new(incoming, truth, sides, 1.0);
+        let solution = timed("pascal", || Solution::new(incoming, truth, sides, 1.0))?;
         if solution.saw_nan() {
             refuse_nan(incoming)?;
         }
-        solution.messages(outgoing);
-        Ok(())
+        timed("pascal_answers", || solution.messages(outgoing))
     }
 
     fn cardinality(&self, incoming: &[f32], potential: &Potential) -> Result<Vec<f32>> {
-        Ok(cardinality_differences(incoming, potential))
-    }
-
-    fn transformer(&self, backbone: &Backbone) -> Result<Backbone> {
-        Ok(backbone.clone())
-    }
-
-    fn encode(&self, backbone: &Backbone, tokens: &Tokens) -> Result<Vec<f32>> {
-        Ok(transformer::encode(backbone.weights(), tokens))
+        timed("cardinality", || cardinality_differences(incoming, potential))
     }
 }

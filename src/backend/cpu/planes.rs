@@ -4,7 +4,7 @@ use pulp::{Arch, Simd};
 use rayon::prelude::*;
 
 use super::lanes::Lanes;
-use crate::model::plan::{DEPTH, Region, Step};
+use crate::backend::plan::{DEPTH, Region, Step};
 
 /// The fewest cells worth a task of their own.
 const TASK_CELLS: usize = 4096;
@@ -21,6 +21,7 @@ pub fn row(arena: &[f32], region: Region, plane: usize, y: isize) -> &[f32] {
 }
 
 pub fn interleave(step: &Step, arena: &[f32], target: &mut [f32]) {
+    target.fill(0.0);
     for (channel, plane) in arena[step.source.range()].chunks(step.source.pixels()).enumerate() {
         target.chunks_exact_mut(DEPTH).zip(plane).for_each(|(cell, &value)| cell[channel] = value);
     }

@@ -5,42 +5,41 @@ use rayon::prelude::*;
 
 use super::Cpu;
 use super::lanes::Lanes;
-use crate::backend::{Features, Pick, Window};
-use crate::model::plan::DEPTH;
+use super::maps::each_tile;
+use crate::backend::canvas::picks_beside;
+use crate::backend::plan::{DEPTH, Region, around};
+use crate::backend::{Canvas, Pick, Window};
 
-/// The two cells around a pixel on one axis, and the weight of the second.
-#[inline(always)]
-pub fn around(pixel: usize, level: u32, cells: usize) -> (usize, usize, f32) {
-    let half_pixels = (2 * pixel + 1).saturating_sub(1 << level);
-    let first = half_pixels >> (level + 1);
-    let weight = (half_pixels & ((2 << level) - 1)) as i32 as f32 * f32::from_bits((126 - level) << 23);
-    (first, (first + 1).min(cells - 1), weight)
+/// Fills a row with the feature vector of each of some pixels of a canvas, which lie in a window.
+pub fn sample<'a>(
+    window: &Window<'_, Cpu>,
+    maps: &[f32],
+    stride: usize,
+    rows: impl Iterator<Item = (usize, &'a mut [f32])>,
+) {
+    let (place, rect) = (window.place(), window.rect);
+    let in_image = |pixel: usize| [rect.x + pixel % stride - place.x, rect.y + pixel / stride - place.y];
+    let rows = rows.map(|(pixel, row)| (in_image(pixel), row)).collect();
+    Arch::new().dispatch(Sample { regions: &window.features.plan.maps, maps, rows });
 }
 
-/// Fills one row of `table` for each `(x, y)`.
-pub fn sample(features: &Features<Cpu>, pixels: &[(usize, usize)], table: &mut [f32]) {
-    Arch::new().dispatch(Sample { features, pixels, table });
+struct Sample<'a, 'b> {
+    regions: &'a [Region],
+    maps: &'a [f32],
+    rows: Vec<([usize; 2], &'b mut [f32])>,
 }
 
-struct Sample<'a> {
-    features: &'a Features<Cpu>,
-    pixels: &'a [(usize, usize)],
-    table: &'a mut [f32],
-}
-
-impl WithSimd for Sample<'_> {
+impl WithSimd for Sample<'_, '_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let maps = &self.features.plan.maps;
-        let table = self.table.as_chunks_mut::<DEPTH>().0;
-        for (column, map) in maps.iter().enumerate() {
-            let cells = self.features.arena[map.range()].as_chunks::<DEPTH>().0;
-            for (row, &(x, y)) in table.chunks_exact_mut(maps.len()).zip(self.pixels) {
+        for ([x, y], row) in self.rows {
+            for (map, features) in self.regions.iter().zip(row.as_chunks_mut::<DEPTH>().0) {
+                let cells = self.maps[map.range()].as_chunks::<DEPTH>().0;
                 let (x, y) = (x - (map.corner[0] << map.level), y - (map.corner[1] << map.level));
                 if map.level == 0 {
-                    row[column] = cells[y * map.width + x];
+                    *features = cells[y * map.width + x];
                     continue;
                 }
                 let (left, right, across) = around(x, map.level, map.width);
@@ -57,7 +56,7 @@ impl WithSimd for Sample<'_> {
                         Lanes::load(simd, &cells[bottom + right][first..]),
                         across,
                     );
-                    mix(upper, lower, down).store(&mut row[column][first..]);
+                    mix(upper, lower, down).store(&mut features[first..]);
                 }
             }
         }
@@ -69,19 +68,17 @@ pub fn mix<S: Simd>(first: Lanes<S>, second: Lanes<S>, weight: f32) -> Lanes<S> 
     (second - first).mul_add(weight, first)
 }
 
-pub fn gather(window: Window<'_, Cpu>, picks: &[Pick], table: &mut [f32]) {
-    const CHUNK: usize = 64;
-    let Window { features, rect, .. } = window;
-    let dimensions = features.plan.dimensions();
-    let mut sampled = vec![0.0; picks.len() * dimensions];
-    sampled.par_chunks_mut(CHUNK * dimensions).zip(picks.par_chunks(CHUNK)).for_each(|(rows, picks)| {
-        let pixels: Vec<_> = picks
-            .iter()
-            .map(|pick| (rect.x + pick.pixel as usize % rect.width, rect.y + pick.pixel as usize / rect.width))
-            .collect();
-        sample(features, &pixels, rows);
+pub fn gather(canvas: &Canvas<'_, Cpu>, picks: &[Pick], table: &mut [f32]) {
+    let Some(dimensions) = canvas.windows.first().map(|window| window.features.plan.dimensions()) else { return };
+    // Each row goes to the one window that fills it.
+    let (stride, mut rows) = (canvas.shape.width, table.chunks_mut(dimensions).map(Some).collect::<Vec<_>>());
+    let rows_of = |window: &Window<'_, Cpu>| {
+        let (place, picks) = (window.place(), picks_beside(picks, window.place(), stride));
+        let own = picks.iter().filter(|pick| place.columns().contains(&(pick.pixel as usize % stride)));
+        own.map(|pick| (pick.pixel as usize, rows[pick.row as usize].take().expect("one pick a row"))).collect()
+    };
+    let rows: Vec<Vec<_>> = canvas.windows.iter().map(rows_of).collect();
+    each_tile(canvas.windows.par_iter().zip(rows)).for_each(|(window, rows)| {
+        window.features.with_maps(|maps| sample(window, maps, stride, rows.into_iter()));
     });
-    for (pick, row) in picks.iter().zip(sampled.chunks(dimensions)) {
-        table[pick.row as usize * dimensions..][..dimensions].copy_from_slice(row);
-    }
 }

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use super::lanes::{Lanes, MOST_LANES};
 use super::planes::{row, rows_of};
-use crate::model::plan::{DEPTH, Region};
+use crate::backend::plan::{DEPTH, Region};
 
-/// Keeps divisions by a magnitude finite on flat ground. `SOFT` in `shaders/include/arena.wgsl`.
+/// Keeps divisions by a magnitude finite on flat ground. `SOFT` in `shaders/filters/include/step.wgsl`.
 pub const SOFT: f32 = 0.02;
 
 /// Linear near zero and a square root beyond, so that faint and strong structure both register.

@@ -3,17 +3,20 @@
 //! Interpolation and the first layer are both linear, so they commute. Applying the layer to each level's cells and
 //! interpolating its few outputs gives the same scores for a fraction of the work, as most features are coarse.
 
+use std::sync::{Mutex, PoisonError};
+
 use pulp::{Arch, Simd};
 use rayon::prelude::*;
 
 use super::Cpu;
 use super::lanes::Lanes;
+use super::maps::each_tile;
 use super::matrix::{Cell, add_cell_products};
-use super::sample::{around, mix};
-use crate::backend::Window;
+use super::perceptron::Folded;
+use super::sample::mix;
+use crate::backend::plan::{DEPTH, Plan, Region, around};
+use crate::backend::{Canvas, Perceptron};
 use crate::data::Rect;
-use crate::model::Net;
-use crate::model::plan::{DEPTH, Region};
 
 /// Pixels are scored in patches whose work stays in cache.
 const PATCH: usize = 64;
@@ -25,22 +28,17 @@ struct Level {
 }
 
 /// The finest comes first.
-fn levels(net: &Net, maps: &[Region]) -> Vec<Level> {
-    let (first, mut levels) = (net.layers()[0], Vec::<Level>::new());
-    for (&map, weights) in maps.iter().zip(net.parameters().chunks(DEPTH * first.outputs)) {
-        let is_alike = |level: &Level| (level.maps[0].level, level.maps[0].rect()) == (map.level, map.rect());
-        let index = levels.iter().position(is_alike).unwrap_or_else(|| {
-            levels.push(Level { maps: Vec::new(), weights: Vec::new() });
-            levels.len() - 1
-        });
-        let level = &mut levels[index];
-        level.maps.push(map);
-        for row in weights.chunks(first.outputs) {
-            level.weights.extend(row);
-            level.weights.resize(level.weights.len().next_multiple_of(DEPTH), 0.0);
+fn levels(net: &Folded<'_>, plan: &Plan) -> Vec<Level> {
+    let outputs = net.layers[0].outputs;
+    let of_group = |group: Vec<usize>| {
+        let mut weights = Vec::new();
+        for row in group.iter().flat_map(|column| net.weights[column * DEPTH * outputs..].chunks(outputs).take(DEPTH)) {
+            weights.extend(row);
+            weights.resize(weights.len().next_multiple_of(DEPTH), 0.0);
         }
-    }
-    levels
+        Level { maps: group.iter().map(|&column| plan.maps[column]).collect(), weights }
+    };
+    plan.map_groups().into_iter().map(of_group).collect()
 }
 
 impl Level {
@@ -95,19 +93,19 @@ impl Sweep<'_> {
     }
 }
 
-/// The scores of a patch, row by row.
+/// The scores of a patch, row by row, with those of a pixel side by side.
 #[pulp::with_simd(score_patch = Arch::new())]
 #[inline(always)]
 fn score_patch_with<'a, S: Simd>(
     simd: S,
-    net: &'a Net,
+    net: &'a Folded<'a>,
     levels: &'a [Level],
     arena: &'a [Cell],
     patch: Rect,
 ) -> Vec<f32> {
-    let (first, (fine, coarse)) = (net.layers()[0], levels.split_first().expect("a map at full resolution"));
+    let (first, (fine, coarse)) = (net.layers[0], levels.split_first().expect("a map at full resolution"));
     let depth = first.outputs.next_multiple_of(DEPTH);
-    let mut biases = net.parameters()[first.biases()].to_vec();
+    let mut biases = net.weights[first.biases()].to_vec();
     biases.resize(depth, 0.0);
     let biases = biases.repeat(patch.width);
     let sweep = |level: &'a Level| Sweep {
@@ -138,22 +136,28 @@ fn score_patch_with<'a, S: Simd>(
 
 /// Takes the first layer's sums through the rest of the net, and appends the scores.
 #[inline(always)]
-fn finish<S: Simd>(simd: S, net: &Net, [sums, spare]: [&mut Vec<f32>; 2], scores: &mut Vec<f32>) {
-    if net.layers().len() == 1 {
-        scores.extend(sums.iter().step_by(DEPTH));
+fn finish<S: Simd>(simd: S, net: &Folded<'_>, [sums, spare]: [&mut Vec<f32>; 2], scores: &mut Vec<f32>) {
+    if net.layers.len() == 1 {
+        let outputs = net.layers[0].outputs;
+        sums.chunks(outputs.next_multiple_of(DEPTH)).for_each(|row| scores.extend(&row[..outputs]));
     }
-    for layer in &net.layers()[1..] {
-        let (weights, biases) = (&net.parameters()[layer.weights()], &net.parameters()[layer.biases()]);
+    for (index, layer) in net.layers.iter().enumerate().skip(1) {
+        let (weights, biases) = (&net.weights[layer.weights()], &net.weights[layer.biases()]);
         for sum in sums.iter_mut() {
             *sum = sum.max(0.0);
         }
-        if layer.outputs == 1 {
+        if index + 1 == net.layers.len() {
+            // The weights of one output after another.
+            spare.clear();
+            spare.extend((0..layer.outputs).flat_map(|output| weights[output..].iter().step_by(layer.outputs)));
             for row in sums.chunks_exact(layer.inputs) {
-                let mut score = Lanes::splat(simd, 0.0);
-                for (inputs, weights) in row.chunks_exact(S::F32_LANES).zip(weights.chunks_exact(S::F32_LANES)) {
-                    score = Lanes::load(simd, inputs).mul_add(Lanes::load(simd, weights), score);
+                for (weights, bias) in spare.chunks_exact(layer.inputs).zip(biases) {
+                    let mut score = Lanes::splat(simd, 0.0);
+                    for (inputs, weights) in row.chunks_exact(S::F32_LANES).zip(weights.chunks_exact(S::F32_LANES)) {
+                        score = Lanes::load(simd, inputs).mul_add(Lanes::load(simd, weights), score);
+                    }
+                    scores.push(score.sum() + bias);
                 }
-                scores.push(score.sum() + biases[0]);
             }
             return;
         }
@@ -166,13 +170,25 @@ fn finish<S: Simd>(simd: S, net: &Net, [sums, spare]: [&mut Vec<f32>; 2], scores
     }
 }
 
-pub fn score_window(net: &Net, window: Window<'_, Cpu>, stride: usize, canvas: &mut [f32]) {
-    let (rect, levels) = (window.rect, levels(net, &window.features.plan.maps));
-    let patches: Vec<Rect> = rect.tiles(PATCH).collect();
-    let arena = window.features.arena.as_chunks().0;
-    let scores: Vec<_> = patches.par_iter().map(|&patch| score_patch(net, &levels, arena, patch)).collect();
-    for (patch, scores) in patches.into_iter().zip(scores) {
-        let rows = patch.relative_to(rect).of_mut(&mut canvas[window.top * stride..], stride);
-        rows.zip(scores.chunks(patch.width)).for_each(|(row, scores)| row.copy_from_slice(scores));
-    }
+pub fn forward_canvas(net: Perceptron<'_, Cpu>, canvas: &Canvas<'_, Cpu>) -> Vec<f32> {
+    let (folded, shape, outputs) = (Folded::new(net), canvas.shape, net.outputs());
+    let planes = Mutex::new(vec![0.0; outputs * shape.pixels()]);
+    each_tile(&canvas.windows).for_each(|window| {
+        let (levels, patches) = (levels(&folded, &window.features.plan), window.rect.tiles(PATCH).collect::<Vec<_>>());
+        let scores: Vec<_> = window.features.with_maps(|maps| {
+            patches.par_iter().map(|&patch| score_patch(&folded, &levels, maps.as_chunks().0, patch)).collect()
+        });
+        let mut planes = planes.lock().unwrap_or_else(PoisonError::into_inner);
+        for (patch, scores) in patches.into_iter().zip(scores) {
+            for (output, plane) in planes.chunks_mut(shape.pixels()).enumerate() {
+                let rows = patch.relative_to(window.piece).of_mut(&mut plane[window.top * shape.width..], shape.width);
+                for (row, scores) in rows.zip(scores.chunks(patch.width * outputs)) {
+                    row.iter_mut()
+                        .zip(scores[output..].iter().step_by(outputs))
+                        .for_each(|(slot, score)| *slot = *score);
+                }
+            }
+        }
+    });
+    planes.into_inner().unwrap_or_else(PoisonError::into_inner)
 }

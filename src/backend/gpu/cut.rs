@@ -1,96 +1,187 @@
 //! The minimum cut by a preconditioned primal-dual method, which bounds its own error.
 //!
 //! Labels are relaxed to the range 0–1, which for a cut loses nothing. Any flow within the edge weights bounds the best
-//! score from above, so the solver runs until the rounded labels come within a tolerance of that bound.
+//! score from above, and the gap to that bound is a sum of local terms. So each tile of the canvas can tell whether it
+//! has more to do. A *round* is one dispatch, in which the unsettled tiles take many steps and the others rest.
 
-use super::grid::{edge_weights, sum_over_pixels};
-use super::link_flows::LinkFlows;
-use super::shaders::{CUT_FLOWS, CUT_GAP, CUT_LABELS, CUT_STEPS};
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::shaders::{CUT_LABELS, CUT_ROUND, EDGE_WEIGHTS};
 use crate::Result;
-use crate::backend::{Cut, Links, Shape};
-use crate::gpu::{Buffer, Gpu};
-use crate::model::Pairwise;
+use crate::backend::{Effort, Shape};
+use crate::gpu::{Buffer, Gpu, Work};
 
-/// The step of the flows relative to that of the labels.
-const BALANCE: f32 = 0.3;
-/// The gap that is accepted, as a share of the weight of the edges that are cut.
-pub const TOLERANCE: f64 = 1e-4;
-pub const CLOSE_TOLERANCE: f64 = 1e-6;
-/// What `f32` rounding leaves of the gap, for each pixel and unit of smoothing.
-const NOISE: f64 = 2e-8;
-const MOST_ITERATIONS: usize = 20_000;
+/// `PITCH` in `shaders/crf/include/tiles.wgsl`: the side of a tile.
+const PITCH: usize = 48;
+/// `HALO` in `shaders/crf/cut_round.wgsl`. News from beyond it takes more steps than this to reach a tile.
+const HALO: u32 = 8;
 
-pub struct Grid {
-    shape: Shape,
-    strength: f32,
-    weights: Buffer<f32>,
-    steps: Buffer<f32>,
-    flows: Buffer<f32>,
-    relaxed: Buffer<f32>,
-    extrapolated: Buffer<f32>,
-    links: Option<LinkFlows>,
+/// How far the steps of the early rounds are carried beyond their end.
+const RELAXATION: f32 = 1.6;
+/// From this round on, the neighbours of an unsettled tile work too.
+const WAKING_ROUND: usize = 8;
+/// Early rounds take more steps than the halo makes exact, which is several times as quick on real images but need not
+/// converge. From this round on, they take the method's own steps.
+const EXACT_ROUND: usize = 96;
+const MAX_ROUNDS: usize = 2500;
+/// The most rounds between two looks at the tiles.
+const MAX_STRETCH: usize = 512;
+/// A submission ends after the rounds on this many pixels, in case none of them rests.
+const SUBMISSION_PIXELS: usize = 1 << 25;
+
+impl Effort {
+    /// The gap that is accepted, as a share of the weight of the edges that are cut.
+    pub(super) fn tolerance(self) -> f32 {
+        if self == Self::Close { 1e-6 } else { 1e-4 }
+    }
+
+    fn first_rounds(self) -> usize {
+        match self {
+            Self::Rough => 8,
+            Self::Normal => 24,
+            Self::Close => 48,
+        }
+    }
 }
 
-impl Grid {
-    pub fn new(gpu: &Gpu, shape: Shape, contrasts: &Buffer<f32>, pairwise: Pairwise) -> Result<Self> {
-        let (pixels, weights) = (shape.pixels(), edge_weights(gpu, contrasts, pairwise)?);
-        let steps = gpu.buffer(pixels)?;
-        gpu.run(CUT_STEPS, &[shape.width as u32, pixels as u32], &[weights.bind(), steps.bind()], pixels)?;
-        Self::at_rest(gpu, shape, pairwise.strength(), weights, steps)
+/// `Tile` in `shaders/crf/include/tiles.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Tile {
+    home: u32,
+    has_moved: u32,
+    is_unsettled: u32,
+    gap: f32,
+}
+
+/// `Parameters` in `shaders/crf/edge_weights.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Weighing {
+    width: u32,
+}
+
+/// `Parameters` in `shaders/crf/cut_labels.wgsl`, with which those of a round begin.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Size {
+    width: u32,
+    height: u32,
+}
+
+/// `Parameters` in `shaders/crf/cut_round.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Round {
+    size: Size,
+    iterations: u32,
+    relaxation: f32,
+    tolerance: f32,
+    is_first: u32,
+    wakes_neighbours: u32,
+}
+
+pub struct TiledGrid {
+    shape: Shape,
+    weights: Buffer<f32>,
+    relaxed: Buffer<f32>,
+    right_flows: Buffer<f32>,
+    down_flows: Buffer<f32>,
+    /// As the last round left them, and room for the next round's.
+    tiles: [Buffer<Tile>; 2],
+    effort: Effort,
+    /// The rounds of the present cut.
+    rounds: usize,
+    /// The gap of each row of tiles, once a cut is finished.
+    gaps: Vec<f64>,
+}
+
+/// Enough that no tile of the next image has a tile of this one beside it.
+pub fn rows_apart(height: usize) -> usize {
+    (height.div_ceil(PITCH) + 2) * PITCH
+}
+
+impl TiledGrid {
+    pub fn new(gpu: &Gpu, shape: Shape, contrasts: &Buffer<f32>, pairwise: &Buffer<f32>) -> Result<Self> {
+        let fours = shape.width.div_ceil(4) * shape.height;
+        let [weights, relaxed, right_flows, down_flows] = gpu.scratches(8 * fours)?;
+        let parameters = Weighing { width: shape.width as u32 };
+        gpu.run(EDGE_WEIGHTS, parameters, &[contrasts, pairwise, &weights], Work::each(fours, 64))?;
+        let count = shape.width.div_ceil(PITCH) * shape.height.div_ceil(PITCH);
+        let tiles = [gpu.zeroed(count)?, gpu.scratch(count)?];
+        Ok(Self {
+            shape,
+            weights,
+            relaxed,
+            right_flows,
+            down_flows,
+            tiles,
+            effort: Effort::Normal,
+            rounds: 0,
+            gaps: Vec::new(),
+        })
     }
 
-    pub fn linked(gpu: &Gpu, shape: Shape, weights: &[f32], links: &Links) -> Result<Self> {
-        // As in `cut_steps`, with the links counted too.
-        let step = |pixel: usize| {
-            let before =
-                |axis: usize, step: usize| pixel.checked_sub(step).map_or(0.0, |other| weights[2 * other + axis]);
-            let linked: f32 = links.ends[pixel / links.cells].iter().map(|end| links.all[end / 2].weight).sum();
-            1.0 / (weights[2 * pixel] + weights[2 * pixel + 1] + before(0, 1) + before(1, shape.width) + linked)
-                .max(1e-20)
-        };
-        let steps = gpu.buffer_of(&(0..shape.pixels()).map(step).collect::<Vec<_>>())?;
-        let grid = Self::at_rest(gpu, shape, links.heaviest(weights), gpu.buffer_of(weights)?, steps)?;
-        Ok(Self { links: (!links.all.is_empty()).then(|| LinkFlows::new(gpu, links)).transpose()?, ..grid })
+    pub fn start(&mut self, gpu: &Gpu, scores: &Buffer<f32>, effort: Effort) -> Result<Buffer<u8>> {
+        self.effort = effort;
+        self.rounds = 0;
+        self.go_on(gpu, scores, effort.first_rounds())?;
+        self.labels(gpu, scores)
     }
 
-    fn at_rest(gpu: &Gpu, shape: Shape, strength: f32, weights: Buffer<f32>, steps: Buffer<f32>) -> Result<Self> {
-        let pixels = shape.pixels();
-        let (flows, relaxed, extrapolated) = (gpu.buffer(2 * pixels)?, gpu.buffer(pixels)?, gpu.buffer(pixels)?);
-        Ok(Self { shape, strength, weights, steps, flows, relaxed, extrapolated, links: None })
-    }
-
-    pub fn cut(&mut self, gpu: &Gpu, scores: &Buffer<f32>, tolerance: f64) -> Result<Cut<Buffer<u32>>> {
-        let pixels = self.shape.pixels();
-        let labels = gpu.buffer(pixels)?;
-        let [weights, steps, flows, relaxed, extrapolated] =
-            [&self.weights, &self.steps, &self.flows, &self.relaxed, &self.extrapolated].map(Buffer::bind);
-        let parameters = [self.shape.width as u32, pixels as u32, 0, BALANCE.to_bits()];
-        let step_links =
-            || self.links.iter().try_for_each(|links| links.step(gpu, scores, &self.extrapolated, BALANCE));
-        step_links()?;
-        let (scores, mut done) = (self.links.as_ref().map_or(scores, |links| &links.remaining), 0);
+    /// A round in which no tile moves has measured every gap, and any further round would do nothing.
+    pub fn finish(&mut self, gpu: &Gpu, scores: &Buffer<f32>) -> Result<Option<Buffer<u8>>> {
+        let started = self.rounds;
         loop {
-            // Checks grow rarer, so that they cost little and overshoot little.
-            let batch = if self.strength == 0.0 { 1 } else { 12 + done / 4 };
-            for _ in 0..batch {
-                gpu.run(CUT_LABELS, &parameters, &[scores.bind(), flows, steps, relaxed, extrapolated], pixels)?;
-                gpu.run(CUT_FLOWS, &parameters, &[weights, extrapolated, flows], pixels)?;
-                step_links()?;
+            let tiles = gpu.read(&self.tiles[0])?;
+            if tiles.iter().all(|tile| tile.has_moved == 0) {
+                let rows = tiles.chunks(self.shape.width.div_ceil(PITCH));
+                self.gaps = rows.map(|row| row.iter().map(|tile| f64::from(tile.gap)).sum()).collect();
+                return (self.rounds > started).then(|| self.labels(gpu, scores)).transpose();
             }
-            done += batch;
-            let [gap, severed, ..] = sum_over_pixels::<4>(
-                gpu,
-                CUT_GAP,
-                self.shape,
-                &[scores.bind(), flows, weights, relaxed, labels.bind()],
-            )?;
-            let [more_gap, more_severed, ..] =
-                self.links.as_ref().map_or(Ok([0.0; 4]), |links| links.gap(gpu, &labels))?;
-            let (gap, severed) = (gap + more_gap, severed + more_severed);
-            if gap <= tolerance * severed + NOISE * f64::from(self.strength) * pixels as f64 || done >= MOST_ITERATIONS
-            {
-                return Ok(Cut { labels, gap });
+            self.go_on(gpu, scores, self.rounds.min(MAX_STRETCH))?;
+        }
+    }
+
+    pub fn gap(&self, rows: Range<usize>) -> f64 {
+        self.gaps.iter().take(rows.end.div_ceil(PITCH)).skip(rows.start / PITCH).sum()
+    }
+
+    fn size(&self) -> Size {
+        Size { width: self.shape.width as u32, height: self.shape.height as u32 }
+    }
+
+    fn go_on(&mut self, gpu: &Gpu, scores: &Buffer<f32>, rounds: usize) -> Result<()> {
+        for round in self.rounds..self.rounds + rounds {
+            let (iterations, relaxation) = match round {
+                ..EXACT_ROUND => (gpu.tuning().cut_iterations, RELAXATION),
+                EXACT_ROUND..MAX_ROUNDS => (HALO, 1.0),
+                _ => (0, 1.0),
+            };
+            let parameters = Round {
+                size: self.size(),
+                iterations,
+                relaxation,
+                tolerance: self.effort.tolerance(),
+                is_first: (round == 0).into(),
+                wakes_neighbours: (round >= WAKING_ROUND).into(),
+            };
+            let Self { weights, relaxed, right_flows, down_flows, tiles: [old, new], .. } = &*self;
+            let buffers = [&**scores, weights, relaxed, right_flows, down_flows, old, new, &gpu.ledger];
+            gpu.run(CUT_ROUND, parameters, &buffers, Work::each(old.len(), 2 * size_of::<Tile>()))?;
+            self.tiles.reverse();
+            if (round + 1).is_multiple_of(SUBMISSION_PIXELS.div_ceil(self.shape.pixels())) {
+                gpu.submit()?;
             }
         }
+        self.rounds += rounds;
+        Ok(())
+    }
+
+    fn labels(&self, gpu: &Gpu, scores: &Buffer<f32>) -> Result<Buffer<u8>> {
+        let (labels, work) = (gpu.scratch(self.shape.pixels())?, Work::each(self.shape.pixels().div_ceil(4), 20));
+        gpu.run(CUT_LABELS, self.size(), &[scores, &self.relaxed, &self.tiles[0], &labels], work).map(|()| labels)
     }
 }

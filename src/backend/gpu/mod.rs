@@ -1,159 +1,275 @@
 //! The wgpu backend: the host's side of each kernel.
 
+mod arena;
 mod cardinality;
-pub(super) mod columns;
 mod cut;
 mod grid;
-mod link_flows;
+mod linked_cut;
+mod marks;
 pub(super) mod pascal;
+mod perceptron;
 mod shaders;
-mod transformer;
-mod unary;
+mod tokens;
+mod views;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Backend, Cut, Links, Pick, Shape, Tally, Tilt, Tokens, Truth, Window};
-use crate::Result;
+use bytemuck::{Pod, Zeroable};
+
+use self::perceptron::{Picks, TableRows, canvas_shaders};
+use self::tokens::{Finish, NARROW_AFFINE, Tokens};
+use super::canvas::picks_beside;
+use super::{
+    Activation, AdamStep, Affine, Backend, Canvas, Comparison, Effort, Features, Job, Layer, Links, Pairwise, Params,
+    Perceptron, Pick, Rows, Shape, Tally, Tilt, Truth, Window,
+};
 use crate::factor::cardinality::Potential;
 use crate::factor::pascal::{Sides, refuse_nan};
-use crate::gpu::{Buffer, Gpu, Shader};
-use crate::model::backbone::Weights;
-use crate::model::plan::{Kernel, Plan, Region};
-use crate::model::{Backbone, Net, Pairwise};
+use crate::gpu::{Buffer, Gpu, Length, Shader, Work};
+use crate::{Pending, Result};
 
-/// Several arenas exist at once, and must fit a small card.
-const MOST_ARENA_FLOATS: usize = 1 << 25;
+/// The MiB of an arena. Several exist at once, and must fit a small card or share the memory of the host.
+const DISCRETE_ARENA_MIB: u32 = 512;
+const SHARED_ARENA_MIB: u32 = 128;
 
-/// Every shader in the crate.
+/// How the paths of the kernels begin that prediction calls, and those that only a backbone does.
+const PREDICTION_SHADERS: &[&str] = &[
+    "primitives/marker",
+    "primitives/fill",
+    "filters/",
+    "nn/project",
+    "nn/score_pixels",
+    "crf/contrast",
+    "crf/edge_weights",
+    "crf/cut_",
+];
+const BACKBONE_SHADERS: &[&str] = &["primitives/transpose", "nn/affine", "nn/attention", "nn/layer_norm"];
+
+/// Every shader in the crate, in each variant that the usual models need.
 pub fn all_shaders() -> Vec<Shader> {
-    [crate::gpu::SHADERS, shaders::SHADERS].concat()
+    let on_canvas = canvas_shaders(&Layer::chain(16, &[32], 1));
+    let sized = |shader: &Shader| on_canvas.into_iter().find(|sized| sized.name == shader.name).unwrap_or(*shader);
+    crate::gpu::SHADERS.iter().chain(shaders::SHADERS).map(sized).chain([NARROW_AFFINE]).collect()
 }
 
-/// `Region` in `shaders/include/arena.wgsl`, padded as a uniform struct is.
-fn region_words(region: Region) -> [u32; 8] {
-    [region.offset, region.width, region.height, region.planes, region.depth, 0, 0, 0].map(|word| word as u32)
+/// Those that a job is likely to call. Any other is compiled when it is first called.
+pub fn shaders_for(job: Job) -> Vec<Shader> {
+    let is_in = |shader: &Shader, paths: &[&str]| paths.iter().any(|path| shader.name.starts_with(path));
+    let is_needed = |shader: &Shader| match job {
+        Job::Messages | Job::Bench => false,
+        _ if is_in(shader, BACKBONE_SHADERS) => job.has_backbone(),
+        _ => job.learns() || is_in(shader, PREDICTION_SHADERS),
+    };
+    all_shaders().into_iter().filter(is_needed).collect()
+}
+
+/// Edge weights and a flow.
+pub enum Grid {
+    Tiled(cut::TiledGrid),
+    Linked(linked_cut::LinkedGrid),
+}
+
+/// `Parameters` in `shaders/nn/log_loss_slopes.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct LogLoss {
+    first_row: u32,
+    offset: f32,
+}
+
+fn table_rows<'a>(rows: &Rows<'a, Gpu>) -> TableRows<'a> {
+    TableRows { table: rows.table, first: rows.range.start, length: Length::exactly(rows.range.len()) }
 }
 
 impl Backend for Gpu {
     type Floats = Buffer<f32>;
-    type Labels = Buffer<u32>;
-    type Grid = cut::Grid;
-    type Transformer = Weights<Buffer<f32>>;
+    type Labels = Buffer<u8>;
+    type Constants = Buffer<f32>;
+    type Maps = arena::Maps;
+    type Hidden = Buffer<f32>;
+    type Tokens = Tokens;
+    type Grid = Grid;
 
     fn describe(&self) -> String {
         format!("gpu ({})", self.adapter())
     }
 
     fn arena_floats(&self) -> usize {
-        (self.largest_buffer() as usize / size_of::<f32>()).min(MOST_ARENA_FLOATS)
+        let mib = match self.tuning().arena_mib {
+            0 if self.adapter().is_discrete() => DISCRETE_ARENA_MIB,
+            0 => SHARED_ARENA_MIB,
+            mib => mib,
+        };
+        (u64::from(mib) << 20).min(self.largest_buffer()) as usize / size_of::<f32>()
     }
 
-    fn zeros(&self, len: usize) -> Result<Buffer<f32>> {
-        self.buffer(len)
+    fn cut_pixels(&self) -> usize {
+        // A cut takes 45 bytes a pixel, in buffers of at most 8.
+        self.arena_floats() / 4
+    }
+
+    fn submit(&self) -> Result<()> {
+        Gpu::submit(self)
+    }
+
+    fn filled(&self, value: f32, len: usize) -> Result<Buffer<f32>> {
+        self.repeated(value, len)
     }
 
     fn upload(&self, values: &[f32]) -> Result<Buffer<f32>> {
         self.buffer_of(values)
     }
 
-    fn download(&self, values: &Buffer<f32>, len: usize) -> Result<Vec<f32>> {
-        self.read_range(values, 0..len)
+    fn upload_labels(&self, labels: &[u8]) -> Result<Buffer<u8>> {
+        self.buffer_of(labels)
     }
 
-    fn upload_labels(&self, labels: &[u8]) -> Result<Buffer<u32>> {
-        let (bytes, words, count) = (self.buffer_of(labels)?, self.scratch(labels.len())?, labels.len().div_ceil(4));
-        self.run(shaders::UNPACK_LABELS, &[count as u32], &[bytes.bind(), words.bind()], count).map(|()| words)
+    fn constants(&self, values: Arc<Vec<f32>>) -> Result<Buffer<f32>> {
+        self.buffer_of(&values)
     }
 
-    fn download_labels(&self, labels: &Buffer<u32>) -> Result<Vec<u8>> {
-        Ok(self.read(labels)?.into_iter().map(|label| label as u8).collect())
+    fn fetch(&self, values: &Buffer<f32>, len: usize) -> Result<Pending<'_, Vec<f32>>> {
+        Gpu::fetch(self, values, 0..len)
     }
 
-    fn filter(&self, plan: &Plan, planes: &[f32]) -> Result<Buffer<f32>> {
-        let arena = self.buffer_starting(planes, plan.arena_len())?;
-        for step in &plan.steps {
-            let (cells, floats) = (step.target.pixels(), step.target.range().len());
-            let (shader, threads) = match step.kernel {
-                Kernel::Interleave => (shaders::INTERLEAVE, cells),
-                Kernel::Opponent => (shaders::OPPONENT, cells),
-                Kernel::Smooth => (shaders::SMOOTH, floats),
-                Kernel::Reduce => (shaders::REDUCE, floats),
-                Kernel::Responses => (shaders::RESPONSES, cells),
-                Kernel::Lines => (shaders::LINES, cells),
-                Kernel::Rays => (shaders::RAYS, cells),
-                Kernel::Layout => (shaders::LAYOUT, cells),
-            };
-            let regions = [step.source, step.smooth, step.target].map(region_words);
-            let place =
-                [step.target.corner, [step.frame.width, step.frame.height]].map(|pair| pair.map(|word| word as u32));
-            self.run(
-                shader,
-                &[regions.as_flattened(), place.as_flattened(), &plan.brightness.map(f32::to_bits)].concat(),
-                &[arena.bind()],
-                threads,
-            )?;
-        }
-        Ok(arena)
+    fn fetch_labels(&self, labels: &Buffer<u8>) -> Result<Pending<'_, Vec<u8>>> {
+        Gpu::fetch(self, labels, 0..labels.len())
     }
 
-    fn gather(&self, window: Window<'_, Self>, picks: &[Pick], table: &mut Buffer<f32>) -> Result<()> {
-        unary::gather(self, window, window.rect.width, &self.buffer_of(picks)?, picks.len(), table)
+    fn add(&self, first: &Buffer<f32>, second: &Buffer<f32>) -> Result<Buffer<f32>> {
+        let sums = self.scratch(first.len())?;
+        self.run(shaders::ADD, (), &[first, second, &sums], Work::each(sums.fours(), 48)).map(|()| sums)
     }
 
-    fn score_table(&self, net: &Net, table: &Buffer<f32>) -> Result<Buffer<f32>> {
-        unary::score_table(self, net, table)
+    fn keep(&self, tiles: &mut [Features<Self>]) -> Result<()> {
+        arena::keep(self, tiles)
     }
 
-    fn score_window(&self, net: &Net, window: Window<'_, Self>, stride: usize, scores: &mut Buffer<f32>) -> Result<()> {
-        unary::score_window(self, net, window, stride, scores)
+    fn gather(&self, canvas: &Canvas<'_, Self>, picks: &[Pick], table: &mut Buffer<f32>) -> Result<()> {
+        let (list, length, stride) = (&self.buffer_of(picks)?, &Length::exactly(picks.len()), canvas.shape.width);
+        let count = |window: &Window<'_, Self>| picks_beside(picks, window.place(), stride).len();
+        Picks { list, length, stride }.gather(self, &canvas.windows, count, table)
     }
 
-    fn logistic_gradient(
+    fn forward_rows(&self, net: Perceptron<'_, Self>, rows: &Rows<'_, Self>) -> Result<(Buffer<f32>, Buffer<f32>)> {
+        table_rows(rows).forward(self, net)
+    }
+
+    fn backward_rows(
         &self,
-        net: &Net,
-        table: &Buffer<f32>,
-        labels: &Buffer<u32>,
-        rows: Range<usize>,
+        net: Perceptron<'_, Self>,
+        rows: &Rows<'_, Self>,
+        hidden: Buffer<f32>,
+        slopes: &Buffer<f32>,
+        gradient: &mut Buffer<f32>,
+    ) -> Result<()> {
+        table_rows(rows).backward(self, net, &hidden, slopes, gradient)
+    }
+
+    fn forward_canvas(&self, net: Perceptron<'_, Self>, canvas: &Canvas<'_, Self>) -> Result<Buffer<f32>> {
+        perceptron::forward_canvas(self, net, canvas)
+    }
+
+    fn backward_canvas(
+        &self,
+        net: Perceptron<'_, Self>,
+        canvas: &Canvas<'_, Self>,
+        slopes: &Buffer<f32>,
+        gradient: &mut Buffer<f32>,
+    ) -> Result<()> {
+        perceptron::backward_canvas(self, net, canvas, slopes, gradient)
+    }
+
+    fn log_loss_slopes(
+        &self,
+        scores: &Buffer<f32>,
+        labels: &Buffer<u8>,
+        first: usize,
         offset: f32,
-    ) -> Result<Vec<f32>> {
-        unary::logistic_gradient(self, net, table, labels, rows, offset)
+    ) -> Result<Buffer<f32>> {
+        let (slopes, parameters) = (self.scratch(scores.len())?, LogLoss { first_row: first as u32, offset });
+        self.run(shaders::LOG_LOSS_SLOPES, parameters, &[scores, labels, &slopes], Work::each(scores.len(), 9))?;
+        Ok(slopes)
     }
 
-    fn hinge_gradient(
-        &self,
-        net: &Net,
-        windows: &[Window<'_, Self>],
-        stride: usize,
-        truth: &Truth<Self>,
-        labels: &Buffer<u32>,
-    ) -> Result<Vec<f32>> {
-        unary::hinge_gradient(self, net, windows, stride, &truth.labels, labels)
+    fn error_slopes(&self, truth: &Truth<Self>, labels: &Buffer<u8>) -> Result<Buffer<f32>> {
+        let slopes = self.scratch(labels.len())?;
+        self.run(shaders::ERROR_SLOPES, (), &[&truth.labels, labels, &slopes], Work::each(slopes.fours(), 24))?;
+        Ok(slopes)
+    }
+
+    fn adam(&self, params: &mut Params<Self>, step: AdamStep) -> Result<()> {
+        let work = Work::each(params.values.len(), 44);
+        self.run(shaders::ADAM, step, &[&params.values, &params.gradient, &params.average, &params.state], work)
+    }
+
+    fn upload_tokens(&self, values: &[f32], width: usize) -> Result<Tokens> {
+        Tokens::upload(self, values, width)
+    }
+
+    fn download_tokens(&self, tokens: &Tokens) -> Result<Vec<f32>> {
+        tokens.download(self)
+    }
+
+    fn affine(&self, map: &Affine<Buffer<f32>>, tokens: &Tokens, then: Activation) -> Result<Tokens> {
+        let finish = if then == Activation::Gelu { Finish::Gelu } else { Finish::Store };
+        let output = tokens.like(self, map.outputs)?;
+        tokens.affine(self, map, finish, &output).map(|()| output)
+    }
+
+    fn add_affine(&self, map: &Affine<Buffer<f32>>, tokens: &Tokens, sums: &mut Tokens) -> Result<()> {
+        tokens.affine(self, map, Finish::Add, sums)
+    }
+
+    fn layer_norm(&self, norm: &Buffer<f32>, tokens: &Tokens) -> Result<Tokens> {
+        tokens.layer_norm(self, norm)
+    }
+
+    fn attention(&self, split: &Tokens) -> Result<Tokens> {
+        split.attention(self)
     }
 
     fn contrast(
         &self,
-        window: Window<'_, Self>,
-        stride: usize,
+        canvas: &Canvas<'_, Self>,
         detach: Option<&Truth<Self>>,
         contrasts: &mut Buffer<f32>,
     ) -> Result<()> {
-        grid::contrast(self, window, stride, detach.map(|truth| &truth.labels), contrasts)
+        grid::contrast(self, canvas, detach.map(|truth| &truth.labels), contrasts)
     }
 
-    fn grid(&self, shape: Shape, contrasts: &Buffer<f32>, pairwise: Pairwise) -> Result<cut::Grid> {
-        cut::Grid::new(self, shape, contrasts, pairwise)
+    fn learned_grid(&self, shape: Shape, contrasts: &Buffer<f32>, pairwise: &Buffer<f32>) -> Result<Grid> {
+        cut::TiledGrid::new(self, shape, contrasts, pairwise).map(Grid::Tiled)
     }
 
-    fn linked_grid(&self, shape: Shape, weights: &[f32], links: &Links) -> Result<Self::Grid> {
-        cut::Grid::linked(self, shape, weights, links)
+    fn linked_grid(&self, shape: Shape, weights: &[f32], links: &Links) -> Result<Grid> {
+        linked_cut::LinkedGrid::new(self, shape, weights, links).map(Grid::Linked)
     }
 
-    fn cut(&self, grid: &mut cut::Grid, scores: &Buffer<f32>) -> Result<Cut<Buffer<u32>>> {
-        grid.cut(self, scores, cut::TOLERANCE)
+    fn rows_apart(&self, height: usize) -> usize {
+        cut::rows_apart(height)
     }
 
-    fn cut_closely(&self, grid: &mut cut::Grid, scores: &Buffer<f32>) -> Result<Cut<Buffer<u32>>> {
-        grid.cut(self, scores, cut::CLOSE_TOLERANCE)
+    fn start_cut(&self, grid: &mut Grid, scores: &Buffer<f32>, effort: Effort) -> Result<Buffer<u8>> {
+        match grid {
+            Grid::Tiled(grid) => grid.start(self, scores, effort),
+            Grid::Linked(grid) => grid.start(self, scores, effort),
+        }
+    }
+
+    fn finish_cut(&self, grid: &mut Grid, scores: &Buffer<f32>) -> Result<Option<Buffer<u8>>> {
+        match grid {
+            Grid::Tiled(grid) => grid.finish(self, scores),
+            Grid::Linked(grid) => grid.finish(self, scores),
+        }
+    }
+
+    fn gap(&self, grid: &Grid, rows: Range<usize>) -> f64 {
+        match grid {
+            Grid::Tiled(grid) => grid.gap(rows),
+            Grid::Linked(grid) => grid.gap,
+        }
     }
 
     fn mean_field(
@@ -162,40 +278,28 @@ impl Backend for Gpu {
         contrasts: &Buffer<f32>,
         pairwise: Pairwise,
         scores: &Buffer<f32>,
-        start: &Buffer<u32>,
+        start: &Buffer<u8>,
     ) -> Result<Buffer<f32>> {
-        grid::mean_field(self, shape, &grid::edge_weights(self, contrasts, pairwise)?, scores, start)
+        grid::mean_field(self, shape, contrasts, pairwise, scores, start)
     }
 
-    fn tally(
+    fn fetch_tally(
         &self,
-        shape: Shape,
-        scores: &Buffer<f32>,
-        contrasts: &Buffer<f32>,
-        truth: &Truth<Self>,
-        labels: &Buffer<u32>,
-    ) -> Result<Tally> {
-        let buffers = [scores.bind(), contrasts.bind(), truth.labels.bind(), labels.bind()];
-        let [missed, spurious, unary, _, edges @ ..] =
-            grid::sum_over_pixels::<8>(self, shaders::TALLY, shape, &buffers)?;
-        Ok(Tally { missed: missed as u64, spurious: spurious as u64, unary, edges })
+        comparison: Comparison<'_, Self>,
+        gradient: Option<&mut Buffer<f32>>,
+    ) -> Result<Pending<'_, Tally>> {
+        grid::tally(self, comparison, gradient.as_deref())
     }
 
     fn tilt(&self, scores: &Buffer<f32>, truth: &Truth<Self>, tilt: Tilt) -> Result<Buffer<f32>> {
         grid::tilt(self, scores, &truth.labels, tilt)
     }
 
-    fn add(&self, scores: &Buffer<f32>, messages: &Buffer<f32>) -> Result<Buffer<f32>> {
-        let sums = self.scratch(scores.len())?;
-        self.run(shaders::ADD, &[scores.len() as u32], &[scores.bind(), messages.bind(), sums.bind()], scores.len())?;
-        Ok(sums)
-    }
-
     fn pascal(&self, incoming: &Buffer<f32>, truth: &Truth<Self>, scale: f32) -> Result<Buffer<f32>> {
         pascal::Factor::new(self, incoming, truth, scale).messages()
     }
 
-    fn pascal_labels(&self, incoming: &Buffer<f32>, truth: &Truth<Self>, scale: f32) -> Result<Buffer<u32>> {
+    fn pascal_labels(&self, incoming: &Buffer<f32>, truth: &Truth<Self>, scale: f32) -> Result<Buffer<u8>> {
         pascal::Factor::new(self, incoming, truth, scale).labels()
     }
 
@@ -206,13 +310,5 @@ impl Backend for Gpu {
 
     fn cardinality(&self, incoming: &[f32], potential: &Potential) -> Result<Vec<f32>> {
         cardinality::cardinality_differences(self, incoming, potential)
-    }
-
-    fn transformer(&self, backbone: &Backbone) -> Result<Self::Transformer> {
-        backbone.weights().try_map(|values| self.buffer_of(values))
-    }
-
-    fn encode(&self, weights: &Self::Transformer, tokens: &Tokens) -> Result<Vec<f32>> {
-        transformer::encode(self, weights, tokens)
     }
 }

@@ -1,62 +1,86 @@
-//! The segmentation kernels, and the files of `shaders/include` that each begins with.
+//! The segmentation kernels, how each is entered, and the files that it begins with.
 
 crate::gpu::shaders! {
-    INTERLEAVE = "interleave" + "arena";
-    OPPONENT = "opponent" + "arena";
-    SMOOTH = "smooth" + "arena";
-    REDUCE = "reduce" + "arena";
-    RESPONSES = "responses" + "arena";
-    LINES = "lines" + "arena";
-    RAYS = "rays" + "arena";
-    LAYOUT = "layout" + "arena";
+    ADD = Threads "primitives/add";
+    ADD_ROWS = Threads "primitives/add_rows";
+    THRESHOLD = Threads "primitives/threshold" + "include/labels";
+    TRANSPOSE = Threads "primitives/transpose";
 
-    WINDOW_PICKS = "window_picks";
-    ERROR_FLAGS = "error_flags" + "labels";
-    ERROR_PICKS = "error_picks";
-    GATHER = "gather";
-    DENSE_LAYER = "dense_layer" + "layer";
-    STORE_SCORES = "store_scores";
-    LOGISTIC_DELTA = "logistic_delta";
-    HINGE_DELTA = "hinge_delta";
-    WEIGHT_GRADIENT = "weight_gradient" + "layer";
-    SUM_ROWS = "sum_rows";
+    READ_VIEW = Jobs "filters/read_view" + "include/labels";
+    INTERLEAVE = Jobs "filters/interleave" + "filters/include/step";
+    OPPONENT = Jobs "filters/opponent" + "filters/include/step";
+    SMOOTH = Jobs "filters/smooth" + "filters/include/step";
+    REDUCE = Jobs "filters/reduce" + "filters/include/step";
+    RESPONSES = Jobs "filters/responses" + "filters/include/step";
+    LINES = Jobs "filters/lines" + "filters/include/step";
+    RAYS = Jobs "filters/rays" + "filters/include/step";
+    LAYOUT = Jobs "filters/layout" + "filters/include/step";
 
-    MATRIX_PRODUCT = "matrix_product";
-    LAYER_NORM = "layer_norm" + "columns";
-    SOFTMAX = "softmax" + "columns";
-    GELU = "gelu";
+    GATHER = Jobs "nn/gather" + "nn/include/maps";
+    FORWARD = Groups "nn/forward" + "include/labels" + "nn/include/perceptron" + "nn/include/rows";
+    BACKWARD = Groups "nn/backward" + "include/labels" + "nn/include/perceptron" + "nn/include/rows";
+    PROJECT = Jobs "nn/project"
+        + "include/labels" + "nn/include/perceptron" + "nn/include/maps" + "nn/include/first_layer";
+    SCORE_PIXELS = Jobs "nn/score_pixels"
+        + "include/labels" + "nn/include/perceptron" + "nn/include/maps" + "nn/include/first_layer";
+    MARK_SLOPES = Groups "nn/mark_slopes"
+        + "include/fixed" + "include/cooperation" + "include/marks" + "nn/include/sloping";
+    PICK_SLOPES = Groups "nn/pick_slopes"
+        + "include/fixed" + "include/cooperation" + "include/marks" + "nn/include/sloping";
+    LOG_LOSS_SLOPES = Threads "nn/log_loss_slopes" + "include/labels";
+    ADAM = Threads "nn/adam";
+    AFFINE = Groups "nn/affine" + "nn/include/matrix";
+    LAYER_NORM = Groups "nn/layer_norm" + "include/sums";
+    ATTENTION = Groups "nn/attention";
 
-    UNPACK_LABELS = "unpack_labels";
-    CONTRAST = "contrast" + "labels" + "edges";
-    EDGE_WEIGHTS = "edge_weights" + "edges";
-    TILT = "tilt" + "labels";
-    ADD = "add";
-    MEAN_FIELD = "mean_field" + "grid";
-    TALLY = "tally" + "labels" + "edges" + "grid";
-    CUT_STEPS = "cut_steps" + "grid";
-    CUT_FLOWS = "cut_flows" + "grid";
-    CUT_LABELS = "cut_labels" + "grid" + "flow";
-    CUT_GAP = "cut_gap" + "grid" + "flow";
-    LINK_FLOWS = "link_flows" + "links";
-    LINK_SCORES = "link_scores" + "links";
-    LINK_GAP = "link_gap" + "links";
+    CONTRAST = Jobs "crf/contrast" + "include/labels" + "crf/include/edges";
+    EDGE_WEIGHTS = Threads "crf/edge_weights" + "crf/include/edges";
+    TILT = Threads "crf/tilt" + "include/labels";
+    ERROR_SLOPES = Threads "crf/error_slopes" + "include/labels";
+    MEAN_FIELD = Threads "crf/mean_field" + "crf/include/edges" + "crf/include/grid";
+    TALLY = Groups "crf/tally" + "include/labels" + "include/sums" + "crf/include/edges" + "crf/include/grid";
+    CUT_ROUND = Groups "crf/cut_round" + "include/labels" + "include/ledger" + "crf/include/tiles";
+    CUT_LABELS = Threads "crf/cut_labels" + "include/labels" + "crf/include/tiles";
+    LINKED_LABELS = Threads "crf/linked_labels" + "crf/include/grid" + "crf/include/linked";
+    LINKED_FLOWS = Threads "crf/linked_flows" + "crf/include/grid" + "crf/include/linked";
+    LINKED_GAP = Groups "crf/linked_gap" + "include/sums" + "crf/include/grid" + "crf/include/linked";
 
-    PASCAL_HISTOGRAM = "pascal_histogram" + "labels" + "fixed" + "pascal";
-    PASCAL_BOUNDS = "pascal_bounds" + "labels" + "fixed" + "pascal" + "histogram";
-    PASCAL_WINDOW = "pascal_window" + "labels" + "fixed" + "pascal" + "histogram";
-    PASCAL_LENGTHS = "pascal_lengths" + "labels" + "fixed" + "pascal" + "places" + "length";
-    PASCAL_MARKS = "pascal_marks" + "labels" + "fixed" + "pascal" + "places" + "marks";
-    PASCAL_COMPACT = "pascal_compact" + "labels" + "fixed" + "pascal" + "marks";
-    PASCAL_COSTS = "pascal_costs" + "labels" + "fixed" + "pascal" + "places";
-    PASCAL_ITEMS = "pascal_items" + "labels" + "fixed" + "pascal" + "histogram" + "places";
-    PASCAL_PROFILE = "pascal_profile" + "labels" + "fixed" + "pascal" + "places";
-    PASCAL_TERMS = "pascal_terms" + "labels" + "fixed" + "pascal" + "places";
-    PASCAL_RULES = "pascal_rules" + "labels" + "fixed" + "pascal" + "places" + "terms";
-    MESSAGE_DIFFERENCES = "message_differences" + "labels" + "fixed" + "pascal" + "rule";
-    WINDOW_DIFFERENCES = "window_differences" + "labels" + "fixed" + "pascal" + "places" + "terms" + "rule";
+    PASCAL_HISTOGRAM = Groups "pascal/histogram"
+        + "include/labels" + "include/fixed" + "pascal/include/cost" + "pascal/include/pascal";
+    PASCAL_BOUNDS = Threads "pascal/bounds"
+        + "include/labels" + "include/fixed" + "pascal/include/cost" + "pascal/include/pascal"
+        + "pascal/include/histogram";
+    PASCAL_WINDOW = Groups "pascal/window"
+        + "include/labels" + "include/fixed" + "pascal/include/cost" + "pascal/include/pascal"
+        + "pascal/include/histogram" + "include/cooperation" + "include/ledger";
+    PASCAL_MARKS = Groups "pascal/marks"
+        + "include/labels" + "include/fixed" + "pascal/include/cost" + "pascal/include/pascal"
+        + "pascal/include/places" + "include/cooperation" + "include/marks" + "include/ledger";
+    PASCAL_COMPACT = Groups "pascal/compact"
+        + "include/labels" + "include/fixed" + "pascal/include/cost" + "pascal/include/pascal"
+        + "include/cooperation" + "include/marks";
+    PASCAL_COSTS = Groups "pascal/costs"
+        + "include/fixed" + "pascal/include/cost" + "include/cooperation" + "include/parts" + "include/scanning";
+    PASCAL_ITEMS = Threads "pascal/items"
+        + "include/labels" + "include/fixed" + "pascal/include/cost" + "pascal/include/pascal"
+        + "pascal/include/histogram" + "pascal/include/places";
+    PASCAL_PROFILE = Threads "pascal/profile"
+        + "include/labels" + "include/fixed" + "pascal/include/cost" + "pascal/include/pascal"
+        + "pascal/include/places";
+    PASCAL_TERMS = Groups "pascal/terms"
+        + "include/fixed" + "include/cooperation" + "include/parts" + "include/scanning";
+    PASCAL_RULES = Threads "pascal/rules"
+        + "include/labels" + "include/fixed" + "pascal/include/cost" + "pascal/include/pascal"
+        + "pascal/include/places" + "pascal/include/terms";
+    PASCAL_ANSWERS = Threads "pascal/answers"
+        + "include/labels" + "include/fixed" + "pascal/include/cost" + "pascal/include/pascal"
+        + "pascal/include/rule";
+    PASCAL_WINDOW_ANSWERS = Threads "pascal/window_answers"
+        + "include/labels" + "include/fixed" + "pascal/include/cost" + "pascal/include/pascal"
+        + "pascal/include/places" + "pascal/include/terms" + "pascal/include/rule";
 
-    CARDINALITY_KEYS = "cardinality_keys" + "fixed" + "cardinality";
-    CARDINALITY_ITEMS = "cardinality_items" + "fixed" + "cardinality";
-    CARDINALITY_TERMS = "cardinality_terms" + "fixed" + "cardinality";
-    CARDINALITY_DIFFERENCES = "cardinality_differences" + "fixed" + "cardinality";
+    CARDINALITY_KEYS = Threads "cardinality/keys" + "include/fixed" + "cardinality/include/cardinality";
+    CARDINALITY_ITEMS = Threads "cardinality/items" + "include/fixed" + "cardinality/include/cardinality";
+    CARDINALITY_TERMS = Threads "cardinality/terms" + "include/fixed" + "cardinality/include/cardinality";
+    CARDINALITY_DIFFERENCES = Threads "cardinality/differences" + "include/fixed" + "cardinality/include/cardinality";
 }

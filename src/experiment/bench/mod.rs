@@ -1,10 +1,12 @@
 //! The measurements of `holseg bench`. Each checks its result, warms up, and gives the median of its runs.
 
+mod backbone;
 mod model;
 mod primitives;
 
 use std::time::{Duration, Instant};
 
+pub use backbone::backbone;
 pub use model::{Scenery, inference, train};
 pub use primitives::{lbc_messages, messages, scan, sort};
 use serde::Serialize;
@@ -47,7 +49,7 @@ impl<'a> Metered<'a> {
     pub fn new(gpu: &'a Gpu) -> Result<Self> {
         const COPIES: usize = 8;
         // Larger than the caches of current cards.
-        let source = gpu.buffer::<u32>((gpu.largest_buffer() as usize / 4).min(1 << 26))?;
+        let source = gpu.zeroed::<u32>((gpu.largest_buffer() as usize / 4).min(1 << 26))?;
         let seconds = median(|| (0..COPIES).try_for_each(|_| gpu.copy(&source).map(drop)).and_then(|()| gpu.finish()))?;
         Ok(Self { gpu, bytes_per_s: (2 * COPIES * 4 * source.len()) as f64 / seconds })
     }

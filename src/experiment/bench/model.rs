@@ -3,13 +3,13 @@
 use ndarray::{Array2, Array3};
 
 use super::{Metered, Row, check, median};
-use crate::backend::{Backend, Features, Shape, Window};
-use crate::data::{Confusion, Example, Image, Mask, Pyramid, Rect};
+use crate::backend::{Backend, Canvas, Descent, Features, Params, Window};
+use crate::data::{Confusion, Example, Image, Mask, Pyramid, Rect, View};
 use crate::experiment::scenes::scene;
 use crate::infer::reference::swept_hinge;
-use crate::infer::{Field, Pascal, stack};
-use crate::learn::subgradient;
-use crate::parallel::try_map;
+use crate::infer::{Field, Pascal};
+use crate::learn::{add_hinge_gradient, subgradient};
+use crate::unary::{Mlp, Unary};
 use crate::{Cpu, Model, Result, Settings, predict};
 
 const SCENE: usize = 128;
@@ -45,38 +45,55 @@ impl Scenery {
     }
 }
 
-/// The tiles of an example as one canvas, with their features.
-struct Canvas<B: Backend> {
-    tiles: Vec<(Features<B>, Rect)>,
-    shape: Shape,
-    truth: Vec<u8>,
-    tops: Vec<usize>,
+/// An example with its features kept on a backend, and a model to learn on it.
+struct Kept<'a, B: Backend> {
+    backend: &'a B,
+    model: &'a Model,
+    example: &'a Example,
+    features: Vec<Features<B>>,
+    tiles: Vec<Rect>,
 }
 
-impl<B: Backend> Canvas<B> {
-    fn new(backend: &B, model: &Model, example: &Example) -> Result<Self> {
-        let (pyramid, rects) = (Pyramid::new(example.image()), example.image().frame().tiles(TILE).collect::<Vec<_>>());
-        let (shape, truth, tops) = stack(&rects.iter().map(|&rect| (example.mask(), rect)).collect::<Vec<_>>());
-        let tiles = try_map(rects, |rect| Ok((Features::of_tile(backend, model.bank(), &pyramid, rect)?, rect)))?;
-        Ok(Self { tiles, shape, truth, tops })
+impl<'a, B: Backend> Kept<'a, B> {
+    fn new(backend: &'a B, model: &'a Model, example: &'a Example) -> Result<Self> {
+        let (view, tiles) =
+            (View::from(Pyramid::new(example.image())), example.image().frame().tiles(TILE).collect::<Vec<_>>());
+        let mut features = tiles.iter().map(|&tile| model.bank().features(&view, tile)).collect::<Result<Vec<_>>>()?;
+        backend.keep(&mut features)?;
+        Ok(Self { backend, model, example, features, tiles })
     }
 
-    fn windows(&self) -> Vec<Window<'_, B>> {
-        self.tiles
-            .iter()
-            .zip(&self.tops)
-            .map(|((features, rect), &top)| Window { features, rect: *rect, top })
-            .collect()
+    fn canvas(&self) -> Canvas<'_, B> {
+        let piece = self.example.image().frame();
+        let windows =
+            self.features.iter().zip(&self.tiles).map(|(features, &rect)| Window { features, rect, piece, top: 0 });
+        Canvas { windows: windows.collect(), shape: piece.into() }
     }
 
-    fn field(&self, backend: &B, model: &Model) -> Result<Field<B>> {
-        Field::new(backend, &model.scorer(), model.pairwise(), &self.windows(), self.shape, &self.truth)
+    fn field(&self) -> Result<Field<B>> {
+        let (scores, ()) = Mlp::new(self.backend, self.model)?.forward(self.backend, &self.canvas())?;
+        Field::new(self.backend, &self.canvas(), scores, self.model.pairwise(), self.example.mask().labels())
     }
 
-    /// The hinge of one step.
-    fn step(&self, backend: &B, model: &Model) -> Result<f64> {
-        let weights = (&model.scorer(), model.pairwise());
-        Ok(subgradient(backend, weights, &Pascal::default(), &self.windows(), self.shape, &self.truth)?.hinge)
+    /// A step as training takes it, to the new weights. Gives its hinge.
+    fn step(&self) -> Result<f64> {
+        let (backend, truth) = (self.backend, self.example.mask().labels());
+        let mut unary = Mlp::new(backend, self.model)?;
+        let mut pairwise = Params::new(backend, &Descent::plain(&self.model.pairwise().weights()))?;
+        let hinge =
+            add_hinge_gradient(backend, (&mut unary, &mut pairwise), &Pascal::default(), &self.canvas(), truth)?;
+        [unary.params(), &mut pairwise].into_iter().try_for_each(|params| params.step(backend, 1e-3))?;
+        backend.download(&pairwise.values, 1)?;
+        hinge.wait()
+    }
+
+    /// The whole search for the most violating labelling, to its gradient. Gives its hinge.
+    fn search(&self) -> Result<f64> {
+        let (backend, truth) = (self.backend, self.example.mask().labels());
+        let mut unary = Mlp::new(backend, self.model)?;
+        let found =
+            subgradient(backend, (&mut unary, self.model.pairwise()), &Pascal::default(), &self.canvas(), truth)?;
+        unary.params().download_gradient(backend).map(|_| found.hinge)
     }
 }
 
@@ -94,7 +111,7 @@ pub fn inference<B: Backend>(
 ) -> Result<Vec<Row>> {
     let (model, example) = (&scenery.model, scenery.mosaic(pixels)?);
     let pixels = example.image().frame().area();
-    let exact = Canvas::new(&Cpu, model, &example)?.field(&Cpu, model)?;
+    let exact = Kept::new(&Cpu, model, &example)?.field()?;
     let best = exact.tally(&Cpu, &Cpu.cut(&mut exact.grid(&Cpu)?, &exact.scores)?.labels)?.preference(exact.pairwise);
     let cut = |scores: &B::Floats, contrasts: &B::Floats| {
         backend.cut(&mut backend.grid(exact.shape, contrasts, exact.pairwise)?, scores)
@@ -120,21 +137,27 @@ pub fn inference<B: Backend>(
     })?;
     // A cut reads a score and two contrasts, and writes a label. Prediction writes the features and reads them.
     Ok(vec![
-        cut_row.on_gpu(gpu, 16 * pixels, with_transfer),
+        cut_row.on_gpu(gpu, 13 * pixels, with_transfer),
         predict_row.on_gpu(gpu, 2 * feature_bytes(model, &example), seconds),
     ])
 }
 
-/// One loss-augmented step, from features to gradient. With transfer, it begins with the image on the host.
-pub fn train<B: Backend>(backend: &B, gpu: Option<&Metered<'_>>, scenery: &Scenery, pixels: usize) -> Result<Row> {
-    let (model, example) = (&scenery.model, scenery.mosaic(pixels)?);
+/// Two rows: a step of training, which takes one cut, and the same with the search that a bound needs. Both begin with
+/// the features. With transfer, they begin with the image on the host.
+pub fn train<B: Backend>(backend: &B, gpu: Option<&Metered<'_>>, scenery: &Scenery, pixels: usize) -> Result<Vec<Row>> {
+    let (model, example) = (&scenery.model, &scenery.mosaic(pixels)?);
     let pixels = example.image().frame().area();
-    let swept = swept_hinge(&Canvas::new(&Cpu, model, &example)?.field(&Cpu, model)?, Pascal::default(), 4)?;
-    let canvas = Canvas::new(backend, model, &example)?;
-    check(canvas.step(backend, model)? >= 0.99 * swept, "training step", pixels)?;
-    let row = Row::new(pixels, "step", median(|| canvas.step(backend, model).map(drop))?);
-    drop(canvas);
-    let Some(gpu) = gpu else { return Ok(row) };
-    let with_transfer = median(|| Canvas::new(backend, model, &example)?.step(backend, model).map(drop))?;
-    Ok(row.on_gpu(gpu, feature_bytes(model, &example), with_transfer))
+    let exact = Kept::new(&Cpu, model, example)?;
+    let (one_cut, swept) = (exact.step()?, swept_hinge(&exact.field()?, Pascal::default(), 4)?);
+    drop(exact);
+    let row = |name: &str, least: f64, work: &dyn Fn(&Kept<'_, B>) -> Result<f64>| {
+        let kept = Kept::new(backend, model, example)?;
+        check(work(&kept)? >= 0.99 * least, "training step", pixels)?;
+        let row = Row::new(pixels, name, median(|| work(&kept).map(drop))?);
+        drop(kept);
+        let Some(gpu) = gpu else { return Ok(row) };
+        let with_transfer = median(|| work(&Kept::new(backend, model, example)?).map(drop))?;
+        Ok(row.on_gpu(gpu, feature_bytes(model, example), with_transfer))
+    };
+    Ok(vec![row("step", one_cut, &|kept| kept.step())?, row("search", swept, &|kept| kept.search())?])
 }

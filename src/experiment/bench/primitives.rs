@@ -26,7 +26,7 @@ pub fn messages(gpu: Option<&Metered<'_>>, name: &str, incoming: &[f32], truth: 
             let with_transfer = median(|| pascal_messages_into(metered.gpu, incoming, truth, &mut outgoing))?;
             let resident = Resident::new(metered.gpu, incoming, truth, Sides::of(truth))?;
             // Input and truth are read twice, and the output is written once.
-            Row::new(pixels, name, median(|| resident.messages().map(drop))?).on_gpu(
+            Row::new(pixels, name, median(|| resident.messages(|_| Ok(())))?).on_gpu(
                 metered,
                 14 * pixels,
                 with_transfer,
@@ -75,7 +75,7 @@ pub fn sort(gpu: Option<&Metered<'_>>, len: usize) -> Result<Row> {
             let with_transfer = median(|| {
                 let buffers = upload()?;
                 sort(&buffers)?;
-                buffers.iter().zip(&mut found).try_for_each(|(buffer, found)| gpu.read_into(buffer, 0, found))
+                buffers.iter().zip(&mut found).try_for_each(|(buffer, found)| gpu.read_into(buffer, found))
             })?;
             sorted = found[0].iter().copied().zip(found[1].iter().copied()).collect();
             let resident = median_of(
@@ -110,7 +110,7 @@ pub fn scan(gpu: Option<&Metered<'_>>, len: usize) -> Result<Row> {
         Some(metered @ Metered { gpu, .. }) => {
             let with_transfer = median(|| {
                 let buffer = gpu.buffer_of(&values)?;
-                gpu.scan_all(&buffer, Scan::Sum).and_then(|()| gpu.read_into(&buffer, 0, &mut sums))
+                gpu.scan_all(&buffer, Scan::Sum).and_then(|()| gpu.read_into(&buffer, &mut sums))
             })?;
             let again = gpu.buffer_of(&values)?;
             Row::new(len, "sums", median(|| gpu.scan_all(&again, Scan::Sum).and_then(|()| gpu.finish()))?).on_gpu(

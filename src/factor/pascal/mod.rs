@@ -28,7 +28,7 @@ pub const MAX_VARIABLES: usize = 134_000_000;
 const FRACTION: u32 = 36;
 pub(crate) const ONE: u64 = 1 << FRACTION;
 
-/// The width of a bucket of costs. This and the next four are in `shaders/include/pascal.wgsl` too.
+/// The width of a bucket of costs. This and the next four are in `shaders/pascal/include/pascal.wgsl` too.
 const WIDTH: u64 = ONE / 1024;
 /// A side's slots are: costs of 0, the buckets, costs of 1, and an end mark. Foreground comes first.
 const ONES: usize = 1025;

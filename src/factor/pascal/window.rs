@@ -12,7 +12,7 @@ use crate::gpu::Scan;
 const CHUNK: usize = 1 << 12;
 /// Marks the terms of the side that a scan reaches second, so that the first side's maximum does not carry over.
 const SECOND: u64 = 1 << 63;
-/// Optima this close are taken as equal. This and the next are in `shaders/include/rule.wgsl` too.
+/// Optima this close are taken as equal. This and the next are in `shaders/pascal/include/rule.wgsl` too.
 const TIE: f32 = 1e-7;
 /// Covers every cost that is 0 in fixed point.
 const FREE: f32 = 1e-11;

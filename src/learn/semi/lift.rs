@@ -5,7 +5,7 @@ use rand::RngExt;
 use super::round::Solved;
 use crate::Result;
 use crate::backend::Backend;
-use crate::data::{BACKGROUND, Mask, Source};
+use crate::data::{BACKGROUND, Mask};
 use crate::infer::field_of;
 use crate::learn::Random;
 use crate::learn::store::{Loaded, Store};

@@ -20,7 +20,7 @@ use super::augment::Augmentation;
 use super::checkpoint::Phase;
 use super::held_out::{Knobs, Tuned};
 use super::hinge::Hinge;
-use super::likelihood::{Likelihood, Sight};
+use super::likelihood::{Fitting, Likelihood, Sight};
 use super::trainer::Run;
 use super::training_set::TrainingSet;
 use super::{Loss, Progress, Random, Settings};
@@ -80,25 +80,23 @@ impl Student {
         rng: &mut Random,
     ) -> Result<()> {
         let (sampler, Model { bank, pairwise, .. }) = (set.train(), &self.model);
-        let mut likelihood = if is_aligned && settings.position && bank.kind == FeatureKind::Filters && !bank.position {
+        let mut fitting = if is_aligned && settings.position && bank.kind == FeatureKind::Filters && !bank.position {
             self.augmentation.turn = false;
             let bank = Bank { position: true, ..bank.clone() };
             let mut fresh =
-                Likelihood::new(backend, &sampler, bank, (settings.unary, Sight::All), self.augmentation, rng.fork())?;
-            fresh.round(backend, &sampler, 1.0)?;
+                Fitting::new(backend, &sampler, bank, (settings.unary, Sight::All), self.augmentation, rng.fork())?;
+            fresh.round(&sampler, 1.0)?;
             fresh
         } else {
-            Likelihood::resume(self.model.clone(), &sampler, self.augmentation, rng.fork())
+            Fitting::resume(backend, Likelihood::new(self.model.clone(), &sampler, self.augmentation, rng.fork()))?
         };
         for _ in 0..TABLES {
-            likelihood.round(backend, &sampler, pace)?;
+            fitting.round(&sampler, pace)?;
         }
-        self.model = Model { pairwise: *pairwise, ..likelihood.averaged() };
+        self.model = Model { pairwise: *pairwise, ..fitting.fetch()?.wait()?.averaged() };
         if settings.loss != Loss::Log {
             let mut hinge = Hinge::new(self.model.clone(), set, self.augmentation, settings.pairwise, rng.fork());
-            for _ in 0..STEPS {
-                hinge.step(backend, set, pace)?;
-            }
+            hinge.steps(backend, set, std::iter::repeat_n(pace, STEPS))?;
             self.model = hinge.averaged();
         }
         Ok(())

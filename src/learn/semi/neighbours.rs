@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
 use crate::backend::{Link, MOST_LINKS};
-use crate::data::{Image, Pyramid, Rect, Source};
+use crate::data::{Image, Pyramid, Rect};
 use crate::learn::store::Loaded;
 
 /// The neighbours that each image chooses.

@@ -38,7 +38,7 @@ pub fn open(named: &Path) -> Result<Backbone> {
     Ok(Backbone(Arc::new(Parts { checksum, positions, weights })))
 }
 
-fn parse(bytes: &[u8]) -> Result<(Positions, Weights<Vec<f32>>)> {
+fn parse(bytes: &[u8]) -> Result<(Positions, Weights<Arc<Vec<f32>>>)> {
     ensure!(
         !bytes.starts_with(b"version https://git-lfs"),
         "is a Git LFS pointer and not the weights; run `git lfs pull` in its folder"
@@ -76,9 +76,11 @@ fn sizes(file: &SafeTensors<'_>) -> Result<Sizes> {
     };
     let width = length("embeddings.cls_token", 2)?;
     ensure!(width.is_multiple_of(HEAD), "{FOREIGN}: its width of {width} is not a multiple of {HEAD}");
+    let hidden = length("encoder.layer.0.mlp.fc1.weight", 0)?;
+    ensure!(hidden.is_multiple_of(4), "{FOREIGN}: its inner width of {hidden} is not a multiple of 4");
     Ok(Sizes {
         width,
-        hidden: length("encoder.layer.0.mlp.fc1.weight", 0)?,
+        hidden,
         layers: file.names().iter().filter(|name| name.ends_with(".mlp.fc1.weight")).count(),
         side: (length("embeddings.position_embeddings", 1)? - 1).isqrt().max(1),
     })

@@ -15,24 +15,24 @@ use rand::{RngExt, SeedableRng};
 use sha2::{Digest, Sha256};
 
 use crate::Result;
+use crate::backend::HEAD;
 
 pub use hub::Hub;
 pub(crate) use positions::Positions;
 use weights::Sizes;
 pub use weights::Weights;
-pub(crate) use weights::{Affine, HEAD, Layer};
 
 /// The side of a patch in pixels.
 pub const PATCH: usize = 14;
 
-/// The weights of a Hugging Face `Dinov2Model`. Clones share them. [`Encoder`](crate::backend::Encoder) runs them.
+/// The weights of a Hugging Face `Dinov2Model`. Clones share them. [`Encoder`](crate::unary::Encoder) runs them.
 #[derive(Clone)]
 pub struct Backbone(Arc<Parts>);
 
 struct Parts {
     checksum: String,
     positions: Positions,
-    weights: Weights<Vec<f32>>,
+    weights: Weights<Arc<Vec<f32>>>,
 }
 
 impl Backbone {
@@ -60,8 +60,17 @@ impl Backbone {
     /// If `width` is not a positive multiple of 64.
     pub fn random(width: usize, layers: usize, seed: u64) -> Self {
         assert!(width > 0 && width.is_multiple_of(HEAD), "the width must be a positive multiple of {HEAD}");
+        Self::random_of(Sizes { width, hidden: 2 * width, layers, side: 5 }, seed)
+    }
+
+    /// The same at the sizes of DINOv2-small, to time it without its weights.
+    pub(crate) fn random_small() -> Self {
+        Self::random_of(Sizes { width: 384, hidden: 1536, layers: 12, side: 37 }, 0)
+    }
+
+    fn random_of(sizes: Sizes, seed: u64) -> Self {
         let (mut rng, mut checksum) = (Xoshiro256PlusPlus::seed_from_u64(seed), Sha256::new());
-        let made = Sizes { width, hidden: 2 * width, layers, side: 5 }.assemble(|name, shape| {
+        let made = sizes.assemble(|name, shape| {
             // Every layer keeps values near 1, and the image counts for more than the positions.
             let (middle, spread) = match shape {
                 [_] if name.ends_with("bias") => (0.0, 0.1),
@@ -92,7 +101,7 @@ impl Backbone {
         &self.0.positions
     }
 
-    pub(crate) fn weights(&self) -> &Weights<Vec<f32>> {
+    pub(crate) fn weights(&self) -> &Weights<Arc<Vec<f32>>> {
         &self.0.weights
     }
 }

@@ -12,7 +12,7 @@ pub struct Positions {
 
 impl Positions {
     /// A row for each patch of a grid, and last the class token's.
-    pub fn resized(&self, rows: usize, columns: usize) -> Array2<f32> {
+    pub fn resized(&self, rows: usize, columns: usize) -> Vec<f32> {
         let (side, width) = (self.side, self.class.len());
         let grid = ArrayView3::from_shape((side, side, width), &self.grid).expect("the shape that was read");
         let mut tokens = Array2::zeros((rows * columns + 1, width));
@@ -29,7 +29,7 @@ impl Positions {
             }
         }
         tokens.row_mut(rows * columns).assign(&ArrayView1::from(&self.class));
-        tokens
+        tokens.into_raw_vec_and_offset().0
     }
 }
 

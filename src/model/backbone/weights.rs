@@ -1,12 +1,13 @@
 //! The transformer's weights as the backends want them, and how they are made from a `Dinov2Model`'s tensors.
 
+use std::sync::Arc;
+
 use super::{PATCH, Positions};
 use crate::Result;
-
-/// The width of an attention head. The tensors do not show it, but every published DINOv2 has this one.
-pub const HEAD: usize = 64;
+use crate::backend::{Affine, HEAD};
 
 /// The layers of a transformer, in arrays of type `A`. A norm is its gains and then its biases.
+#[derive(Clone)]
 pub struct Weights<A> {
     /// From the pixels of a patch, channel by channel.
     pub(crate) embedding: Affine<A>,
@@ -15,6 +16,7 @@ pub struct Weights<A> {
 }
 
 /// Attention and then a perceptron, each added to its input. Their layer scales are folded into `mix` and `contract`.
+#[derive(Clone)]
 pub struct Layer<A> {
     pub attention_norm: A,
     /// To queries, keys and values, in that order. The queries are already divided by `√HEAD`.
@@ -25,47 +27,40 @@ pub struct Layer<A> {
     pub contract: Affine<A>,
 }
 
-/// A row of weights for each output, and then the biases.
-pub struct Affine<A> {
-    pub inputs: usize,
-    pub outputs: usize,
-    pub values: A,
-}
-
 impl<A> Weights<A> {
     pub(crate) fn width(&self) -> usize {
         self.embedding.outputs
     }
 
     /// The same weights in arrays of another type.
-    pub(crate) fn try_map<B>(&self, map: impl Fn(&A) -> Result<B>) -> Result<Weights<B>> {
-        let affine = |from: &Affine<A>| {
-            map(&from.values).map(|values| Affine { inputs: from.inputs, outputs: from.outputs, values })
+    pub(crate) fn try_map<B>(self, map: impl Fn(A) -> Result<B>) -> Result<Weights<B>> {
+        let affine = |from: Affine<A>| {
+            map(from.values).map(|values| Affine { inputs: from.inputs, outputs: from.outputs, values })
         };
-        let layers = self.layers.iter().map(|layer| {
+        let layers = self.layers.into_iter().map(|layer| {
             Ok(Layer {
-                attention_norm: map(&layer.attention_norm)?,
-                split: affine(&layer.split)?,
-                mix: affine(&layer.mix)?,
-                perceptron_norm: map(&layer.perceptron_norm)?,
-                expand: affine(&layer.expand)?,
-                contract: affine(&layer.contract)?,
+                attention_norm: map(layer.attention_norm)?,
+                split: affine(layer.split)?,
+                mix: affine(layer.mix)?,
+                perceptron_norm: map(layer.perceptron_norm)?,
+                expand: affine(layer.expand)?,
+                contract: affine(layer.contract)?,
             })
         });
         Ok(Weights {
-            embedding: affine(&self.embedding)?,
+            embedding: affine(self.embedding)?,
             layers: layers.collect::<Result<_>>()?,
-            norm: map(&self.norm)?,
+            norm: map(self.norm)?,
         })
     }
 }
 
 impl Affine<Vec<f32>> {
-    pub fn matrix(&self) -> &[f32] {
+    fn matrix(&self) -> &[f32] {
         &self.values[..self.inputs * self.outputs]
     }
 
-    pub fn biases(&self) -> &[f32] {
+    fn biases(&self) -> &[f32] {
         &self.values[self.inputs * self.outputs..]
     }
 
@@ -140,7 +135,7 @@ impl Sizes {
     pub fn assemble(
         self,
         tensor: impl FnMut(&str, &[usize]) -> Result<Vec<f32>>,
-    ) -> Result<(Positions, Weights<Vec<f32>>)> {
+    ) -> Result<(Positions, Weights<Arc<Vec<f32>>>)> {
         let (Self { width, hidden, layers, side }, mut source) = (self, Source(tensor));
         let embedding = source.affine("embeddings.patch_embeddings.projection", &[width, 3, PATCH, PATCH])?;
         let mut class = source.tensor("embeddings.cls_token", &[1, 1, width])?;
@@ -151,6 +146,7 @@ impl Sizes {
         }
         let layers = (0..layers).map(|index| source.layer(index, width, hidden)).collect::<Result<_>>()?;
         let norm = source.weights_and_biases("layernorm", &[width])?;
-        Ok((Positions { side, grid, class }, Weights { embedding, layers, norm }))
+        let weights = Weights { embedding, layers, norm }.try_map(|values| Ok(Arc::new(values)))?;
+        Ok((Positions { side, grid, class }, weights))
     }
 }

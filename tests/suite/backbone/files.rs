@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use holseg::backend::Encoder;
 use holseg::model::Backbone;
+use holseg::unary::Encoder;
 use holseg::{Cpu, Error};
 use ndarray::ArrayD;
 use rand::RngExt;

@@ -1,0 +1,89 @@
+//! Carrying out a plan.
+
+use rayon::prelude::*;
+
+use super::scratch::Scratch;
+use super::{Cpu, filters, layout, planes};
+use crate::backend::Features;
+use crate::backend::canvas::Source;
+use crate::backend::plan::{Kernel, Plan, Region};
+use crate::data::View;
+use crate::profile;
+
+/// The most tiles whose maps are computed at one time, which bounds their memory on machines of many cores.
+const MAX_TILES_AT_ONCE: usize = 16;
+
+/// The kept features of one tile.
+pub struct Maps {
+    /// The first input of its plan.
+    pub pixels: Vec<f32>,
+    pub maps: Scratch,
+}
+
+/// Some work for each tile, in parallel.
+pub fn each_tile<I: IntoParallelIterator<Iter: IndexedParallelIterator>>(
+    tiles: I,
+) -> impl IndexedParallelIterator<Item = I::Item> {
+    let tiles = tiles.into_par_iter();
+    let run = tiles.len().div_ceil(MAX_TILES_AT_ONCE).max(1);
+    let run = if rayon::current_num_threads() > MAX_TILES_AT_ONCE { run } else { 1 };
+    tiles.with_min_len(run).with_max_len(run)
+}
+
+/// Writes the scaled channels of one input.
+pub fn read_input(plan: &Plan, view: &View, input: Region, planes: &mut [f32]) {
+    let _kernel = profile::kernel("read_view");
+    plan.scaling.write_planes(&view.cells(input.level, input.rect()), view.channels(), &mut planes[input.range()]);
+}
+
+/// All planes and maps.
+fn compute(plan: &Plan, view: &View) -> (Scratch, Scratch) {
+    let (mut all_planes, mut maps) = (Scratch::new(plan.planes_len), Scratch::new(plan.maps_len));
+    let (channels, hints) = plan.split_inputs();
+    channels.iter().for_each(|&input| read_input(plan, view, input, &mut all_planes));
+    if let Some(hints) = hints {
+        let cells = view.hints(hints.rect());
+        for (index, plane) in all_planes[hints.range()].chunks_mut(hints.pixels()).enumerate() {
+            plane.iter_mut().zip(cells.chunks_exact(hints.planes)).for_each(|(slot, cell)| *slot = cell[index]);
+        }
+    }
+    for step in &plan.steps {
+        let _kernel = profile::kernel(step.kernel.name());
+        // A step reads the part of its target's array that lies before the target, or else the planes.
+        let (done, target) = match (step.source.depth, step.target.depth) {
+            (1, 1) => all_planes[..step.target.range().end].split_at_mut(step.target.offset),
+            (1, _) => (&mut all_planes[..], &mut maps[step.target.range()]),
+            _ => maps[..step.target.range().end].split_at_mut(step.target.offset),
+        };
+        match step.kernel {
+            Kernel::Interleave => planes::interleave(step, done, target),
+            Kernel::Opponent => planes::opponent(plan.brightness, step, done, target),
+            Kernel::Smooth => planes::smooth(step, done, target),
+            Kernel::Reduce => planes::reduce(step, done, target),
+            Kernel::Responses => filters::responses(step, done, target),
+            Kernel::Lines => filters::lines(step, done, target),
+            Kernel::Rays => filters::rays(step, done, target),
+            Kernel::Layout => layout::layout(step, done, target),
+        }
+    }
+    (all_planes, maps)
+}
+
+impl Features<Cpu> {
+    pub(super) fn keep(&mut self) {
+        if let Some((planes, maps)) = self.view().map(|view| compute(&self.plan, view)) {
+            self.source = Source::Kept(Maps { pixels: planes[self.plan.inputs[0].range()].to_vec(), maps });
+        }
+    }
+
+    /// What `read` makes of the maps, which are computed for it unless they are kept.
+    pub(super) fn with_maps<T>(&self, read: impl FnOnce(&[f32]) -> T) -> T {
+        match &self.source {
+            Source::Kept(kept) => read(&kept.maps),
+            Source::View(view) => {
+                let (_, maps) = compute(&self.plan, view);
+                read(&maps)
+            }
+        }
+    }
+}

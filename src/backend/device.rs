@@ -1,0 +1,188 @@
+//! Choosing a backend for a job.
+
+use super::check::check_quickly;
+use super::gpu::shaders_for;
+use super::{Backend, Cpu};
+use crate::gpu::{Adapter, Gpu, adapters};
+use crate::{Error, Result, profile};
+
+/// The least pixels of a job that repay opening a discrete card. `docs/performance.md` has the crossings.
+const MIN_PREDICTED_PIXELS: usize = 8_000_000;
+const MIN_TRAINING_PIXELS: usize = 200_000;
+/// A pixel is about this much more work with a backbone.
+const BACKBONE_FACTOR: usize = 16;
+/// A GPU that shares the host's memory gains less, so its jobs must be this many times as large.
+const SHARED_MEMORY_FACTOR: usize = 4;
+
+/// What a backend is wanted for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Job {
+    /// Messages of arrays on the host. The CPU computes them faster than they travel to a device and back.
+    Messages,
+    /// Segmenting images.
+    Predict {
+        /// Those of all images, at the model's scale.
+        pixels: usize,
+        /// Whether the model has a backbone.
+        has_backbone: bool,
+    },
+    /// Learning a model.
+    Train {
+        /// Those of all examples, at the model's scale.
+        pixels: usize,
+        /// Whether the model has a backbone.
+        has_backbone: bool,
+    },
+    /// Measuring the kernels, which is done on any hardware GPU.
+    Bench,
+}
+
+impl Job {
+    pub(super) fn learns(self) -> bool {
+        matches!(self, Self::Train { .. } | Self::Bench)
+    }
+
+    pub(super) fn has_backbone(self) -> bool {
+        matches!(self, Self::Predict { has_backbone: true, .. } | Self::Train { has_backbone: true, .. } | Self::Bench)
+    }
+
+    /// Whether it is large enough for a hardware GPU of one kind or the other.
+    fn repays(self, is_discrete: bool) -> bool {
+        let (pixels, least) = match self {
+            Self::Messages => return false,
+            Self::Bench => return true,
+            Self::Predict { pixels, .. } => (pixels, MIN_PREDICTED_PIXELS),
+            Self::Train { pixels, .. } => (pixels, MIN_TRAINING_PIXELS),
+        };
+        let work = pixels.saturating_mul(if self.has_backbone() { BACKBONE_FACTOR } else { 1 });
+        work >= least * if is_discrete { 1 } else { SHARED_MEMORY_FACTOR }
+    }
+}
+
+/// A backend that is chosen when the program runs.
+pub enum Device {
+    /// The native path.
+    Cpu(Cpu),
+    /// An open adapter.
+    Gpu(Box<Gpu>),
+}
+
+impl Device {
+    /// The backend that should be faster at a job, by a rule on its size and the kind of adapter. Nothing is timed, so
+    /// the same job on the same machine always gets the same backend.
+    ///
+    /// An adapter that cannot be opened, cannot compile the kernels or fails a quick check of them is passed over, and
+    /// `passed_over` hears why.
+    ///
+    /// ```
+    /// use holseg::backend::{Device, Job};
+    ///
+    /// let one_small_image = Job::Predict { pixels: 640 * 480, has_backbone: false };
+    /// assert_eq!(Device::auto(one_small_image, &|_, _| {})?.name(), "cpu");
+    /// # Ok::<(), holseg::Error>(())
+    /// ```
+    pub fn auto(job: Job, passed_over: &dyn Fn(&Adapter, &Error)) -> Result<Self> {
+        // Even listing the adapters takes longer than a small job.
+        let adapters = if job.repays(true) { adapters() } else { Vec::new() };
+        Self::first_fit(job, &adapters, Gpu::open, passed_over)
+    }
+
+    fn first_fit(
+        job: Job,
+        adapters: &[Adapter],
+        open: impl Fn(&Adapter) -> Result<Gpu>,
+        passed_over: &dyn Fn(&Adapter, &Error),
+    ) -> Result<Self> {
+        for adapter in adapters.iter().filter(|adapter| adapter.is_hardware() && job.repays(adapter.is_discrete())) {
+            match open(adapter).and_then(|gpu| checked(prepared(gpu, job)?, job)) {
+                Err(error @ (Error::Gpu(_) | Error::OutOfMemory(_))) => passed_over(adapter, &error),
+                result => return result.map(|gpu| Self::Gpu(Box::new(gpu))),
+            }
+        }
+        Ok(Self::Cpu(Cpu))
+    }
+
+    /// The likely fastest adapter, a software one if there is no other, with the kernels of a job compiled.
+    pub fn gpu(job: Job) -> Result<Self> {
+        Ok(Self::Gpu(Box::new(prepared(Gpu::new()?, job)?)))
+    }
+
+    /// `cpu` or `gpu`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Cpu(_) => "cpu",
+            Self::Gpu(_) => "gpu",
+        }
+    }
+
+    /// What to call it in a report.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Cpu(cpu) => cpu.describe(),
+            Self::Gpu(gpu) => gpu.describe(),
+        }
+    }
+}
+
+fn prepared(gpu: Gpu, job: Job) -> Result<Gpu> {
+    let _stage = profile::stage("compiling kernels");
+    gpu.compile(&shaders_for(job)).map(|()| gpu)
+}
+
+fn checked(gpu: Gpu, job: Job) -> Result<Gpu> {
+    let _stage = profile::stage("checking kernels");
+    match check_quickly(&gpu, job)?.into_iter().find(|check| !check.passed) {
+        Some(check) => Err(Error::Gpu(format!("its kernel {} disagrees with the CPU", check.name))),
+        None => Ok(gpu),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+    use crate::gpu::Fault;
+
+    const MANY: Job = Job::Predict { pixels: 1 << 28, has_backbone: false };
+
+    /// The backend for a job if this machine's adapter were of some kind, and the notes on the way.
+    fn chosen(job: Job, kind: &'static str, fault: Option<Fault>) -> (&'static str, Vec<String>) {
+        let (mut adapter, notes) = (Gpu::first_adapter().unwrap(), RefCell::new(Vec::new()));
+        adapter.kind = kind;
+        let open =
+            |adapter: &Adapter| Gpu::open(adapter).inspect(|gpu| fault.into_iter().for_each(|fault| gpu.inject(fault)));
+        let device = Device::first_fit(job, &[adapter], open, &|_, error| notes.borrow_mut().push(error.to_string()));
+        (device.unwrap().name(), notes.into_inner())
+    }
+
+    #[test]
+    fn only_a_large_job_on_hardware_gets_the_gpu() {
+        let predict = |pixels, has_backbone| Job::Predict { pixels, has_backbone };
+        for (job, kind, expected) in [
+            (MANY, "software", "cpu"),
+            (Job::Messages, "discrete", "cpu"),
+            (predict(640 * 480, false), "discrete", "cpu"),
+            (predict(MIN_PREDICTED_PIXELS, false), "integrated", "cpu"),
+            (predict(MIN_PREDICTED_PIXELS, false), "discrete", "gpu"),
+            (Job::Train { pixels: 64 * 64, has_backbone: false }, "discrete", "cpu"),
+            (Job::Train { pixels: MIN_TRAINING_PIXELS, has_backbone: true }, "integrated", "gpu"),
+        ] {
+            assert_eq!(chosen(job, kind, None), (expected, Vec::new()), "{job:?} on {kind}");
+        }
+    }
+
+    #[test]
+    fn a_broken_adapter_gives_way_to_the_cpu_with_a_note() {
+        for (fault, cause) in [
+            (Fault::NoKernels, "cannot compile"),
+            (Fault::WrongUploads, "disagrees with the CPU"),
+            (Fault::OutOfMemoryAbove(0), "no room"),
+            (Fault::Lost, "the GPU failed"),
+        ] {
+            let (name, notes) = chosen(MANY, "discrete", Some(fault));
+            assert!(name == "cpu" && notes.len() == 1 && notes[0].contains(cause), "{fault:?}: {name}, {notes:?}");
+        }
+    }
+}

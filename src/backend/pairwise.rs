@@ -1,0 +1,54 @@
+//! Contrast-sensitive pairwise terms.
+
+use crate::Result;
+use crate::error::ensure;
+
+/// The number of terms on an edge: a constant and three that fade with contrast.
+pub const EDGE_TERMS: usize = 4;
+/// The contrast stored for an edge that does not exist.
+pub const NO_EDGE: f32 = -1.0;
+
+/// `ψ` for an edge whose squared colour difference is `contrast` times the training set's mean.
+///
+/// `edge_terms` in `shaders/crf/include/edges.wgsl`.
+#[inline(always)]
+pub fn edge_terms(contrast: f32) -> [f32; EDGE_TERMS] {
+    let fade = |rate: f32| 1.0 / (1.0 + rate * contrast);
+    if contrast < 0.0 { [0.0; EDGE_TERMS] } else { [1.0, fade(0.25), fade(2.0), fade(16.0)] }
+}
+
+/// The weights `v`. None can be negative, so the best labelling is always a minimum cut.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Pairwise([f32; EDGE_TERMS]);
+
+impl Pairwise {
+    /// Checks that each weight is finite and not negative.
+    pub fn new(weights: [f32; EDGE_TERMS]) -> Result<Self> {
+        ensure!(
+            weights.iter().all(|weight| (0.0..=1e20).contains(weight)),
+            "pairwise weights must be from 0 to 1e20, but are {weights:?}"
+        );
+        Ok(Self(weights))
+    }
+
+    /// The nearest weights that are not negative.
+    pub(crate) fn projected(weights: [f32; EDGE_TERMS]) -> Self {
+        Self(weights.map(|weight| weight.max(0.0)))
+    }
+
+    /// The weight of each term.
+    pub fn weights(&self) -> [f32; EDGE_TERMS] {
+        self.0
+    }
+
+    /// The cost of cutting an edge with no contrast, which is the most that any edge costs.
+    pub fn strength(&self) -> f32 {
+        self.0.iter().sum()
+    }
+
+    /// The cost of cutting an edge.
+    #[inline(always)]
+    pub fn edge_weight(&self, contrast: f32) -> f32 {
+        edge_terms(contrast).iter().zip(self.0).map(|(term, weight)| term * weight).sum()
+    }
+}

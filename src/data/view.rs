@@ -1,0 +1,141 @@
+//! An image as features see it: as it is, or warped and tinted. Only the cells that are asked for are computed.
+
+use std::sync::Arc;
+
+use super::pyramid::Levels;
+use super::{Image, Pyramid, Rect, Warp};
+
+/// A pyramid, perhaps varied.
+#[derive(Clone)]
+pub struct View {
+    pyramid: Pyramid,
+    change: Option<(Warp, Tint)>,
+}
+
+/// A change of colour.
+#[derive(Clone)]
+pub(crate) struct Tint {
+    /// A factor for each channel.
+    pub gains: Vec<f32>,
+    /// For three channels: a factor on their differences from grey.
+    pub saturation: f32,
+    /// The value that the gains leave as it is.
+    pub black: f32,
+}
+
+/// How some cells of a view are made, for a backend that makes them itself.
+pub(crate) struct Recipe<'a> {
+    /// The image that they are sampled from is `levels.images[index]`, and this part of it is enough.
+    pub levels: &'a Arc<Levels>,
+    pub index: usize,
+    pub reach: Rect,
+    /// Where the first sample falls in it, and the steps to the right and downward.
+    pub origin: [f64; 2],
+    pub axes: [[f64; 2]; 2],
+    /// If samples are taken one level finer and then halved: all the view's cells of that level.
+    pub finer_frame: Option<Rect>,
+    pub tint: Option<&'a Tint>,
+}
+
+impl From<Pyramid> for View {
+    fn from(pyramid: Pyramid) -> Self {
+        Self { pyramid, change: None }
+    }
+}
+
+impl View {
+    pub(crate) fn varied(pyramid: Pyramid, warp: Warp, tint: Tint) -> Self {
+        Self { pyramid, change: Some((warp, tint)) }
+    }
+
+    /// The whole, in pixels.
+    pub fn frame(&self) -> Rect {
+        self.change.as_ref().map_or(self.pyramid.frame(), |(warp, _)| warp.frame())
+    }
+
+    /// The number of values in a cell.
+    pub fn channels(&self) -> usize {
+        self.pyramid.channels()
+    }
+
+    /// The level of its hints, if a backbone has given it any.
+    pub fn hint_level(&self) -> Option<u32> {
+        self.pyramid.hints().map(|(level, _)| level)
+    }
+
+    /// Some cells with a margin, and the cells one level finer that those are halved from.
+    fn finer(&self, level: u32, rect: Rect) -> [Rect; 2] {
+        let wider = rect.grown(1, self.frame().at_level(level));
+        [wider, wider.map(|span| 2 * span.start..2 * span.end).within(self.frame().at_level(level - 1))]
+    }
+
+    /// The values of a rectangle of cells, cell by cell.
+    pub(crate) fn cells(&self, level: u32, rect: Rect) -> Vec<f32> {
+        let Some((warp, tint)) = &self.change else { return self.pyramid.cells(level, rect) };
+        let mut values = if level == 0 {
+            warp.cells(|reach| self.pyramid.cells(0, reach), 0, rect)
+        } else {
+            // Warped one level finer and then halved, so that interpolation adds little to the level's own blur.
+            let [wider, finer] = self.finer(level, rect);
+            let warped = warp.cells(|reach| self.pyramid.cells(level - 1, reach), level - 1, finer);
+            Image::from_values(finer.width, self.channels(), warped).halved().window(rect.relative_to(wider))
+        };
+        tint.apply(&mut values);
+        values
+    }
+
+    /// The values of a rectangle of its hints, cell by cell.
+    ///
+    /// # Panics
+    ///
+    /// If it has none.
+    pub fn hints(&self, rect: Rect) -> Vec<f32> {
+        let (level, hints) = self.pyramid.hints().expect("a plan reads hints only where there are some");
+        match &self.change {
+            Some((warp, _)) => warp.cells(|reach| hints.window(reach), level, rect),
+            None => hints.window(rect),
+        }
+    }
+
+    /// What [`View::cells`] does.
+    pub(crate) fn recipe(&self, level: u32, rect: Rect) -> Recipe<'_> {
+        let (levels, tint) = (&self.pyramid.levels, self.change.as_ref().map(|(_, tint)| tint));
+        if level == 0 || tint.is_none() {
+            return Recipe { tint, ..self.sampling(levels, self.pyramid.index_of(level), level, rect, rect) };
+        }
+        let ([_, finer], doubled) = (self.finer(level, rect), rect.map(|span| 2 * span.start..2 * span.end));
+        let sampling = self.sampling(levels, self.pyramid.index_of(level - 1), level - 1, doubled, finer);
+        Recipe { tint, finer_frame: Some(self.frame().at_level(level - 1)), ..sampling }
+    }
+
+    /// What [`View::hints`] does.
+    pub(crate) fn hint_recipe(&self, rect: Rect) -> Recipe<'_> {
+        let (level, hints) = self.pyramid.hints.as_ref().expect("a plan reads hints only where there are some");
+        self.sampling(hints, 0, *level, rect, rect)
+    }
+
+    /// Samples that are counted from the corner of `rect`, and are taken within `all`.
+    fn sampling<'a>(&self, levels: &'a Arc<Levels>, index: usize, level: u32, rect: Rect, all: Rect) -> Recipe<'a> {
+        let (reach, origin, axes) = match &self.change {
+            Some((warp, _)) => (warp.reach(level, all), warp.place(level, rect.x, rect.y), warp.axes()),
+            None => (all, [rect.x as f64, rect.y as f64], [[1.0, 0.0], [0.0, 1.0]]),
+        };
+        Recipe { levels, index, reach, origin, axes, finer_frame: None, tint: None }
+    }
+}
+
+impl Tint {
+    fn apply(&self, values: &mut [f32]) {
+        let Self { black, saturation, .. } = *self;
+        if let Ok(gains) = <[f32; 3]>::try_from(&self.gains[..]) {
+            for pixel in values.as_chunks_mut::<3>().0 {
+                let lit = [0, 1, 2].map(|channel| (pixel[channel] - black) * gains[channel]);
+                let grey = (lit[0] + lit[1] + lit[2]) / 3.0;
+                *pixel = lit.map(|value| grey + (value - grey) * saturation + black);
+            }
+        } else {
+            let gains = self.gains.iter().cycle();
+            values.iter_mut().zip(gains).for_each(|(value, gain)| *value = (*value - black) * gain + black);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The time of each kernel, from the device's own clock.
+
+use std::collections::VecDeque;
+use std::sync::mpsc;
+
+use wgpu::BufferUsages;
+
+use super::Gpu;
+use super::buffer::create;
+use super::device::lock;
+use super::recorder::MAX_DISPATCHES;
+use crate::{Result, profile};
+
+/// The timestamps of one submission: two for each kernel.
+pub(super) struct Stamps {
+    queries: wgpu::QuerySet,
+    kernels: Vec<&'static str>,
+}
+
+impl Stamps {
+    /// Asks for the times before and after a pass.
+    pub fn around(&mut self, kernel: &'static str) -> wgpu::ComputePassTimestampWrites<'_> {
+        let first = 2 * self.kernels.len() as u32;
+        self.kernels.push(kernel);
+        wgpu::ComputePassTimestampWrites {
+            query_set: &self.queries,
+            beginning_of_pass_write_index: Some(first),
+            end_of_pass_write_index: Some(first + 1),
+        }
+    }
+}
+
+/// The submissions whose times have yet to be read.
+#[derive(Default)]
+pub(super) struct Timer(VecDeque<Unread>);
+
+struct Unread {
+    kernels: Vec<&'static str>,
+    ticks: wgpu::Buffer,
+    mapped: mpsc::Receiver<()>,
+}
+
+impl Timer {
+    pub fn begin(device: &wgpu::Device) -> Stamps {
+        let count = 2 * MAX_DISPATCHES as u32;
+        let queries =
+            device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count });
+        Stamps { queries, kernels: Vec::new() }
+    }
+
+    /// Queues the read-back of a submission's times. Nobody waits for it.
+    pub fn end(&mut self, gpu: &Gpu, Stamps { queries, kernels }: Stamps, encoder: &mut wgpu::CommandEncoder) {
+        let bytes = (kernels.len() * size_of::<[u64; 2]>()) as u64;
+        let resolved = create(&gpu.device, bytes, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
+        let ticks = create(&gpu.device, bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        encoder.resolve_query_set(&queries, 0..2 * kernels.len() as u32, &resolved, 0);
+        encoder.copy_buffer_to_buffer(&resolved, 0, &ticks, 0, bytes);
+        let (sender, mapped) = mpsc::channel();
+        encoder.map_buffer_on_submit(&ticks, wgpu::MapMode::Read, .., move |_| _ = sender.send(()));
+        self.0.push_back(Unread { kernels, ticks, mapped });
+        self.report_finished(gpu);
+    }
+
+    fn report_finished(&mut self, gpu: &Gpu) {
+        let tick_seconds = f64::from(gpu.queue.get_timestamp_period()) * 1e-9;
+        while let Some(Unread { kernels, ticks, .. }) = self.0.pop_front_if(|first| first.mapped.try_recv().is_ok()) {
+            // A lost device has no times, and its error comes from elsewhere.
+            let Ok(ticks) = ticks.get_mapped_range(..) else { continue };
+            for (kernel, [start, end]) in kernels.into_iter().zip(bytemuck::pod_collect_to_vec::<u8, [u64; 2]>(&ticks))
+            {
+                profile::add_kernel(kernel, end.saturating_sub(start) as f64 * tick_seconds);
+            }
+        }
+    }
+}
+
+impl Gpu {
+    /// Waits for all work so far, and adds the times of its kernels to the [profile](crate::profile).
+    pub fn finish_profile(&self) -> Result<()> {
+        self.wait_for_all()?;
+        if let Some(timer) = &mut lock(&self.recorder).timer {
+            timer.report_finished(self);
+        }
+        Ok(())
+    }
+}

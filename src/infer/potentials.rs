@@ -1,0 +1,116 @@
+//! The scores and contrasts of whole images, whose features exist only for a few tiles at a time.
+
+use super::Field;
+use crate::backend::{Backend, Canvas, Features, NO_EDGE, Pairwise, Shape, Truth, Window};
+use crate::data::{Pyramid, Rect, View};
+use crate::model::{Bank, Model};
+use crate::unary::{Mlp, Unary};
+use crate::{Error, Result};
+
+/// Tiles are not made smaller than this to save memory.
+const MIN_SIDE: usize = 32;
+
+/// The contrasts of a canvas. Pixels outside its windows have no edges, nor have those that are void in `detach`.
+pub fn contrasts_of<B: Backend>(backend: &B, canvas: &Canvas<'_, B>, detach: Option<&Truth<B>>) -> Result<B::Floats> {
+    let mut contrasts = backend.filled(NO_EDGE, 2 * canvas.shape.pixels())?;
+    backend.contrast(canvas, detach, &mut contrasts).map(|()| contrasts)
+}
+
+/// Pieces of images, one below another, each in tiles.
+pub(super) struct Tiles<B: Backend> {
+    /// Each tile's features, its rectangle, and the index of its piece.
+    tiles: Vec<(Features<B>, Rect, usize)>,
+    /// Each piece, and its first row in the canvas.
+    pub pieces: Vec<(Rect, usize)>,
+    pub shape: Shape,
+}
+
+impl<B: Backend> Tiles<B> {
+    /// The pieces lie far enough apart for each to be cut as it would be alone.
+    pub fn new(
+        backend: &B,
+        pieces: &[(&Pyramid, Rect)],
+        side: usize,
+        features: impl Fn(&View, Rect) -> Result<Features<B>>,
+    ) -> Result<Self> {
+        let mut all = Self { tiles: Vec::new(), pieces: Vec::new(), shape: Shape { width: 0, height: 0 } };
+        let mut top = 0;
+        for (index, &(pyramid, piece)) in pieces.iter().enumerate() {
+            let view = View::from(pyramid.clone());
+            for tile in piece.tiles(side) {
+                all.tiles.push((features(&view, tile)?, tile, index));
+            }
+            all.pieces.push((piece, top));
+            all.shape = Shape { width: all.shape.width.max(piece.width), height: top + piece.height };
+            top += backend.rows_apart(piece.height);
+        }
+        Ok(all)
+    }
+
+    pub fn canvas(&self) -> Canvas<'_, B> {
+        let windows = self.tiles.iter().map(|(features, rect, index)| {
+            let (piece, top) = self.pieces[*index];
+            Window { features, rect: *rect, piece, top }
+        });
+        Canvas { windows: windows.collect(), shape: self.shape }
+    }
+}
+
+/// The contrasts of a part of an image, as a canvas of its own.
+pub(super) fn contrasts_within<B: Backend>(
+    backend: &B,
+    bank: &Bank,
+    pyramid: &Pyramid,
+    rect: Rect,
+    side: usize,
+) -> Result<B::Floats> {
+    let tiles = Tiles::new(backend, &[(pyramid, rect)], side, |view, _| bank.pixels(view))?;
+    contrasts_of(backend, &tiles.canvas(), None)
+}
+
+/// The same for its scores.
+pub(super) fn scores_within<B: Backend>(
+    backend: &B,
+    unary: &impl Unary<B>,
+    pyramid: &Pyramid,
+    rect: Rect,
+    side: usize,
+) -> Result<B::Floats> {
+    let tiles = Tiles::new(backend, &[(pyramid, rect)], side, |view, tile| unary.features(view, tile))?;
+    Ok(unary.forward(backend, &tiles.canvas())?.0)
+}
+
+/// Does some work again in smaller tiles each time that it runs out of memory.
+pub(super) fn in_shrinking_tiles<T>(mut side: usize, work: impl Fn(usize) -> Result<T>) -> Result<T> {
+    loop {
+        match work(side) {
+            Err(Error::OutOfMemory(_)) if side > MIN_SIDE => side = side.next_power_of_two() / 2,
+            result => return result,
+        }
+    }
+}
+
+/// The potentials of a whole image at the model's scale, with an empty truth.
+pub fn field_of<B: Backend>(backend: &B, model: &Model, pyramid: &Pyramid) -> Result<Field<B>> {
+    let (unary, side) = (Mlp::new(backend, model)?, model.bank().tile_side(backend.arena_floats()));
+    let scores = in_shrinking_tiles(side, |side| scores_within(backend, &unary, pyramid, pyramid.frame(), side))?;
+    field_with(backend, model.bank(), pyramid, scores, model.pairwise())
+}
+
+/// The same from scores that come from elsewhere.
+pub(crate) fn field_with<B: Backend>(
+    backend: &B,
+    bank: &Bank,
+    pyramid: &Pyramid,
+    scores: B::Floats,
+    pairwise: Pairwise,
+) -> Result<Field<B>> {
+    let (frame, side) = (pyramid.frame(), bank.tile_side(backend.arena_floats()));
+    Ok(Field {
+        shape: frame.into(),
+        scores,
+        contrasts: in_shrinking_tiles(side, |side| contrasts_within(backend, bank, pyramid, frame, side))?,
+        pairwise,
+        truth: Truth::new(backend, &vec![0; frame.area()])?,
+    })
+}
