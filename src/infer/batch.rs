@@ -136,11 +136,13 @@ impl<B: Backend> Predictor<'_, B> {
     /// As many of the first images as suit one canvas, and at least the first.
     fn first_together<'p>(&self, pyramids: impl Iterator<Item = &'p Pyramid>) -> Vec<&'p Pyramid> {
         let (mut together, mut width, mut height) = (Vec::new(), 0, 0);
+        // On the CPU, that is about an image for each thread. A larger canvas would only take more memory.
+        let room = MAX_CANVAS_PIXELS.min(self.backend.cut_pixels() * rayon::current_num_threads().div_ceil(2));
         for pyramid in pyramids {
             let frame = pyramid.frame();
             width = frame.width.max(width);
             height += self.backend.rows_apart(frame.height);
-            let fits = width * height <= MAX_CANVAS_PIXELS && frame.area() <= self.backend.cut_pixels();
+            let fits = width * height <= room && frame.area() <= self.backend.cut_pixels();
             if fits || together.is_empty() {
                 together.push(pyramid);
             }

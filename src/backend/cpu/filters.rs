@@ -7,12 +7,12 @@ use super::stencil::{Cells, Padded, SOFT, Stencil, compress};
 use crate::backend::plan::{DEPTH, Step};
 
 struct Responses {
-    sharp: Padded,
-    smooth: Padded,
+    sharp: Padded<1, 0>,
+    smooth: Padded<3, 1>,
 }
 
 pub fn responses(step: &Step, arena: &[f32], target: &mut [f32]) {
-    Responses { sharp: Padded::new(arena, step.source, 1, 0), smooth: Padded::new(arena, step.smooth, 3, 1) }
+    Responses { sharp: Padded::new(arena, step.source), smooth: Padded::new(arena, step.smooth) }
         .fill(target, step.target);
 }
 
@@ -64,49 +64,61 @@ const LONG: usize = 7;
 const SHORT: usize = 3;
 
 struct Lines {
-    sharp: Padded,
-    smooth: Padded,
-    /// The cells on one half of each line.
-    offsets: [[[isize; 2]; LONG]; 8],
+    sharp: Padded<1, SHORT>,
+    smooth: Padded<1, LONG>,
 }
 
 pub fn lines(step: &Step, arena: &[f32], target: &mut [f32]) {
-    let along =
-        |end: isize, distance: usize| end.signum() * ((2 * end.unsigned_abs() * distance + LONG) / (2 * LONG)) as isize;
-    let offsets = ENDS.map(|end| std::array::from_fn(|index| end.map(|end| along(end, index + 1))));
-    Lines {
-        sharp: Padded::new(arena, step.source, 1, SHORT),
-        smooth: Padded::new(arena, step.smooth, 1, LONG),
-        offsets,
+    Lines { sharp: Padded::new(arena, step.source), smooth: Padded::new(arena, step.smooth) }.fill(target, step.target);
+}
+
+/// The mean brightness along a line, `REACH` cells each way.
+#[inline(always)]
+fn line_mean<S: Simd, const REACH: usize>(cells: Cells<S>, plane: &Padded<1, REACH>, end: [isize; 2]) -> Lanes<S> {
+    let mut sum = cells.at(plane, 0, 0, 0);
+    for distance in 1..REACH + 1 {
+        let along = |end: isize| end.signum() * ((2 * end.unsigned_abs() * distance + LONG) / (2 * LONG)) as isize;
+        let (dx, dy) = (along(end[0]), along(end[1]));
+        sum += cells.at(plane, 0, dx, dy) + cells.at(plane, 0, -dx, -dy);
     }
-    .fill(target, step.target);
+    sum * ((2 * REACH + 1) as f32).recip()
+}
+
+impl Lines {
+    #[inline(always)]
+    fn of_length<S: Simd, const REACH: usize>(&self, cells: Cells<S>, plane: &Padded<1, REACH>, out: &mut [Lanes<S>]) {
+        // Written out, so that every offset is a constant.
+        let means = [
+            line_mean(cells, plane, ENDS[0]),
+            line_mean(cells, plane, ENDS[1]),
+            line_mean(cells, plane, ENDS[2]),
+            line_mean(cells, plane, ENDS[3]),
+            line_mean(cells, plane, ENDS[4]),
+            line_mean(cells, plane, ENDS[5]),
+            line_mean(cells, plane, ENDS[6]),
+            line_mean(cells, plane, ENDS[7]),
+        ];
+        let (mut low, mut high, mut sum) = (means[0], means[0], cells.splat(0.0));
+        for mean in means {
+            (low, high, sum) = (low.min(mean), high.max(mean), sum + mean);
+        }
+        let mean = sum * 0.125;
+        out[0] = compress(mean - low);
+        out[1] = compress(high - mean);
+        out[2] = compress(mean - cells.at(&self.smooth, 0, 0, 0));
+        out[3] = compress(high + low - mean * 2.0);
+        for direction in 0..4 {
+            out[4 + direction] = compress(means[2 * direction] - mean);
+        }
+    }
 }
 
 impl Stencil for Lines {
     #[inline(always)]
     fn features<S: Simd>(&self, cells: Cells<S>) -> [Lanes<S>; DEPTH] {
         let mut out = [cells.splat(0.0); DEPTH];
-        for (first, plane, reach) in [(0, &self.sharp, SHORT), (8, &self.smooth, LONG)] {
-            let mut means = [cells.at(plane, 0, 0, 0); 8];
-            for (mean, offsets) in means.iter_mut().zip(&self.offsets) {
-                for &[dx, dy] in &offsets[..reach] {
-                    *mean += cells.at(plane, 0, dx, dy) + cells.at(plane, 0, -dx, -dy);
-                }
-                *mean = *mean * ((2 * reach + 1) as f32).recip();
-            }
-            let (mut low, mut high, mut sum) = (means[0], means[0], cells.splat(0.0));
-            for mean in means {
-                (low, high, sum) = (low.min(mean), high.max(mean), sum + mean);
-            }
-            let mean = sum * 0.125;
-            out[first] = compress(mean - low);
-            out[first + 1] = compress(high - mean);
-            out[first + 2] = compress(mean - cells.at(&self.smooth, 0, 0, 0));
-            out[first + 3] = compress(high + low - mean * 2.0);
-            for direction in 0..4 {
-                out[first + 4 + direction] = compress(means[2 * direction] - mean);
-            }
-        }
+        self.of_length(cells, &self.sharp, &mut out[..8]);
+        self.of_length(cells, &self.smooth, &mut out[8..]);
         out
     }
 }
@@ -116,10 +128,10 @@ const COMPASS: [[isize; 2]; 8] = [[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1,
 const DISTANCES: [isize; 6] = [1, 2, 3, 5, 7, 10];
 const FADE: f32 = 2.0;
 
-struct Rays(Padded);
+struct Rays(Padded<3, { DISTANCES[5] as usize }>);
 
 pub fn rays(step: &Step, arena: &[f32], target: &mut [f32]) {
-    Rays(Padded::new(arena, step.source, 3, DISTANCES[5] as usize)).fill(target, step.target);
+    Rays(Padded::new(arena, step.source)).fill(target, step.target);
 }
 
 impl Stencil for Rays {

@@ -25,7 +25,7 @@ struct Peer {
 }
 
 struct Layout {
-    colours: Padded,
+    colours: Padded<3, 0>,
     peers: Vec<Peer>,
     /// The frame coordinate of each column and row.
     columns: Vec<f32>,
@@ -53,7 +53,7 @@ pub fn layout(step: &Step, arena: &[f32], target: &mut [f32]) {
         }
     };
     let layout = Layout {
-        colours: Padded::new(arena, step.source, 3, 0),
+        colours: Padded::new(arena, step.source),
         peers: (0..SIDE * SIDE).map(peer).collect(),
         columns: (0..map.width + MOST_LANES)
             .map(|column| coordinate(map.corner[0] + column, step.frame.width))
@@ -68,8 +68,8 @@ impl Stencil for Layout {
     fn features<S: Simd>(&self, cells: Cells<S>) -> [Lanes<S>; DEPTH] {
         let own =
             [cells.at(&self.colours, 0, 0, 0), cells.at(&self.colours, 1, 0, 0), cells.at(&self.colours, 2, 0, 0)];
-        let x = Lanes::load(cells.simd, &self.columns[cells.x as usize..]);
-        let y = cells.splat(self.rows[cells.y as usize]);
+        let x = Lanes::load(cells.simd, &self.columns[cells.x..]);
+        let y = cells.splat(self.rows[cells.y]);
         // Sums over the peers of like colour: all of them, and those nearby.
         let (mut all, mut near) = ([cells.splat(0.0); 7], [cells.splat(0.0); 5]);
         for peer in &self.peers {

@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use super::lanes::MOST_LANES;
 
 /// Beyond this, the arrays that have waited longest are freed.
-const MAX_IDLE_BYTES: usize = 128 << 20;
+const MAX_IDLE_BYTES: usize = 256 << 20;
 
 static IDLE: Mutex<Vec<Vec<Line>>> = Mutex::new(Vec::new());
 
@@ -50,6 +50,7 @@ impl Drop for Scratch {
 impl Deref for Scratch {
     type Target = [f32];
 
+    #[inline(always)]
     fn deref(&self) -> &[f32] {
         &bytemuck::cast_slice(&self.lines)[..self.len]
     }

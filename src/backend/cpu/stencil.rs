@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::lanes::{Lanes, MOST_LANES};
 use super::planes::{row, rows_of};
+use super::scratch::Scratch;
 use crate::backend::plan::{DEPTH, Region};
 
 /// Keeps divisions by a magnitude finite on flat ground. `SOFT` in `shaders/filters/include/step.wgsl`.
@@ -16,25 +17,35 @@ pub fn compress<S: Simd>(value: Lanes<S>) -> Lanes<S> {
     value / (value.abs() + SOFT).sqrt()
 }
 
+/// The cells in a row of a strip, and its floats with the margins.
+const STRIP: usize = 128;
+const STRIDE: usize = STRIP + 2 * MOST_LANES;
+
 /// A copy of some planes whose edge repeats into a margin, so that vector loads need no special case.
-pub struct Padded {
-    values: Vec<f32>,
-    margin: isize,
-    stride: isize,
-    rows: isize,
+///
+/// It lies in upright strips of one width, with a row of each plane in turn. So each neighbour of a cell is a constant
+/// distance away, and one check of the bounds serves them all.
+pub struct Padded<const PLANES: usize, const MARGIN: usize> {
+    values: Scratch,
+    strip_len: usize,
 }
 
-impl Padded {
-    pub fn new(arena: &[f32], region: Region, planes: usize, margin: usize) -> Self {
-        let (stride, rows) = (region.width + 2 * margin + MOST_LANES, region.height + 2 * margin);
-        let mut values = Vec::with_capacity(planes * rows * stride);
-        for index in 0..planes * rows {
-            let source = row(arena, region, index / rows, (index % rows) as isize - margin as isize);
-            values.resize(values.len() + margin, source[0]);
-            values.extend_from_slice(source);
-            values.resize((index + 1) * stride, source[region.width - 1]);
+impl<const PLANES: usize, const MARGIN: usize> Padded<PLANES, MARGIN> {
+    pub fn new(arena: &[f32], region: Region) -> Self {
+        let strip_len = (region.height + 2 * MARGIN) * PLANES * STRIDE;
+        let mut values = Scratch::new(region.width.div_ceil(STRIP) * strip_len);
+        for (strip, left) in values.chunks_mut(strip_len).zip((0..).step_by(STRIP)) {
+            let columns = usize::saturating_sub(left, MARGIN)..region.width.min(left + STRIP + MARGIN);
+            let before = columns.start + MARGIN - left;
+            for (index, line) in strip.chunks_exact_mut(STRIDE).enumerate() {
+                let source =
+                    &row(arena, region, index % PLANES, (index / PLANES) as isize - MARGIN as isize)[columns.clone()];
+                line[..before].fill(source[0]);
+                line[before..][..source.len()].copy_from_slice(source);
+                line[before + source.len()..].fill(source[source.len() - 1]);
+            }
         }
-        Self { values, margin: margin as isize, stride: stride as isize, rows: rows as isize }
+        Self { values, strip_len }
     }
 }
 
@@ -42,16 +53,25 @@ impl Padded {
 #[derive(Clone, Copy)]
 pub struct Cells<S: Simd> {
     pub simd: S,
-    pub x: isize,
-    pub y: isize,
+    pub x: usize,
+    pub y: usize,
 }
 
 impl<S: Simd> Cells<S> {
     /// The values of one plane at an offset from these cells.
     #[inline(always)]
-    pub fn at(self, planes: &Padded, plane: isize, dx: isize, dy: isize) -> Lanes<S> {
-        let row = plane * planes.rows + self.y + dy + planes.margin;
-        Lanes::load(self.simd, &planes.values[(row * planes.stride + self.x + dx + planes.margin) as usize..])
+    pub fn at<const PLANES: usize, const MARGIN: usize>(
+        self,
+        planes: &Padded<PLANES, MARGIN>,
+        plane: usize,
+        dx: isize,
+        dy: isize,
+    ) -> Lanes<S> {
+        let place = |x: usize, y: usize| y * PLANES * STRIDE + x;
+        let corner = self.x / STRIP * planes.strip_len + place(self.x % STRIP, self.y);
+        let around = &planes.values[corner..][..place(2 * MARGIN + S::F32_LANES, 2 * MARGIN) + (PLANES - 1) * STRIDE];
+        let offset = place(MARGIN.wrapping_add_signed(dx), MARGIN.wrapping_add_signed(dy));
+        Lanes::load(self.simd, &around[offset + plane * STRIDE..])
     }
 
     #[inline(always)]
@@ -83,8 +103,7 @@ impl<K: Stencil> WithSimd for Row<'_, K> {
         let (mut values, mut spare) = ([0.0; DEPTH * MOST_LANES], [0.0; DEPTH * MOST_LANES]);
         let (values, spare) = (&mut values[..DEPTH * S::F32_LANES], &mut spare[..DEPTH * S::F32_LANES]);
         for (block, cells) in self.cells.as_chunks_mut::<DEPTH>().0.chunks_mut(S::F32_LANES).enumerate() {
-            let features =
-                self.stencil.features(Cells { simd, x: (block * S::F32_LANES) as isize, y: self.y as isize });
+            let features = self.stencil.features(Cells { simd, x: block * S::F32_LANES, y: self.y });
             for (feature, values) in features.iter().zip(values.chunks_exact_mut(S::F32_LANES)) {
                 feature.store(values);
             }
