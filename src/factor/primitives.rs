@@ -1,12 +1,19 @@
 //! Sorting and scanning: the CPU twins of `gpu::sort` and `gpu::scan`.
 
-use rayon::prelude::*;
-
 use crate::gpu::Scan;
 
 /// Sorts `(key, value)` pairs by key, and equal keys by value.
 pub fn sort_pairs(pairs: &mut [(u32, u32)]) {
-    pairs.par_sort_unstable_by_key(|&(key, value)| u64::from(key) << 32 | u64::from(value));
+    /// Splits the pairs at their middle for each thread. The standard sort is twice as quick as rayon's.
+    fn in_parts(pairs: &mut [(u32, u32)], threads: usize) {
+        let order = |&(key, value): &(u32, u32)| u64::from(key) << 32 | u64::from(value);
+        if threads == 1 || pairs.len() < 1 << 13 {
+            return pairs.sort_unstable_by_key(order);
+        }
+        let (low, _, high) = pairs.select_nth_unstable_by_key(pairs.len() / 2, order);
+        rayon::join(|| in_parts(low, threads.div_ceil(2)), || in_parts(high, threads.div_ceil(2)));
+    }
+    in_parts(pairs, rayon::current_num_threads());
 }
 
 /// Replaces each value by a prefix sum or a running maximum.

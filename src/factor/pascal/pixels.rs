@@ -1,4 +1,4 @@
-//! The three passes over all pixels. Each works out their keys afresh, which is quicker than storing them.
+//! The three passes over all pixels. Keys are worked out afresh where they are needed, which is quicker than storing them.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -18,8 +18,9 @@ const TASK: usize = 1 << 17;
 const BLOCK: usize = 256;
 /// A table that is indexed by slot modulo this needs no bounds checks.
 const TABLE: usize = (2 * SLOTS + 1).next_power_of_two();
-/// A task's histogram entry holds its count above the sum of its costs' offsets into the bucket.
-const COUNT_SHIFT: u32 = 44;
+/// An entry of a task's histogram has a count in its lowest bits, and above them the sum of its pixels' [`position`]s.
+/// That may wrap around, but what is left of it without their slot does not.
+const COUNT_BITS: u32 = TASK.ilog2() + 1;
 
 /// Incoming messages and true labels.
 #[derive(Clone, Copy)]
@@ -34,16 +35,19 @@ pub struct Pixels<'a> {
 #[inline(always)]
 pub fn cost(key: u32, sides: Sides) -> u64 {
     const MANTISSA_UNIT: f64 = (1u64 << 52) as f64;
-    let scaled = f64::from(f32::from_bits(key % (1 << SIDE_SHIFT))) * (sides.foreground.max(1) as f64 * ONE as f64);
+    // The factor is raised by less than the product's last bit, so that halves round up.
+    let factor = (sides.foreground.max(1) as f64 * ONE as f64).next_up();
+    let scaled = f64::from(f32::from_bits(key % (1 << SIDE_SHIFT))) * factor;
     let clamped = if scaled < ONE as f64 { scaled } else { ONE as f64 };
-    // The bits of the sum are the integer. A cast would not be vectorised.
-    ((clamped + 0.5).floor() + MANTISSA_UNIT).to_bits() % (1 << 52)
+    // The bits of the sum are the nearest integer. A cast would not be vectorised.
+    (clamped + MANTISSA_UNIT).to_bits() % (1 << 52)
 }
 
-/// Void pixels get the slot after both sides'.
+/// A key's slot times [`WIDTH`], plus its cost's offset into the bucket. Void pixels get the slot after both sides'.
 #[inline(always)]
-fn slot(key: u32, cost: u64) -> u32 {
-    (key >> SIDE_SHIFT) * SLOTS as u32 + (cost.div_ceil(WIDTH) + cost / ONE) as u32
+fn position(key: u32, sides: Sides) -> u64 {
+    let cost = cost(key, sides);
+    u64::from((key >> SIDE_SHIFT) * SLOTS as u32) * WIDTH + (WIDTH - 1) + cost + cost / ONE
 }
 
 impl<'a> Pixels<'a> {
@@ -87,7 +91,7 @@ impl<'a> Pixels<'a> {
     /// The least key that falls in a slot or a later one.
     pub fn first_key(&self, first: usize) -> u32 {
         let side = (first / SLOTS) << SIDE_SHIFT;
-        let is_earlier = |key: usize| (slot(key as u32, cost(key as u32, self.sides)) as usize) < first;
+        let is_earlier = |key: usize| position(key as u32, self.sides) < first as u64 * WIDTH;
         search(side..side + 1f32.to_bits() as usize + 1, side, is_earlier) as u32
     }
 
@@ -99,12 +103,27 @@ impl<'a> Pixels<'a> {
         self.tasks().map(count).reduce_with(merge).unwrap_or_else(|| count(self))
     }
 
-    /// The key and index of each pixel whose key is in one of the ranges.
+    /// The bits of the incoming messages at which a pixel of one side has its key in a range.
+    fn messages_with(&self, keys: &Range<u32>) -> Range<u32> {
+        let (label, sign) = if keys.start >> SIDE_SHIFT == 0 { (FOREGROUND, 0) } else { (BACKGROUND, 1 << 31) };
+        let first = |key: u32| {
+            let is_below = |size: usize| self.key(f32::from_bits(sign | size as u32), label) < key;
+            sign | search(0..f32::INFINITY.to_bits() as usize, 0, is_below) as u32
+        };
+        first(keys.start)..first(keys.end)
+    }
+
+    /// The key and index of each pixel whose key is in one of the ranges, which hold no cost of 0 or 1.
     pub fn pascal_compact(self, ranges: &[Range<u32>]) -> Vec<(u32, u32)> {
         if ranges.is_empty() {
             return Vec::new();
         }
-        self.tasks().enumerate().map(|(task, pixels)| compact(pixels, task * TASK, ranges)).collect::<Vec<_>>().concat()
+        let ranges: Vec<_> = ranges.iter().map(|keys| self.messages_with(keys)).collect();
+        self.tasks()
+            .enumerate()
+            .map(|(task, pixels)| compact(pixels, task * TASK, &ranges))
+            .collect::<Vec<_>>()
+            .concat()
     }
 
     /// Answers every pixel from its cost, its true label, and the last rule whose key it reaches.
@@ -124,24 +143,26 @@ impl<'a> Pixels<'a> {
 fn count_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>) -> Histogram {
     // Alternate pixels go to two tables, so that a run of equal slots waits half as long for its own stores.
     let (mut tables, mut saw_nan) = ([[0u64; TABLE + 64]; 2], false);
-    let (mut slots, mut entries) = ([0; BLOCK], [0; BLOCK]);
-    for (incoming, truth) in pixels.blocks() {
-        for (((found, entry), &difference), &label) in slots.iter_mut().zip(&mut entries).zip(incoming).zip(truth) {
-            let key = pixels.key(difference, label);
-            let cost = cost(key, pixels.sides);
-            (*found, *entry) = (slot(key, cost), (1 << COUNT_SHIFT) | (cost.wrapping_sub(1) % WIDTH));
-            saw_nan |= difference.is_nan();
+    let (mut keys, mut entries) = ([0; BLOCK], [0; BLOCK]);
+    for block @ (incoming, _) in pixels.blocks() {
+        // In loops of their own, keys fill whole vectors and no step waits long for the one before.
+        saw_nan |= incoming.iter().fold(false, |found, message| found | message.is_nan());
+        for (entry, &key) in entries.iter_mut().zip(pixels.find_keys(block, &mut keys)) {
+            *entry = position(key, pixels.sides) << COUNT_BITS | 1;
         }
         entries[incoming.len()..].fill(0);
-        for (slots, entries) in slots.as_chunks::<2>().0.iter().zip(entries.as_chunks::<2>().0) {
-            tables[0][slots[0] as usize % TABLE] += entries[0];
-            tables[1][slots[1] as usize % TABLE] += entries[1];
+        for entries in entries.as_chunks::<8>().0 {
+            for (index, entry) in entries.iter().enumerate() {
+                let sum = &mut tables[index % 2][((entry >> COUNT_BITS) / WIDTH) as usize % TABLE];
+                *sum = sum.wrapping_add(*entry);
+            }
         }
     }
     let mut totals = vec![0; 4 * SLOTS];
     for slot in 0..2 * SLOTS {
-        let entry = tables[0][slot] + tables[1][slot];
-        let (count, offsets) = (entry >> COUNT_SHIFT, entry % (1 << COUNT_SHIFT));
+        let entry = tables[0][slot].wrapping_add(tables[1][slot]);
+        let count = entry % (1 << COUNT_BITS);
+        let offsets = entry.wrapping_sub((count * slot as u64 * WIDTH) << COUNT_BITS) >> COUNT_BITS;
         totals[slot] = count;
         totals[2 * SLOTS + slot] = match slot % SLOTS {
             0 => 0,
@@ -152,15 +173,20 @@ fn count_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>) -> Histogram {
     Histogram { totals, saw_nan }
 }
 
+/// `ranges` hold the bits of incoming messages, so that only the few pixels in them need their labels.
 #[pulp::with_simd(compact = Arch::new())]
 #[inline(always)]
 fn compact_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>, first: usize, ranges: &'a [Range<u32>]) -> Vec<(u32, u32)> {
-    let (mut kept, mut keys) = (Vec::new(), [0; BLOCK]);
-    for (block, first) in pixels.blocks().zip((first..).step_by(BLOCK)) {
-        let (keys, mut marks) = (pixels.find_keys(block, &mut keys), [0u8; BLOCK]);
-        for range in ranges {
-            for (mark, key) in marks.iter_mut().zip(keys) {
-                *mark |= u8::from(key.wrapping_sub(range.start) < range.end - range.start);
+    let mut kept = Vec::new();
+    for ((incoming, truth), first) in pixels.blocks().zip((first..).step_by(BLOCK)) {
+        let mut marks = [0u8; BLOCK];
+        for pair in ranges.chunks(2) {
+            let is_in = |range: &Range<u32>, message: f32| {
+                message.to_bits().wrapping_sub(range.start) < range.end - range.start
+            };
+            let pair = [pair[0].clone(), pair[pair.len() - 1].clone()];
+            for (mark, &message) in marks.iter_mut().zip(incoming) {
+                *mark |= u8::from(is_in(&pair[0], message) | is_in(&pair[1], message));
             }
         }
         for (first_in_block, marks) in (0..).step_by(64).zip(marks.as_chunks::<64>().0) {
@@ -173,7 +199,10 @@ fn compact_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>, first: usize, ranges:
             let mut bits = bytes.rev().fold(0, |bits, byte| (bits << 8) | byte);
             while bits != 0 {
                 let index = first_in_block + bits.trailing_zeros() as usize;
-                kept.push((keys[index], (first + index) as u32));
+                // A message's sign tells the side on which it has a cost.
+                if truth[index] == u8::from(incoming[index] > 0.0) {
+                    kept.push((pixels.key(incoming[index], truth[index]), (first + index) as u32));
+                }
                 bits &= bits - 1;
             }
         }
@@ -208,6 +237,29 @@ impl<T: Copy, F: Fn(Rule, f32, u8) -> T> WithSimd for Answer<'_, T, F> {
                     *slot = select_unpredictable(key >= group[0].0, answer(rule, pixels.rough_cost(key), label), *slot);
                 }
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::factor::pascal::{FRACTION, MAX_VARIABLES};
+
+    #[test]
+    fn a_cost_is_the_exact_product_with_halves_rounded_up() {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        for _ in 0..200_000 {
+            // Few bits in the mantissa and in `P` make halves common.
+            let mantissa = rng.random_range(0..1u32 << 23) & (u32::MAX << rng.random_range(0..24));
+            let foreground = (rng.random_range(1..=MAX_VARIABLES) >> rng.random_range(0..27)).max(1);
+            let exponent = rng.random_range(60..127u32);
+            let doubled = (u128::from(mantissa | 1 << 23) * foreground as u128) << (FRACTION + 1) >> (150 - exponent);
+            let found = cost(exponent << 23 | mantissa, Sides { foreground, background: 0 });
+            assert_eq!(u128::from(found), doubled.div_ceil(2).min(ONE.into()), "{mantissa} {exponent} {foreground}");
         }
     }
 }
