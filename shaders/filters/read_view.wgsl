@@ -1,4 +1,4 @@
-// Fills the input planes of a plan from an image's pyramid: warped, tinted and scaled. The twin of `View::cells` and
+// Fills the input planes of a plan from an image's pyramid: warped, tinted and scaled. The twin of `View::read` and
 // `Scaling::write_planes`. A thread takes a cell.
 
 struct Parameters {

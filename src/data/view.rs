@@ -69,19 +69,39 @@ impl View {
         [wider, wider.map(|span| 2 * span.start..2 * span.end).within(self.frame().at_level(level - 1))]
     }
 
-    /// The values of a rectangle of cells, cell by cell.
-    pub(crate) fn cells(&self, level: u32, rect: Rect) -> Vec<f32> {
-        let Some((warp, tint)) = &self.change else { return self.pyramid.cells(level, rect) };
-        let mut values = if level == 0 {
-            warp.cells(|reach| self.pyramid.cells(0, reach), 0, rect)
-        } else {
-            // Warped one level finer and then halved, so that interpolation adds little to the level's own blur.
-            let [wider, finer] = self.finer(level, rect);
-            let warped = warp.cells(|reach| self.pyramid.cells(level - 1, reach), level - 1, finer);
-            Image::from_values(finer.width, self.channels(), warped).halved().window(rect.relative_to(wider))
+    /// Hands `take` the values of each rectangle of cells of a level, cell by cell, with its index.
+    pub(crate) fn read(&self, parts: &[(u32, Rect)], mut take: impl FnMut(usize, &[f32])) {
+        let Some((warp, tint)) = &self.change else {
+            return parts
+                .iter()
+                .enumerate()
+                .for_each(|(index, &(level, rect))| take(index, &self.pyramid.cells(level, rect)));
         };
-        tint.apply(&mut values);
-        values
+        let warped = |level: u32, rect: Rect| {
+            Image::from_values(
+                rect.width,
+                self.channels(),
+                warp.cells(|reach| self.pyramid.cells(level, reach), level, rect),
+            )
+        };
+        // The pixels that level 1 is halved from are those of level 0 and more, so they are warped once for both.
+        let mut pixels: Option<(Rect, Image)> = None;
+        for (index, &(level, rect)) in parts.iter().enumerate().rev() {
+            let mut values = if level > 0 {
+                // Warped one level finer and then halved, so that interpolation adds little to the level's own blur.
+                let [wider, finer] = self.finer(level, rect);
+                let cells = warped(level - 1, finer);
+                pixels = (level == 1).then(|| (finer, cells.clone()));
+                cells.halved().window(rect.relative_to(wider))
+            } else {
+                match pixels.take().filter(|(all, _)| rect.within(*all) == rect) {
+                    Some((all, pixels)) => pixels.window(rect.relative_to(all)),
+                    None => warped(0, rect).into_values(),
+                }
+            };
+            tint.apply(&mut values);
+            take(index, &values);
+        }
     }
 
     /// The values of a rectangle of its hints, cell by cell.
@@ -97,7 +117,7 @@ impl View {
         }
     }
 
-    /// What [`View::cells`] does.
+    /// What [`View::read`] does.
     pub(crate) fn recipe(&self, level: u32, rect: Rect) -> Recipe<'_> {
         let (levels, tint) = (&self.pyramid.levels, self.change.as_ref().map(|(_, tint)| tint));
         if level == 0 || tint.is_none() {

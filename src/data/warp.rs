@@ -84,11 +84,17 @@ impl Warp {
 
     /// The nearest of the labels of `reach` for each pixel, and void beyond the source.
     pub fn labels(&self, rect: Rect, reach: Rect, labels: &[u8]) -> Vec<u8> {
-        let mut warped = Vec::with_capacity(rect.area());
+        // Places are stepped in fixed point, with this many bits after the point.
+        const FRACTION: u32 = 32;
+        let fixed = |at: f64| (at * (1u64 << FRACTION) as f64).round() as i64;
+        let (step, mut warped) = (self.axes[0].map(fixed), Vec::with_capacity(rect.area()));
         for y in rect.rows() {
-            warped.extend(rect.columns().map(|x| {
-                let [x, y] = self.place(0, x, y).map(|at| ((at + 1.5) as i64 - 1) as usize);
-                if reach.contains(x, y) { labels[(y - reach.y) * reach.width + x - reach.x] } else { VOID }
+            let first = self.place(0, rect.x, y);
+            let first = [fixed(first[0] + 0.5 - reach.x as f64), fixed(first[1] + 0.5 - reach.y as f64)];
+            warped.extend((0..rect.width as i64).map(|index| {
+                // A place before the first wraps around to beyond the last.
+                let [x, y] = [0, 1].map(|axis| ((first[axis] + index * step[axis]) >> FRACTION) as usize);
+                if x < reach.width && y < reach.height { labels[y * reach.width + x] } else { VOID }
             }));
         }
         warped

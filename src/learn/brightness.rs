@@ -26,7 +26,7 @@ const LEAST_EXPLAINED: f64 = 0.05;
 fn products(Variation { view, rect, mask, .. }: &Variation, input: &Input) -> Array2<f64> {
     let cells = rect.at_level(1);
     let mut planes = vec![0.0; input.channels() * cells.area()];
-    input.scaling.write_planes(&view.cells(1, cells), view.channels(), &mut planes);
+    view.read(&[(1, cells)], |_, cells| input.scaling.write_planes(cells, view.channels(), &mut planes));
     let at = |x: usize, y: usize| {
         let label = mask.labels()[(2 * y).min(rect.height - 1) * rect.width + (2 * x).min(rect.width - 1)];
         let colour = |channel: usize| planes[channel.min(input.channels() - 1) * cells.area() + y * cells.width + x];
