@@ -101,6 +101,8 @@ pub trait Backend: sealed::Sealed + Sized + Sync {
     }
     /// The sum of two arrays, such as scores and messages.
     fn add(&self, first: &Self::Floats, second: &Self::Floats) -> Result<Self::Floats>;
+    /// `(values + shift) · factor`.
+    fn rescale(&self, values: &Self::Floats, shift: f32, factor: f32) -> Result<Self::Floats>;
 
     // Features, and layers on them.
 

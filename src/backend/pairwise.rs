@@ -36,6 +36,11 @@ impl Pairwise {
         Self(weights.map(|weight| weight.max(0.0)))
     }
 
+    /// Each weight times a factor that is not negative.
+    pub(crate) fn times(self, factor: f32) -> Self {
+        Self(self.0.map(|weight| weight * factor))
+    }
+
     /// The weight of each term.
     pub fn weights(&self) -> [f32; EDGE_TERMS] {
         self.0

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::store::{Piece, Store};
 use super::table::log_loss;
 use super::{Metric, Settings};
-use crate::backend::{Backend, Canvas, Comparison, Effort, Features, NO_EDGE, Shape, Tilt, Truth, Window};
+use crate::backend::{Backend, Canvas, Comparison, Effort, Features, NO_EDGE, Shape, Truth, Window};
 use crate::data::{Mask, Rect, VOID, View};
 use crate::infer::stack;
 use crate::model::{Bank, EDGE_TERMS, Model, Pairwise};
@@ -22,6 +22,12 @@ const BIAS_UNIT: f32 = 0.125;
 const MOST_SMOOTHING: i32 = 16;
 /// What each step of smoothing must gain. More than is needed only brings small objects closer to being wiped out.
 const SMOOTHING_TOLL: f64 = 2e-5;
+
+/// The weights of strength 1 that are mixed as some learned ones are.
+fn mix_of(learned: Pairwise) -> Pairwise {
+    let mix = Pairwise::projected(std::array::from_fn(|term| learned.weights()[term] + 0.05 * PRIOR_MIX[term]));
+    mix.times(mix.strength().recip())
+}
 
 /// A setting on the lattice that is searched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -43,10 +49,8 @@ impl Knobs {
         Self { smoothing: ((2.0 * (4.0 * strength).log2()).round() as i32 + 1).clamp(0, MOST_SMOOTHING), bias: 0 }
     }
 
-    fn pairwise(self, learned: Pairwise) -> Pairwise {
-        let strength = if self.smoothing == 0 { 0.0 } else { 0.25 * ((self.smoothing - 1) as f32 / 2.0).exp2() };
-        let mix = Pairwise::projected(std::array::from_fn(|term| learned.weights()[term] + 0.05 * PRIOR_MIX[term]));
-        Pairwise::projected(mix.weights().map(|weight| weight * strength / mix.strength()))
+    fn strength(self) -> f32 {
+        if self.smoothing == 0 { 0.0 } else { 0.25 * ((self.smoothing - 1) as f32 / 2.0).exp2() }
     }
 
     fn steps_from(self, other: Self) -> f64 {
@@ -168,7 +172,7 @@ impl<'a, B: Backend> HeldOut<'a, B> {
                 }
             }
         }
-        let mut model = Model { pairwise: knobs.pairwise(model.pairwise), ..model.clone() };
+        let mut model = Model { pairwise: mix_of(model.pairwise).times(knobs.strength()), ..model.clone() };
         model.net.shift(knobs.bias());
         Ok(Tuned { model, knobs, score: search.score(knobs), iou: search.known[&knobs].iou })
     }
@@ -186,7 +190,7 @@ impl<'a, B: Backend> HeldOut<'a, B> {
             canvas: self,
             scores,
             learned: model.pairwise,
-            grid: None,
+            grids: Vec::new(),
             known: HashMap::new(),
             usual: Knobs::default(),
             toll: 0.0,
@@ -206,8 +210,8 @@ pub struct Search<'a, B: Backend> {
     canvas: &'a HeldOut<'a, B>,
     scores: B::Floats,
     learned: Pairwise,
-    /// The last grid and its smoothing. A cut for another bias starts from its flow.
-    grid: Option<(Pairwise, B::Grid)>,
+    /// The grid of each mix of edge terms so far. Each cut starts from the flow of the last.
+    grids: Vec<(Pairwise, B::Grid)>,
     known: HashMap<Knobs, Measures>,
     usual: Knobs,
     toll: f64,
@@ -222,17 +226,20 @@ impl<'a, B: Backend> Search<'a, B> {
             let rows = Rect { x: 0, y: *top, ..piece.rect }.of_mut(&mut all, shape.width);
             rows.zip(added(piece).chunks(piece.rect.width)).for_each(|(row, added)| row.copy_from_slice(added));
         }
-        Ok(self.judge(self.learned, &backend.add(&self.scores, &backend.upload(&all)?)?)?.wait()?.metric)
+        Ok(self.judge(self.learned, 1.0, &backend.add(&self.scores, &backend.upload(&all)?)?)?.wait()?.metric)
     }
 
     /// The best candidate. Of equals, the first that is nearest to no bias.
     fn best_of(&mut self, candidates: impl IntoIterator<Item = Knobs>) -> Result<Knobs> {
-        let HeldOut { backend, truth, .. } = self.canvas;
         let (candidates, mut queued) = (candidates.into_iter().collect::<Vec<_>>(), Vec::new());
         for &knobs in &candidates {
             if !self.known.contains_key(&knobs) && queued.iter().all(|(other, _)| *other != knobs) {
-                let scores = backend.tilt(&self.scores, truth, Tilt::uniform(knobs.bias()))?;
-                queued.push((knobs, self.judge(knobs.pairwise(self.learned), &scores)?));
+                let (mix, strength) = match knobs.smoothing {
+                    0 => (Pairwise::default(), 1.0),
+                    _ => (mix_of(self.learned), knobs.strength()),
+                };
+                let scores = self.canvas.backend.rescale(&self.scores, knobs.bias(), strength.recip())?;
+                queued.push((knobs, self.judge(mix, strength, &scores)?));
             }
         }
         for (knobs, measures) in queued {
@@ -255,16 +262,17 @@ impl<'a, B: Backend> Search<'a, B> {
             - self.toll * knobs.steps_from(self.usual)
     }
 
-    fn judge(&mut self, pairwise: Pairwise, scores: &B::Floats) -> Result<Pending<'a, Measures>> {
+    /// Measures the best labelling of scores that have been divided by `strength`, under edges of a fixed `mix`.
+    /// That is the best one under the whole weights too, and so one grid and its flow serve every strength.
+    fn judge(&mut self, mix: Pairwise, strength: f32, scores: &B::Floats) -> Result<Pending<'a, Measures>> {
         let (canvas, backend) = (self.canvas, self.canvas.backend);
-        let grid = match self.grid.take().filter(|(weights, _)| *weights == pairwise) {
-            Some((_, grid)) => grid,
-            None => backend.grid(canvas.shape, &canvas.contrasts, pairwise)?,
-        };
-        let (grid, measure) =
-            (&mut self.grid.insert((pairwise, grid)).1, |labels: &_| canvas.measure(pairwise, scores, labels));
+        let index = self.grids.iter().take_while(|(other, _)| *other != mix).count();
+        if index == self.grids.len() {
+            self.grids.push((mix, backend.grid(canvas.shape, &canvas.contrasts, mix)?));
+        }
+        let (grid, measure) = (&mut self.grids[index].1, |labels: &_| canvas.measure(mix, strength, scores, labels));
         // Without smoothing any cut is exact, so many settings can share one wait.
-        if pairwise.strength() == 0.0 {
+        if mix.strength() == 0.0 {
             return measure(&backend.start_cut(grid, scores, Effort::Rough)?);
         }
         backend.cut_and_read(grid, scores, Effort::Normal, measure).map(Pending::ready)
@@ -272,7 +280,13 @@ impl<'a, B: Backend> Search<'a, B> {
 }
 
 impl<B: Backend> HeldOut<'_, B> {
-    fn measure(&self, pairwise: Pairwise, scores: &B::Floats, labels: &B::Labels) -> Result<Pending<'_, Measures>> {
+    fn measure(
+        &self,
+        mix: Pairwise,
+        strength: f32,
+        scores: &B::Floats,
+        labels: &B::Labels,
+    ) -> Result<Pending<'_, Measures>> {
         let Self { backend, shape, ref truth, ref contrasts, metric, .. } = *self;
         let sides = truth.sides();
         let tally = backend.fetch_tally(Comparison { shape, scores, contrasts, truth, labels }, None)?;
@@ -285,6 +299,7 @@ impl<B: Backend> HeldOut<'_, B> {
         if metric != Metric::Likelihood {
             return Ok(measures);
         }
+        let (pairwise, scores) = (mix.times(strength), &backend.rescale(scores, 0.0, strength)?);
         // From the best labelling, since mean field would not notice that smoothing has wiped an object out.
         let odds =
             backend.download(&backend.mean_field(shape, contrasts, pairwise, scores, labels)?, shape.pixels())?;

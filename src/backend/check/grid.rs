@@ -48,6 +48,7 @@ impl Case for Pixelwise {
         Ok(vec![
             ("tilt", plane(&tilted)?),
             ("add", plane(&backend.add(scores, &tilted)?)?),
+            ("rescale", plane(&backend.rescale(scores, 0.3, -1.7)?)?),
             ("error_slopes", plane(&backend.error_slopes(truth, labels)?)?),
             ("mean_field", plane(&backend.mean_field(SHAPE, contrasts, self.pairwise, scores, labels)?)?),
             ("tally", sums.map(|sum| sum as f32).collect()),

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 
 use super::Cpu;
-use super::maps::read_input;
+use super::maps::read_channels;
 use crate::backend::canvas::Source;
 use crate::backend::plan::Region;
 use crate::backend::{Canvas, Comparison, NO_EDGE, Pairwise, Shape, Tally, Tilt, Window, edge_terms};
@@ -23,7 +23,7 @@ pub fn contrast(canvas: &Canvas<'_, Cpu>, detach: Option<&[u8]>, contrasts: &mut
             Source::View(view) => {
                 let plan = plan.pixels_only(window.with_neighbours());
                 let mut pixels = vec![0.0; plan.planes_len];
-                read_input(&plan, view, plan.inputs[0], &mut pixels);
+                read_channels(&plan, view, &mut pixels);
                 contrasts_of(window, plan.inputs[0], &pixels)
             }
         };

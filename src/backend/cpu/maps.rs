@@ -6,7 +6,7 @@ use super::scratch::Scratch;
 use super::{Cpu, filters, layout, planes};
 use crate::backend::Features;
 use crate::backend::canvas::Source;
-use crate::backend::plan::{Kernel, Plan, Region};
+use crate::backend::plan::{Kernel, Plan};
 use crate::data::View;
 use crate::profile;
 
@@ -30,18 +30,20 @@ pub fn each_tile<I: IntoParallelIterator<Iter: IndexedParallelIterator>>(
     tiles.with_min_len(run).with_max_len(run)
 }
 
-/// Writes the scaled channels of one input.
-pub fn read_input(plan: &Plan, view: &View, input: Region, planes: &mut [f32]) {
-    let _kernel = profile::kernel("read_view");
-    plan.scaling.write_planes(&view.cells(input.level, input.rect()), view.channels(), &mut planes[input.range()]);
+/// Writes the scaled channels of a plan's inputs.
+pub fn read_channels(plan: &Plan, view: &View, planes: &mut [f32]) {
+    let (_kernel, inputs) = (profile::kernel("read_view"), plan.split_inputs().0);
+    let parts: Vec<_> = inputs.iter().map(|input| (input.level, input.rect())).collect();
+    view.read(&parts, |index, cells| {
+        plan.scaling.write_planes(cells, view.channels(), &mut planes[inputs[index].range()])
+    });
 }
 
 /// All planes and maps.
 fn compute(plan: &Plan, view: &View) -> (Scratch, Scratch) {
     let (mut all_planes, mut maps) = (Scratch::new(plan.planes_len), Scratch::new(plan.maps_len));
-    let (channels, hints) = plan.split_inputs();
-    channels.iter().for_each(|&input| read_input(plan, view, input, &mut all_planes));
-    if let Some(hints) = hints {
+    read_channels(plan, view, &mut all_planes);
+    if let Some(hints) = plan.split_inputs().1 {
         let cells = view.hints(hints.rect());
         for (index, plane) in all_planes[hints.range()].chunks_mut(hints.pixels()).enumerate() {
             plane.iter_mut().zip(cells.chunks_exact(hints.planes)).for_each(|(slot, cell)| *slot = cell[index]);

@@ -99,6 +99,10 @@ impl Backend for Cpu {
         timed("add", || first.iter().zip(second).map(|(first, second)| first + second).collect())
     }
 
+    fn rescale(&self, values: &Vec<f32>, shift: f32, factor: f32) -> Result<Vec<f32>> {
+        timed("rescale", || values.iter().map(|value| (value + shift) * factor).collect())
+    }
+
     fn keep(&self, tiles: &mut [Features<Self>]) -> Result<()> {
         timed("keep", || maps::each_tile(tiles).for_each(Features::keep))
     }

@@ -70,6 +70,14 @@ pub enum Grid {
     Linked(linked_cut::LinkedGrid),
 }
 
+/// `Parameters` in `shaders/primitives/rescale.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Rescaling {
+    shift: f32,
+    factor: f32,
+}
+
 /// `Parameters` in `shaders/nn/log_loss_slopes.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -140,6 +148,11 @@ impl Backend for Gpu {
     fn add(&self, first: &Buffer<f32>, second: &Buffer<f32>) -> Result<Buffer<f32>> {
         let sums = self.scratch(first.len())?;
         self.run(shaders::ADD, (), &[first, second, &sums], Work::each(sums.fours(), 48)).map(|()| sums)
+    }
+
+    fn rescale(&self, values: &Buffer<f32>, shift: f32, factor: f32) -> Result<Buffer<f32>> {
+        let (rescaled, work) = (self.scratch(values.len())?, Work::each(values.fours(), 32));
+        self.run(shaders::RESCALE, Rescaling { shift, factor }, &[values, &rescaled], work).map(|()| rescaled)
     }
 
     fn keep(&self, tiles: &mut [Features<Self>]) -> Result<()> {

@@ -3,6 +3,7 @@
 crate::gpu::shaders! {
     ADD = Threads "primitives/add";
     ADD_ROWS = Threads "primitives/add_rows";
+    RESCALE = Threads "primitives/rescale";
     THRESHOLD = Threads "primitives/threshold" + "include/labels";
     TRANSPOSE = Threads "primitives/transpose";
 
