@@ -16,20 +16,20 @@ use crate::unary::{Mlp, Unary};
 use crate::{Pending, Result, profile};
 
 /// Rows in one step.
-const BATCH: usize = 512;
+const BATCH: usize = 1024;
 /// Floats in a table: one storage binding at wgpu's default limits.
 const MOST_FLOATS: usize = 1 << 25;
 /// The passes over one table, and the fewest steps on it.
 const PASSES: usize = 2;
-const LEAST_STEPS: usize = 128;
-const RATE: f32 = 3e-3;
-const AVERAGED_STEPS: i32 = 1000;
+const LEAST_STEPS: usize = 64;
+const RATE: f32 = 5e-3;
+const AVERAGED_STEPS: i32 = 500;
 /// The rows on which the features' means and deviations are measured.
 const STANDARDISING_ROWS: usize = 8192;
 
 /// The rows of a table for a set with this many labelled pixels.
 pub fn table_rows(known_pixels: usize, dimensions: usize) -> usize {
-    ((known_pixels / 16).clamp(8 * BATCH, 256 * BATCH).min(MOST_FLOATS / dimensions) / BATCH).max(1) * BATCH
+    ((known_pixels / 16).clamp(4 * BATCH, 128 * BATCH).min(MOST_FLOATS / dimensions) / BATCH).max(1) * BATCH
 }
 
 /// The features that a net reads.

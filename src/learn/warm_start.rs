@@ -32,6 +32,8 @@ const FLIP_ALLOWANCE: f64 = 1.001;
 const POSITION_DEMAND: f64 = 0.95;
 /// With fewer training images than this, those three ratios lean further their own way.
 const ENOUGH_IMAGES: usize = 30;
+/// The share of that lean which a fitted brightness gets. It has already beaten the usual one on the training pixels.
+const BRIGHTNESS_DOUBT: f64 = 0.1;
 /// Added to both errors, so that a tie at zero goes the way that any other tie does.
 const NEGLIGIBLE: f64 = 1e-4;
 
@@ -96,11 +98,11 @@ impl<B: Backend> Trials<'_, B> {
                 let rival = self.run(bank, augmentation, check)?;
                 Ok(if rival.error + NEGLIGIBLE < ratio * (best.error + NEGLIGIBLE) { rival } else { best })
             };
-        if let Some(mix) = fit_brightness(self.train, &bank.input, &Random::seed_from_u64(self.settings.seed))? {
-            best = challenge(best, 1.0, &|bank, _| bank.brightness = mix)?;
-        }
         // A few held-out images can mislead, and a small set needs augmentation most and overfits position most easily.
         let doubt = ((self.train.images() as f64).sqrt().recip() - (ENOUGH_IMAGES as f64).sqrt().recip()).max(0.0);
+        if let Some(mix) = fit_brightness(self.train, &bank.input, &Random::seed_from_u64(self.settings.seed))? {
+            best = challenge(best, 1.0 + BRIGHTNESS_DOUBT * doubt, &|bank, _| bank.brightness = mix)?;
+        }
         best = challenge(best, JITTER_ALLOWANCE + doubt, &|_, augmentation| augmentation.jitter = true)?;
         // Blocks of a training image cannot tell whether position carries over to other images.
         if self.settings.position && holds == Holds::Images {
