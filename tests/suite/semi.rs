@@ -214,7 +214,7 @@ fn the_command_counts_each_image_once_and_says_what_it_turned_down() {
 fn reproduce_semi_crosses_domains_and_plots() {
     let folder = tempfile::tempdir().unwrap();
     for (part, examples) in
-        [("a/train", portraits(0..6, 0.85)), ("b/train", portraits(10..34, 0.4)), ("b/test", portraits(100..120, 0.4))]
+        [("a/train", portraits(0..6, 0.85)), ("b/train", portraits(10..50, 0.4)), ("b/test", portraits(100..130, 0.4))]
     {
         write_set(&folder.path().join(part), &examples);
     }
