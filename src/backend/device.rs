@@ -6,7 +6,7 @@ use super::{Backend, Cpu};
 use crate::gpu::{Adapter, Gpu, adapters};
 use crate::{Error, Result, profile};
 
-/// The least pixels of a job that repay opening a discrete card. `docs/performance.md` has the crossings.
+/// The least pixels of a job that repay opening a discrete card: estimates, not yet measured on hardware.
 const MIN_PREDICTED_PIXELS: usize = 8_000_000;
 const MIN_TRAINING_PIXELS: usize = 200_000;
 /// A pixel is about this much more work with a backbone.
