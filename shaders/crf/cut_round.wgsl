@@ -18,7 +18,7 @@ struct Parameters {
 
 const HALO: u32 = 8u;
 // A thread holds a block of 4×4 pixels. There are so many blocks each way.
-const SIDE: u32 = (PITCH + 2u * HALO) / 4u;
+const SIDE: u32 = (CUT_TILE + 2u * HALO) / 4u;
 const GROUP: u32 = SIDE * SIDE;
 
 // The step of the flows relative to that of the labels.
@@ -26,8 +26,8 @@ const BALANCE: f32 = 0.2;
 // What `f32` rounding leaves of the gap, for each unit of the edges' weights.
 const NOISE: f32 = 1e-8;
 // What a workgroup reads, at 24 bytes a pixel with its halo, and writes, at 12 without.
-const LOADED_KIB: u32 = 96u;
-const STORED_KIB: u32 = 27u;
+const LOADED_KIB: u32 = 24u * 16u * GROUP / 1024u;
+const STORED_KIB: u32 = 12u * CUT_TILE * CUT_TILE / 1024u;
 
 @group(0) @binding(1) var<storage, read> scores: array<f32>;
 @group(0) @binding(2) var<storage, read> weights: array<vec4<f32>>;
@@ -248,10 +248,16 @@ fn group_total(lane: u32, own: vec4<f32>) -> vec4<f32> {
     return workgroupUniformLoad(&last_columns[0]);
 }
 
-// One over the weight of a pixel's edges is a safe step for its label (Pock & Chambolle, 2011).
-fn label_steps(lane: u32, edges: Edges) -> Block {
-    let sums = at_least(BALANCE * (edges.right + edges.down + incoming(lane, edges)), uniform_block(1e-20));
+// The weight of each pixel's four edges.
+fn edge_sums(lane: u32, edges: Edges) -> Block {
+    let sums = edges.right + edges.down + incoming(lane, edges);
     workgroupBarrier();
+    return sums;
+}
+
+// One over that is a safe step for its label (Pock & Chambolle, 2011).
+fn label_steps(edge_weights: Block) -> Block {
+    let sums = at_least(BALANCE * edge_weights, uniform_block(1e-20));
     return Block(1.0 / sums[0], 1.0 / sums[1], 1.0 / sums[2], 1.0 / sums[3]);
 }
 
@@ -261,9 +267,8 @@ fn moved_flows(flows: Block, most: Block, fall: Block) -> Block {
 }
 
 // A label follows its pixel's excess, and the flows follow the labels as they would be one step later.
-fn iterate(lane: u32, start: State) -> State {
+fn iterate(lane: u32, start: State, steps: Block) -> State {
     var state = start;
-    let steps = label_steps(lane, state.weights);
     for (var iteration = 0u; iteration < parameters.iterations; iteration++) {
         let change = saturated(state.labels + times(excess(lane, state), steps)) - state.labels;
         let fall = falls(lane, 0.5 * BALANCE * state.labels + BALANCE * change);
@@ -295,17 +300,22 @@ fn run(index: u32, thread: Thread) {
     if parameters.is_first != 0u || news.x != 0u {
         let block = vec2(lane % SIDE, lane / SIDE);
         // Left of the canvas and above it, this wraps around to beyond its end.
-        let corner = at * PITCH + 4u * block - HALO;
-        let is_own = all(4u * block - HALO < vec2(PITCH));
+        let corner = at * CUT_TILE + 4u * block - HALO;
+        let is_own = all(4u * block - HALO < vec2(CUT_TILE));
         let state = load_block(corner, block);
+        let edge_weights = edge_sums(lane, state.weights);
         let own = measure(lane, state);
-        let gaps = group_total(lane, vec4(own, select(0.0, own.x, is_own), 0.0));
-        tile.gap = gaps.z;
-        tile.is_unsettled = u32(gaps.x > gaps.y);
-        if parameters.iterations > 0u && (tile.is_unsettled | (parameters.wakes_neighbours & news.y)) != 0u {
+        let sums = group_total(lane, vec4(own, select(vec2(0.0), vec2(own.x, total(edge_weights)), is_own)));
+        // A tile without edges is right as it is. It neither works nor wakes others, so that the empty tiles between
+        // the images of a canvas have no effect on them.
+        let has_edges = sums.w > 0.0;
+        tile.gap = sums.z;
+        tile.is_unsettled = u32(has_edges && sums.x > sums.y);
+        let is_woken = has_edges && (parameters.wakes_neighbours & news.y) != 0u;
+        if parameters.iterations > 0u && (tile.is_unsettled != 0u || is_woken) {
             tile.home = 1u + tile.home % 2u;
             tile.has_moved = 1u;
-            let moved = iterate(lane, state);
+            let moved = iterate(lane, state, label_steps(edge_weights));
             if is_own {
                 store_block(corner, tile.home, moved);
             }

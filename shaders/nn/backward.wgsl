@@ -1,6 +1,6 @@
 // The gradient of a perceptron's weights, in parts. A workgroup takes the rows of one part back through all layers.
 
-const GROUP: u32 = 256u;
+const GROUP: u32 = LAYER_THREADS;
 
 // A plane of `most` slopes of the loss for each output.
 @group(0) @binding(6) var<storage, read> slopes: array<f32>;

@@ -18,10 +18,14 @@ pub struct Tuning {
     pub arena_mib: u32,
     /// The pixels that one workgroup of the PASCAL factor's histogram counts.
     pub histogram_span: u32,
+    /// The side of a tile of the cut, in pixels.
+    pub cut_tile: u32,
     /// The iterations that the cut takes on a tile in one dispatch.
     pub cut_iterations: u32,
     /// The rows of a table that one workgroup takes through a perceptron.
     pub layer_rows: u32,
+    /// The threads of a workgroup that takes them back through it.
+    pub layer_threads: u32,
     /// The rows of a matrix product that one thread computes.
     pub matrix_rows: u32,
     /// The inner indices of a matrix product that a workgroup loads at one time.
@@ -42,8 +46,10 @@ impl Default for Tuning {
             workgroup: 128,
             arena_mib: 0,
             histogram_span: 16384,
+            cut_tile: 48,
             cut_iterations: 32,
             layer_rows: 16,
+            layer_threads: 256,
             matrix_rows: 8,
             matrix_slice: 32,
             matrix_teams: 2,
@@ -66,12 +72,14 @@ impl Tuning {
 
     /// Refuses sizes that the kernels are not written for.
     fn check(&self) -> Result<()> {
-        let choices: [(&str, u32, &[u32]); 11] = [
+        let choices: [(&str, u32, &[u32]); 13] = [
             ("workgroup", self.workgroup, &[32, 64, 128, 256]),
             ("arena_mib", self.arena_mib, &[0, 32, 64, 128, 256, 512, 1024]),
             ("histogram_span", self.histogram_span, &[4096, 8192, 16384, 32768]),
+            ("cut_tile", self.cut_tile, &[16, 32, 48]),
             ("cut_iterations", self.cut_iterations, &[16, 24, 32]),
             ("layer_rows", self.layer_rows, &[4, 8, 16, 32]),
+            ("layer_threads", self.layer_threads, &[64, 128, 256]),
             ("matrix_rows", self.matrix_rows, &[4, 8]),
             ("matrix_slice", self.matrix_slice, &[16, 32]),
             ("matrix_teams", self.matrix_teams, &[1, 2, 4]),

@@ -185,6 +185,8 @@ fn other_tile_sizes_need_no_rebuild_and_wrong_ones_are_named() {
         holseg_with(&folder.at("."), &format!("{command} --backend gpu --json"), &[("HOLSEG_TUNING", tuning)])
     };
     assert_eq!(run("bench scan --pixels 9000", r#"{"workgroup": 64}"#).json()["tuning"]["workgroup"], 64);
+    // A benchmark checks its result.
+    assert_eq!(run("bench inference --pixels 2500", r#"{"cut_tile": 32}"#).json()["tuning"]["cut_tile"], 32);
     let predict = "predict --model model --out out a.png";
     run(predict, r#"{"workgroup": 63}"#).fails_with(&["`workgroup` in HOLSEG_TUNING", "63"]);
     run(predict, r#"{"work": 64}"#).fails_with(&["HOLSEG_TUNING", "unknown field `work`"]);

@@ -1,6 +1,6 @@
 //! The two solvers of the grid, against exhaustive search and each other.
 
-use holseg::backend::Shape;
+use holseg::backend::{NO_EDGE, Shape};
 use holseg::data::Confusion;
 use holseg::model::Pairwise;
 use holseg::{Backend, Cpu};
@@ -91,6 +91,29 @@ fn on_larger_grids_the_minimum_cut_lies_between_the_gpu_cut_and_its_bound() {
             );
         }
     }
+}
+
+#[test]
+fn empty_tiles_beside_a_grid_do_not_change_its_gpu_cut() {
+    const SIDE: usize = 96;
+    let (gpu, rng, shape) = (gpu(), &mut random(0), Shape { width: SIDE, height: SIDE });
+    let (contrasts, pairwise) = (random_contrasts(shape, rng), Pairwise::new([0.5; 4]).unwrap());
+    let scores: Vec<f32> = (0..shape.pixels()).map(|_| rng.random_range(-1.0..1.0)).collect();
+    let cut_in = |side: usize| {
+        let padded = |values: &[f32], padding: f32| {
+            let per_pixel = values.len() / shape.pixels();
+            let mut all = vec![padding; per_pixel * side * side];
+            for (row, own) in all.chunks_mut(per_pixel * side).zip(values.chunks(per_pixel * SIDE)) {
+                row[..own.len()].copy_from_slice(own);
+            }
+            gpu.upload(&all).unwrap()
+        };
+        let mut grid = gpu.grid(Shape { width: side, height: side }, &padded(&contrasts, NO_EDGE), pairwise).unwrap();
+        let cut = gpu.cut(&mut grid, &padded(&scores, 0.0)).unwrap();
+        let labels = gpu.download_labels(&cut.labels).unwrap();
+        (labels.chunks(side).take(SIDE).flat_map(|row| &row[..SIDE]).copied().collect::<Vec<_>>(), cut.gap)
+    };
+    assert!(cut_in(SIDE) == cut_in(2 * SIDE));
 }
 
 #[test]

@@ -1,10 +1,8 @@
-// The tiles of the cut. See `backend::gpu::cut`.
+// The tiles of the cut, of CUT_TILE pixels a side. See `backend::gpu::cut`.
 //
 // A tile's relaxed labels and flows are held in vec4s along its rows. Each array of them has two halves, so that a tile
 // can write its new state while its neighbours still read the old one.
 
-// The side of a tile in pixels.
-const PITCH: u32 = 48u;
 // A tile that has never been worked on has no flow, and the labels that its scores alone choose.
 const UNTOUCHED: u32 = 0u;
 
@@ -20,11 +18,11 @@ struct Tile {
 }
 
 fn tile_counts() -> vec2<u32> {
-    return (vec2(parameters.width, parameters.height) + PITCH - 1u) / PITCH;
+    return (vec2(parameters.width, parameters.height) + CUT_TILE - 1u) / CUT_TILE;
 }
 
 fn tile_of(pixel: vec2<u32>) -> u32 {
-    return pixel.y / PITCH * tile_counts().x + pixel.x / PITCH;
+    return pixel.y / CUT_TILE * tile_counts().x + pixel.x / CUT_TILE;
 }
 
 // The vec4 that holds a pixel, in a half. The edges' weights have only the first.

@@ -13,8 +13,6 @@ use crate::Result;
 use crate::backend::{Effort, Shape};
 use crate::gpu::{Buffer, Gpu, Work};
 
-/// `PITCH` in `shaders/crf/include/tiles.wgsl`: the side of a tile.
-const PITCH: usize = 48;
 /// `HALO` in `shaders/crf/cut_round.wgsl`. News from beyond it takes more steps than this to reach a tile.
 const HALO: u32 = 8;
 
@@ -29,7 +27,8 @@ const MAX_ROUNDS: usize = 2500;
 /// The most rounds between two looks at the tiles.
 const MAX_STRETCH: usize = 512;
 /// A submission ends after the rounds on this many pixels, in case none of them rests.
-const SUBMISSION_PIXELS: usize = 1 << 25;
+const DISCRETE_SUBMISSION_PIXELS: usize = 1 << 25;
+const SHARED_SUBMISSION_PIXELS: usize = 1 << 23;
 
 impl Effort {
     /// The gap that is accepted, as a share of the weight of the edges that are cut.
@@ -85,6 +84,8 @@ struct Round {
 
 pub struct TiledGrid {
     shape: Shape,
+    /// The side of a tile.
+    side: usize,
     weights: Buffer<f32>,
     relaxed: Buffer<f32>,
     right_flows: Buffer<f32>,
@@ -99,8 +100,9 @@ pub struct TiledGrid {
 }
 
 /// Enough that no tile of the next image has a tile of this one beside it.
-pub fn rows_apart(height: usize) -> usize {
-    (height.div_ceil(PITCH) + 2) * PITCH
+pub fn rows_apart(gpu: &Gpu, height: usize) -> usize {
+    let side = gpu.tuning().cut_tile as usize;
+    (height.div_ceil(side) + 2) * side
 }
 
 impl TiledGrid {
@@ -109,10 +111,12 @@ impl TiledGrid {
         let [weights, relaxed, right_flows, down_flows] = gpu.scratches(8 * fours)?;
         let parameters = Weighing { width: shape.width as u32 };
         gpu.run(EDGE_WEIGHTS, parameters, &[contrasts, pairwise, &weights], Work::each(fours, 64))?;
-        let count = shape.width.div_ceil(PITCH) * shape.height.div_ceil(PITCH);
+        let side = gpu.tuning().cut_tile as usize;
+        let count = shape.width.div_ceil(side) * shape.height.div_ceil(side);
         let tiles = [gpu.zeroed(count)?, gpu.scratch(count)?];
         Ok(Self {
             shape,
+            side,
             weights,
             relaxed,
             right_flows,
@@ -137,7 +141,7 @@ impl TiledGrid {
         loop {
             let tiles = gpu.read(&self.tiles[0])?;
             if tiles.iter().all(|tile| tile.has_moved == 0) {
-                let rows = tiles.chunks(self.shape.width.div_ceil(PITCH));
+                let rows = tiles.chunks(self.shape.width.div_ceil(self.side));
                 self.gaps = rows.map(|row| row.iter().map(|tile| f64::from(tile.gap)).sum()).collect();
                 return (self.rounds > started).then(|| self.labels(gpu, scores)).transpose();
             }
@@ -146,7 +150,7 @@ impl TiledGrid {
     }
 
     pub fn gap(&self, rows: Range<usize>) -> f64 {
-        self.gaps.iter().take(rows.end.div_ceil(PITCH)).skip(rows.start / PITCH).sum()
+        self.gaps.iter().take(rows.end.div_ceil(self.side)).skip(rows.start / self.side).sum()
     }
 
     fn size(&self) -> Size {
@@ -154,6 +158,7 @@ impl TiledGrid {
     }
 
     fn go_on(&mut self, gpu: &Gpu, scores: &Buffer<f32>, rounds: usize) -> Result<()> {
+        let most = if gpu.adapter().is_discrete() { DISCRETE_SUBMISSION_PIXELS } else { SHARED_SUBMISSION_PIXELS };
         for round in self.rounds..self.rounds + rounds {
             let (iterations, relaxation) = match round {
                 ..EXACT_ROUND => (gpu.tuning().cut_iterations, RELAXATION),
@@ -172,7 +177,7 @@ impl TiledGrid {
             let buffers = [&**scores, weights, relaxed, right_flows, down_flows, old, new, &gpu.ledger];
             gpu.run(CUT_ROUND, parameters, &buffers, Work::each(old.len(), 2 * size_of::<Tile>()))?;
             self.tiles.reverse();
-            if (round + 1).is_multiple_of(SUBMISSION_PIXELS.div_ceil(self.shape.pixels())) {
+            if (round + 1).is_multiple_of(most.div_ceil(self.shape.pixels())) {
                 gpu.submit()?;
             }
         }

@@ -261,7 +261,7 @@ impl Backend for Gpu {
     }
 
     fn rows_apart(&self, height: usize) -> usize {
-        cut::rows_apart(height)
+        cut::rows_apart(self, height)
     }
 
     fn start_cut(&self, grid: &mut Grid, scores: &Buffer<f32>, effort: Effort) -> Result<Buffer<u8>> {
