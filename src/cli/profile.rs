@@ -58,10 +58,13 @@ impl Profiling {
         };
         let totals = profile::totals();
         let kernels = match &totals.kernels[..] {
-            [] if counters.is_some() => "This adapter has no timestamps, so its kernels are not timed.".to_owned(),
+            kernels if counters.is_some() && kernels.iter().all(|kernel| kernel.seconds == 0.0) => {
+                "This adapter gives no timestamps, so its kernels are not timed.".to_owned()
+            }
             kernels => table("kernel", kernels),
         };
-        let parts = [Some(table("stage", &totals.stages)), Some(kernels), counters.map(counts)];
+        let parts =
+            [(!totals.stages.is_empty()).then(|| table("stage", &totals.stages)), Some(kernels), counters.map(counts)];
         text.extend(parts.into_iter().flatten().map(|part| format!("\n\n{part}")));
         json["profile"] = json!({"stages": totals.stages, "kernels": totals.kernels, "counters": counters});
         Ok(())

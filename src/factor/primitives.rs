@@ -1,6 +1,7 @@
 //! Sorting and scanning: the CPU twins of `gpu::sort` and `gpu::scan`.
 
 use crate::gpu::Scan;
+use crate::profile;
 
 /// Sorts `(key, value)` pairs by key, and equal keys by value.
 pub fn sort_pairs(pairs: &mut [(u32, u32)]) {
@@ -13,6 +14,7 @@ pub fn sort_pairs(pairs: &mut [(u32, u32)]) {
         let (low, _, high) = pairs.select_nth_unstable_by_key(pairs.len() / 2, order);
         rayon::join(|| in_parts(low, threads.div_ceil(2)), || in_parts(high, threads.div_ceil(2)));
     }
+    let _kernel = profile::kernel("sort");
     in_parts(pairs, rayon::current_num_threads());
 }
 
@@ -24,6 +26,7 @@ pub fn scan(values: &mut [u64], scan: Scan) {
             *value
         });
     }
+    let _kernel = profile::kernel("scan");
     match scan {
         Scan::Sum => run(values.iter_mut(), u64::wrapping_add),
         Scan::Maximum => run(values.iter_mut(), u64::max),

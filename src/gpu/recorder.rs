@@ -101,7 +101,7 @@ impl Recorder {
             staging_buffers: HashSet::new(),
             bind_groups: HashMap::new(),
             shaders_run: BTreeSet::new(),
-            timer: device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(Timer::default),
+            timer: device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| Timer::new(device)),
         }
     }
 
@@ -201,7 +201,7 @@ impl Recorder {
 
     /// Calls that follow one another share a pass, unless each is timed.
     fn encode(&mut self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder) {
-        let mut stamps = self.timer.as_ref().map(|_| Timer::begin(&gpu.device));
+        let mut stamps = self.timer.as_ref().map(|timer| timer.begin(self.ticket.number));
         let shares_pass = |a: &Command, b: &Command| matches!((a, b), (Command::Call(_), Command::Call(_)));
         for run in self.commands.chunk_by(|a, b| self.timer.is_none() && shares_pass(a, b)) {
             match &run[0] {

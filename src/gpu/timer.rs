@@ -11,6 +11,9 @@ use super::device::lock;
 use super::recorder::MAX_DISPATCHES;
 use crate::{Result, profile};
 
+/// Submissions take these in turn. Metal allows only 32 at a time, and many more submissions may be queued.
+const QUERY_SETS: usize = 16;
+
 /// The timestamps of one submission: two for each kernel.
 pub(super) struct Stamps {
     queries: wgpu::QuerySet,
@@ -30,9 +33,11 @@ impl Stamps {
     }
 }
 
-/// The submissions whose times have yet to be read.
-#[derive(Default)]
-pub(super) struct Timer(VecDeque<Unread>);
+pub(super) struct Timer {
+    query_sets: [wgpu::QuerySet; QUERY_SETS],
+    /// The submissions whose times have yet to be read.
+    unread: VecDeque<Unread>,
+}
 
 struct Unread {
     kernels: Vec<&'static str>,
@@ -41,11 +46,14 @@ struct Unread {
 }
 
 impl Timer {
-    pub fn begin(device: &wgpu::Device) -> Stamps {
+    pub fn new(device: &wgpu::Device) -> Self {
         let count = 2 * MAX_DISPATCHES as u32;
-        let queries =
-            device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count });
-        Stamps { queries, kernels: Vec::new() }
+        let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count };
+        Self { query_sets: std::array::from_fn(|_| device.create_query_set(&descriptor)), unread: VecDeque::new() }
+    }
+
+    pub fn begin(&self, submission: u32) -> Stamps {
+        Stamps { queries: self.query_sets[submission as usize % QUERY_SETS].clone(), kernels: Vec::new() }
     }
 
     /// Queues the read-back of a submission's times. Nobody waits for it.
@@ -57,13 +65,15 @@ impl Timer {
         encoder.copy_buffer_to_buffer(&resolved, 0, &ticks, 0, bytes);
         let (sender, mapped) = mpsc::channel();
         encoder.map_buffer_on_submit(&ticks, wgpu::MapMode::Read, .., move |_| _ = sender.send(()));
-        self.0.push_back(Unread { kernels, ticks, mapped });
+        self.unread.push_back(Unread { kernels, ticks, mapped });
         self.report_finished(gpu);
     }
 
     fn report_finished(&mut self, gpu: &Gpu) {
         let tick_seconds = f64::from(gpu.queue.get_timestamp_period()) * 1e-9;
-        while let Some(Unread { kernels, ticks, .. }) = self.0.pop_front_if(|first| first.mapped.try_recv().is_ok()) {
+        while let Some(Unread { kernels, ticks, .. }) =
+            self.unread.pop_front_if(|first| first.mapped.try_recv().is_ok())
+        {
             // A lost device has no times, and its error comes from elsewhere.
             let Ok(ticks) = ticks.get_mapped_range(..) else { continue };
             for (kernel, [start, end]) in kernels.into_iter().zip(bytemuck::pod_collect_to_vec::<u8, [u64; 2]>(&ticks))
