@@ -12,14 +12,18 @@ where
     items.into_par_iter().with_max_len(1).map(map).collect::<Vec<_>>().into_iter().collect()
 }
 
+/// How many large things to make at one time.
+pub fn few_at_once() -> usize {
+    rayon::current_num_threads().min(8)
+}
+
 /// Makes something large of each item in parallel, a few at a time, and uses each in order.
 pub fn stream<T: Sync, U: Send>(
     items: &[T],
     make: impl Fn(&T) -> Result<U> + Send + Sync,
     mut consume: impl FnMut(&T, U) -> Result<()>,
 ) -> Result<()> {
-    const MOST_AT_ONCE: usize = 8;
-    for group in items.chunks(rayon::current_num_threads().min(MOST_AT_ONCE)) {
+    for group in items.chunks(few_at_once()) {
         group.iter().zip(try_map(group, &make)?).try_for_each(|(item, made)| consume(item, made))?;
     }
     Ok(())

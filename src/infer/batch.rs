@@ -1,5 +1,6 @@
 //! Segmenting many files. While a backend works on some, the next are decoded and the last are written.
 
+use std::iter::{from_fn, once, repeat_n};
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -8,6 +9,7 @@ use super::predict::{ENCODING_SHARE, Request, Segmented};
 use super::{Prediction, Predictor};
 use crate::backend::Backend;
 use crate::data::{Entry, Image, Pyramid};
+use crate::parallel::few_at_once;
 use crate::{Error, Result, profile};
 
 /// The files of a *wave* are decoded together. It has this many values for each thread, up to a limit.
@@ -30,26 +32,22 @@ pub struct Outputs<'a, T> {
 /// A file, and what has become of it so far.
 type Item<'a, T> = (&'a Entry, Result<(Image, T)>);
 
-/// Splits files into waves by their sizes. Three waves are in memory at a time, so a large image has empty ones beside it.
-fn waves(entries: &[Entry]) -> Vec<Range<usize>> {
+/// Splits files into waves by their sizes, which are read as they are needed. Three waves are in memory at a time, so a
+/// large image has empty ones beside it.
+fn waves(entries: &[Entry], most_files: usize) -> impl Iterator<Item = Range<usize>> {
     let room = (rayon::current_num_threads() * WAVE_VALUES_PER_THREAD).min(MAX_WAVE_VALUES);
-    let sizes: Vec<_> = entries.par_iter().map(|entry| entry.size().map_or(0, |size| size.values())).collect();
-    let (mut waves, mut first) = (Vec::new(), 0);
-    while first < entries.len() {
-        let totals = sizes[first..].iter().take(MAX_WAVE_FILES).scan(0, |total, size| {
-            *total += size;
-            Some(*total)
-        });
-        let end = first + totals.take_while(|&total| total <= room).count().max(1);
-        if sizes[first] > MAX_WAVE_VALUES {
-            waves.extend((first > 0).then_some([first..first, first..first]).into_iter().flatten());
-            waves.extend([first..end, end..end, end..end]);
-        } else {
-            waves.push(first..end);
+    let mut sizes = entries.iter().map(|entry| entry.size().map_or(0, |size| size.values())).enumerate().peekable();
+    let next = move || {
+        let (first, mut total) = sizes.next()?;
+        let mut end = first + 1;
+        while let Some((_, size)) = sizes.next_if(|(_, size)| end - first < most_files && total + size <= room) {
+            total += size;
+            end += 1;
         }
-        first = end;
-    }
-    waves
+        let spacing = if total > MAX_WAVE_VALUES { 2 } else { 0 };
+        Some(repeat_n(first..first, spacing).chain(once(first..end)).chain(repeat_n(end..end, spacing)))
+    };
+    from_fn(next).flatten().skip_while(Range::is_empty)
 }
 
 /// An error that names the file which it stopped.
@@ -76,7 +74,8 @@ impl<B: Backend> Predictor<'_, B> {
             let _stage = profile::stage("writing");
             save(entry, &image, segmented.into_prediction(image.frame()))
         };
-        let mut waves = waves(entries).into_iter();
+        // A backbone's pass is slow and large, and is made as a file is loaded.
+        let mut waves = waves(entries, if self.has_backbone() { few_at_once() } else { MAX_WAVE_FILES });
         // The backbone's passes on one large image take long enough to be shown.
         let (mut loaded, start) = match (entries, waves.next().unwrap_or_default()) {
             ([entry], _) if self.has_backbone() => {
