@@ -9,8 +9,8 @@ use crate::{Error, Result, profile};
 /// The least pixels of a job that repay opening a discrete card: estimates, not yet measured on hardware.
 const MIN_PREDICTED_PIXELS: usize = 8_000_000;
 const MIN_TRAINING_PIXELS: usize = 200_000;
-/// A pixel is about this much more work with a backbone.
-const BACKBONE_FACTOR: usize = 16;
+/// The same for the patches that go through a backbone: about three passes on photographs.
+const MIN_PATCHES: usize = 6000;
 /// A GPU that shares the host's memory gains less, so its jobs must be this many times as large.
 const SHARED_MEMORY_FACTOR: usize = 4;
 
@@ -24,15 +24,17 @@ pub enum Job {
     Predict {
         /// Those of all images, at the model's scale.
         pixels: usize,
-        /// Whether the model has a backbone.
-        has_backbone: bool,
+        /// Those that a backbone encodes, by [`patch_count`](crate::infer::patch_count). 0 without one.
+        patches: usize,
     },
     /// Learning a model.
     Train {
         /// Those of all examples, at the model's scale.
         pixels: usize,
-        /// Whether the model has a backbone.
-        has_backbone: bool,
+        /// As in prediction.
+        patches: usize,
+        /// Whether the host must see each cut of a step, by [`Settings::searches`](crate::Settings::searches).
+        searches: bool,
     },
     /// Measuring the kernels, which is done on any hardware GPU.
     Bench,
@@ -44,19 +46,21 @@ impl Job {
     }
 
     pub(super) fn has_backbone(self) -> bool {
-        matches!(self, Self::Predict { has_backbone: true, .. } | Self::Train { has_backbone: true, .. } | Self::Bench)
+        matches!(self, Self::Predict { patches: 1.., .. } | Self::Train { patches: 1.., .. } | Self::Bench)
     }
 
     /// Whether it is large enough for a hardware GPU of one kind or the other.
     fn repays(self, is_discrete: bool) -> bool {
-        let (pixels, least) = match self {
+        let (pixels, least, patches) = match self {
             Self::Messages => return false,
             Self::Bench => return true,
-            Self::Predict { pixels, .. } => (pixels, MIN_PREDICTED_PIXELS),
-            Self::Train { pixels, .. } => (pixels, MIN_TRAINING_PIXELS),
+            // A wait can take a millisecond there.
+            Self::Train { searches: true, .. } if !is_discrete => return false,
+            Self::Predict { pixels, patches } => (pixels, MIN_PREDICTED_PIXELS, patches),
+            Self::Train { pixels, patches, .. } => (pixels, MIN_TRAINING_PIXELS, patches),
         };
-        let work = pixels.saturating_mul(if self.has_backbone() { BACKBONE_FACTOR } else { 1 });
-        work >= least * if is_discrete { 1 } else { SHARED_MEMORY_FACTOR }
+        let factor = if is_discrete { 1 } else { SHARED_MEMORY_FACTOR };
+        pixels >= factor * least || patches >= factor * MIN_PATCHES
     }
 }
 
@@ -78,7 +82,7 @@ impl Device {
     /// ```
     /// use holseg::backend::{Device, Job};
     ///
-    /// let one_small_image = Job::Predict { pixels: 640 * 480, has_backbone: false };
+    /// let one_small_image = Job::Predict { pixels: 640 * 480, patches: 0 };
     /// assert_eq!(Device::auto(one_small_image, &|_, _| {})?.name(), "cpu");
     /// # Ok::<(), holseg::Error>(())
     /// ```
@@ -144,8 +148,9 @@ mod tests {
 
     use super::*;
     use crate::gpu::Fault;
+    use crate::infer::patch_count;
 
-    const MANY: Job = Job::Predict { pixels: 1 << 28, has_backbone: false };
+    const MANY: Job = Job::Predict { pixels: 1 << 28, patches: 0 };
 
     /// The backend for a job if this machine's adapter were of some kind, and the notes on the way.
     fn chosen(job: Job, kind: &'static str, fault: Option<Fault>) -> (&'static str, Vec<String>) {
@@ -159,15 +164,19 @@ mod tests {
 
     #[test]
     fn only_a_large_job_on_hardware_gets_the_gpu() {
-        let predict = |pixels, has_backbone| Job::Predict { pixels, has_backbone };
+        let predict = |pixels, patches| Job::Predict { pixels, patches };
+        let train = |pixels, searches| Job::Train { pixels, patches: 0, searches };
         for (job, kind, expected) in [
             (MANY, "software", "cpu"),
             (Job::Messages, "discrete", "cpu"),
-            (predict(640 * 480, false), "discrete", "cpu"),
-            (predict(MIN_PREDICTED_PIXELS, false), "integrated", "cpu"),
-            (predict(MIN_PREDICTED_PIXELS, false), "discrete", "gpu"),
-            (Job::Train { pixels: 64 * 64, has_backbone: false }, "discrete", "cpu"),
-            (Job::Train { pixels: MIN_TRAINING_PIXELS, has_backbone: true }, "integrated", "gpu"),
+            (predict(640 * 480, 0), "discrete", "cpu"),
+            (predict(640 * 480, patch_count(640 * 480)), "discrete", "cpu"),
+            (predict(100 * 64 * 64, 100 * patch_count(64 * 64)), "integrated", "gpu"),
+            (predict(MIN_PREDICTED_PIXELS, 0), "integrated", "cpu"),
+            (predict(MIN_PREDICTED_PIXELS, 0), "discrete", "gpu"),
+            (train(64 * 64, false), "discrete", "cpu"),
+            (train(1 << 28, true), "integrated", "cpu"),
+            (train(1 << 28, false), "integrated", "gpu"),
         ] {
             assert_eq!(chosen(job, kind, None), (expected, Vec::new()), "{job:?} on {kind}");
         }

@@ -55,7 +55,8 @@ impl Demo {
 
     pub(super) fn run(self, global: Global) -> Result<()> {
         let started = Instant::now();
-        let device = global.backend.open(Job::Train { pixels: TRAIN as usize * SIDE * SIDE, has_backbone: false })?;
+        let device =
+            global.backend.open(Job::Train { pixels: TRAIN as usize * SIDE * SIDE, patches: 0, searches: false })?;
         self.claim()?;
         let [train, test] =
             [0..TRAIN, TRAIN..TRAIN + TEST].map(|seeds| seeds.map(|seed| scene(SIDE, seed)).collect::<Vec<_>>());

@@ -2,9 +2,9 @@
 
 use holseg::backend::{Device, Job};
 use holseg::data::Entry;
+use holseg::infer::patch_count;
 use holseg::model::Scale;
 use holseg::{Backend, Cpu, Result};
-use rayon::prelude::*;
 
 use super::note;
 
@@ -33,16 +33,35 @@ macro_rules! on {
 }
 pub(super) use on;
 
-/// The pixels of some files at a model's scale, by their headers. One that cannot be read has none.
-pub fn pixels_of<'a>(entries: impl IntoIterator<Item = &'a Entry>, scale: Scale) -> usize {
-    let entries: Vec<&Entry> = entries.into_iter().collect();
-    let pixels: usize = entries.par_iter().filter_map(|entry| entry.size()).map(|size| size.pixels).sum();
-    (pixels as f64 * f64::from(scale.factor()).powi(2)) as usize
+/// Any GPU repays its start on this many pixels, so no more headers are read.
+const PLENTY_OF_PIXELS: usize = 1 << 26;
+
+/// The size of a job on some files.
+#[derive(Default)]
+pub struct Extent {
+    pub pixels: usize,
+    pub patches: usize,
+}
+
+impl Extent {
+    /// At a model's scale, by the files' headers. One that cannot be read counts nothing.
+    pub fn of<'a>(entries: impl IntoIterator<Item = &'a Entry>, scale: Scale, has_backbone: bool) -> Self {
+        let mut total = Self::default();
+        for size in entries.into_iter().filter_map(Entry::size) {
+            let pixels = (size.pixels as f64 * f64::from(scale.factor()).powi(2)) as usize;
+            total.pixels += pixels;
+            total.patches += if has_backbone { patch_count(pixels) } else { 0 };
+            if total.pixels >= PLENTY_OF_PIXELS {
+                break;
+            }
+        }
+        total
+    }
 }
 
 /// The job of an experiment, which trains so many models that any GPU repays its start.
-pub fn many_trainings(has_backbone: bool) -> Job {
-    Job::Train { pixels: usize::MAX, has_backbone }
+pub fn many_trainings(has_backbone: bool, searches: bool) -> Job {
+    Job::Train { pixels: PLENTY_OF_PIXELS, patches: has_backbone.into(), searches }
 }
 
 impl Choice {

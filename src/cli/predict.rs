@@ -12,7 +12,7 @@ use holseg::{Backend, Error, Model, Prediction, Result};
 use serde::Serialize;
 use serde_json::json;
 
-use super::device::{on, pixels_of};
+use super::device::{Extent, on};
 use super::profile::Profiling;
 use super::progress::Bar;
 use super::report::check_side_output;
@@ -97,8 +97,8 @@ impl Predict {
         failures.iter().for_each(|failure| note(format_args!("error: {failure}")));
 
         let total = entries.len() + failures.len();
-        let job =
-            Job::Predict { pixels: pixels_of(&entries, model.scale()), has_backbone: model.bank().probe().is_some() };
+        let Extent { pixels, patches } = Extent::of(&entries, model.scale(), model.bank().probe().is_some());
+        let job = Job::Predict { pixels, patches };
         let (device, model) = (global.backend.open(job)?, self.weights.attach(model)?);
         let done = on!(device, |backend| self.segment_all(&Predictor::new(backend, &model)?, &entries, &mut failures));
         if let Some(table) = &self.table {

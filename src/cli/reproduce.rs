@@ -109,7 +109,7 @@ impl OnSets {
     fn compare(&self, global: Global, is_weak: bool) -> Result<()> {
         let (started, settings) = (Instant::now(), self.recipe.complete(Settings::default()));
         let (sets, rows, mut written) = (self.find(&self.data)?, RefCell::new(Vec::new()), Vec::new());
-        let device = global.backend.open(many_trainings(self.recipe.has_backbone()))?;
+        let device = global.backend.open(many_trainings(self.recipe.has_backbone(), true))?;
         let settings = &self.recipe.with_backbone(settings)?;
         let report = &|row: &Row| {
             let result = row.iou.map_or("the labels hold no foreground".into(), |iou| format!("IoU {iou:.3}"));

@@ -93,7 +93,8 @@ impl SemiExperiment {
         self.labeled.dedup();
         let domains = Domains::load(&source, target.as_ref(), self.labeled.last().map_or(0, |most| most.get()))?;
         let settings = self.sets.recipe.with_backbone(settings)?;
-        let (device, mut rows) = (global.backend.open(many_trainings(settings.backbone.is_some()))?, Vec::new());
+        let (device, mut rows) =
+            (global.backend.open(many_trainings(settings.backbone.is_some(), settings.searches(false)))?, Vec::new());
         for labeled in self.labeled.iter().map(|labeled| labeled.get()) {
             let report = |name: &str, draw: usize, trained: &Trained, result: Confusion| {
                 let is_initial = name == MODELS[0].0;

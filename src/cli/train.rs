@@ -12,7 +12,7 @@ use holseg::model::Scale;
 use holseg::{Error, Loss, Metric, Result, Settings, Trained};
 use serde_json::json;
 
-use super::device::{on, pixels_of};
+use super::device::{Extent, on};
 use super::labels::Labels;
 use super::profile::Profiling;
 use super::progress::Bar;
@@ -151,16 +151,19 @@ impl Train {
         if !self.overwrite && self.out.exists() {
             return Err(Error::file(&self.out, "exists already; add --overwrite to replace it"));
         }
-        let mut examples = ExampleFiles::with_labels(&self.images, &self.labels.files())?;
+        let files = self.labels.files();
+        let mut examples = ExampleFiles::with_labels(&self.images, &files)?;
         examples.require_foreground()?;
         let labelled = examples.count();
         if let Some(unlabeled) = &self.unlabeled {
             examples.add_unlabeled(unlabeled)?;
         }
         outputs().try_for_each(|path| refuse_inputs(path, examples.paths()))?;
+        let Extent { pixels, patches } = Extent::of(examples.images(), settings.scale, self.recipe.has_backbone());
         let job = Job::Train {
-            pixels: pixels_of(examples.images(), settings.scale),
-            has_backbone: self.recipe.has_backbone(),
+            pixels,
+            patches,
+            searches: settings.searches(files.trimaps.is_some() || files.boxes.is_some()),
         };
         let (device, settings) = (global.backend.open(job)?, self.recipe.with_backbone(settings)?);
         match (self.resume, checkpoint.path.exists(), checkpoint.path.display()) {

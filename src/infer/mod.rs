@@ -36,6 +36,7 @@ pub use joint::{Distance, Joint};
 pub use lbc::Lbc;
 pub use messages::{cardinality_messages, check_potential, pascal_labels, pascal_messages, pascal_messages_into};
 pub use pascal::Pascal;
+pub use patches::patch_count;
 pub(crate) use patches::patches_of;
 pub use paths::{Paths, UNKNOWN};
 pub(crate) use potentials::field_with;

@@ -35,6 +35,18 @@ fn starts(len: usize) -> impl Iterator<Item = usize> + Clone {
     (0..=steps).map(move |step| step * room / steps.max(1))
 }
 
+/// Whether the patches of the tiles are so many more than those of the whole view that they are worth encoding too.
+fn has_tiles(frame: Rect) -> bool {
+    2 * grid(frame, PITCH[1]).area() > 3 * overview(frame).area()
+}
+
+/// About how many patches a backbone encodes for an image of some pixels.
+pub fn patch_count(pixels: usize) -> usize {
+    let frame = Rect::whole(pixels.isqrt().max(1), pixels.isqrt().max(1));
+    let tiles = if has_tiles(frame) { starts(grid(frame, PITCH[1]).width).count().pow(2) } else { 0 };
+    overview(frame).area() + tiles * TILE * TILE
+}
+
 /// One forward pass, on an image that is resized to some patches.
 fn encode<B: Backend>(
     backend: &B,
@@ -69,7 +81,7 @@ pub(crate) fn patches_of<B: Backend>(
 ) -> Result<Image> {
     let (frame, fine) = (image.frame(), grid(image.frame(), PITCH[1]));
     let whole = reduce(encode(backend, encoder, image, exposure, overview(frame))?);
-    if 2 * fine.area() <= 3 * whole.frame().area() {
+    if !has_tiles(frame) {
         return Ok(whole);
     }
 

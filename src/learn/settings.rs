@@ -173,6 +173,16 @@ impl Settings {
         Ok(())
     }
 
+    /// Whether a step searches for its labelling over several cuts, each of which the host must wait for.
+    pub fn searches(&self, has_weak_labels: bool) -> bool {
+        match self.loss {
+            _ if self.learner == Learner::CuttingPlane => true,
+            Loss::Pascal | Loss::Hamming | Loss::Log => false,
+            Loss::ZeroOne => true,
+            Loss::Auto | Loss::Lbc | Loss::Fullness => has_weak_labels,
+        }
+    }
+
     /// The held-out measure in force.
     pub fn metric(&self) -> Metric {
         self.tune_for.unwrap_or(self.loss.metric())
