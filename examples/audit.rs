@@ -6,7 +6,7 @@
 
 use std::path::Path;
 
-use holseg::backend::Canvas;
+use holseg::backend::{Canvas, Effort};
 use holseg::data::{Coding, Confusion, Example, ExampleFiles, Pyramid};
 use holseg::infer::reference::swept_hinge;
 use holseg::infer::{Field, Margin, Pascal};
@@ -24,6 +24,20 @@ fn field<B: Backend>(backend: &B, model: &Model, example: &Example) -> Result<Fi
     Field::new(backend, &canvas, scores, model.pairwise(), example.mask().labels())
 }
 
+/// The bytes that the GPU's cut in prediction reads and writes, for each pixel.
+fn cut_traffic(gpu: &Gpu, model: &Model, example: &Example) -> Result<f64> {
+    let Field { shape, scores, contrasts, pairwise, .. } = field(&Cpu, model, example)?;
+    let (scores, contrasts) = (gpu.upload(&scores)?, gpu.upload(&contrasts)?);
+    let before = gpu.counters();
+    let mut grid = gpu.grid(shape, &contrasts, pairwise)?;
+    gpu.cut_and_read(&mut grid, &scores, Effort::Close, |labels| gpu.fetch_labels(labels))?;
+    Ok((gpu.counters() - before).moved_bytes as f64 / example.image().frame().area() as f64)
+}
+
+fn print_row([iou, gap, cpu, gpu, bytes]: [f64; 5], name: &str) {
+    println!("{iou:>8.4}{gap:>12.3}{cpu:>12.4}{gpu:>12.4}{bytes:>11.0}  {name}");
+}
+
 fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [model, images, masks, count @ ..] = &arguments[..] else {
@@ -33,8 +47,8 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     let examples = ExampleFiles::open(Path::new(images), Path::new(masks), &Coding::default())?.load_all()?;
     let swept = count.first().map_or(Ok(usize::MAX), |count| count.parse())?;
 
-    println!("{}\nmask IoU  energy gap  hinge, cpu  hinge, gpu", gpu.describe());
-    let mut worst = [1.0, 0.0, f64::NAN, f64::NAN];
+    println!("{}\nmask IoU  energy gap  hinge, cpu  hinge, gpu  cut bytes", gpu.describe());
+    let mut worst = [1.0, 0.0, f64::NAN, f64::NAN, 0.0];
     for (index, example) in examples.iter().enumerate() {
         let found = predict(&gpu, &model, example.image())?;
         let iou = Confusion::between(&found.mask, &predict(&Cpu, &model, example.image())?.mask)?.iou();
@@ -45,16 +59,11 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
             cpu = pascal.most_violating(&Cpu, &on_cpu)?.hinge / reference;
             gpu_share = pascal.most_violating(&gpu, &field(&gpu, &model, example)?)?.hinge / reference;
         }
-        println!("{iou:>8.4}{:>12.3}{cpu:>12.4}{gpu_share:>12.4}  {}", found.energy_gap, example.name());
-        worst = [iou.min(worst[0]), found.energy_gap.max(worst[1]), cpu.min(worst[2]), gpu_share.min(worst[3])];
+        let row = [iou, found.energy_gap, cpu, gpu_share, cut_traffic(&gpu, &model, example)?];
+        print_row(row, example.name());
+        let worse = [f64::min, f64::max, f64::min, f64::min, f64::max];
+        worst = std::array::from_fn(|column| worse[column](worst[column], row[column]));
     }
-    println!(
-        "{:>8.4}{:>12.3}{:>12.4}{:>12.4}  the worst of {}",
-        worst[0],
-        worst[1],
-        worst[2],
-        worst[3],
-        examples.len()
-    );
+    print_row(worst, &format!("the worst of {}", examples.len()));
     Ok(())
 }
