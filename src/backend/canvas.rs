@@ -73,7 +73,7 @@ impl<'a, B: Backend> Window<'a, B> {
     }
 
     /// Its pixels in the canvas.
-    pub(crate) fn place(&self) -> Rect {
+    pub fn place(&self) -> Rect {
         let inside = self.rect.relative_to(self.piece);
         Rect { y: self.top + inside.y, ..inside }
     }

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::augment::Augmentation;
 use super::batch::{Batch, Weak};
 use super::crops::Crops;
-use super::objective::{Objective, StructuredHinge};
+use super::objective::{Objective, StructuredHinge, as_pairwise};
 use super::optimiser::{averaged, descent_of};
 use super::training_set::TrainingSet;
 use super::{Loss, Random};
 use crate::backend::{Backend, Canvas, Descent, EDGE_TERMS, Pairwise, Params, Truth};
+use crate::error::ensure;
 use crate::infer::{Field, Margin, contrasts_of};
 use crate::model::Model;
 use crate::unary::{Mlp, Unary};
@@ -34,6 +35,11 @@ pub struct Subgradient {
     pub pairwise: [f32; EDGE_TERMS],
 }
 
+fn check_one_plane<B: Backend>(unary: &impl Unary<B>) -> Result<()> {
+    ensure!(unary.planes() == 1, "a margin takes one score for each pixel, but the unary gives {}", unary.planes());
+    Ok(())
+}
+
 /// Scores a canvas, searches for the labelling that most violates the margin, and differentiates its hinge. The slope
 /// in the unary's weights is added to their gradient.
 pub fn subgradient<B: Backend>(
@@ -43,6 +49,7 @@ pub fn subgradient<B: Backend>(
     canvas: &Canvas<'_, B>,
     truth: &[u8],
 ) -> Result<Subgradient> {
+    check_one_plane(unary)?;
     let (scores, trace) = unary.forward(backend, canvas)?;
     let field = Field::new(backend, canvas, scores, pairwise, truth)?;
     let rival = margin.most_violating(backend, &field)?;
@@ -62,6 +69,7 @@ pub fn add_hinge_gradient<'a, B: Backend>(
     canvas: &Canvas<'_, B>,
     truth: &[u8],
 ) -> Result<Pending<'a, f64>> {
+    check_one_plane(unary)?;
     let truth = Truth::new(backend, truth)?;
     let contrasts = contrasts_of(backend, canvas, Some(&truth))?;
     let (scores, trace) = unary.forward(backend, canvas)?;
@@ -166,7 +174,7 @@ impl<B: Backend> Hinge<B> {
 
     /// The model with the running average of its net.
     pub fn averaged(&self) -> Model {
-        let pairwise = Pairwise::projected(std::array::from_fn(|term| self.pairwise.values()[term]));
+        let pairwise = as_pairwise(self.pairwise.values());
         Model { pairwise, ..averaged(&self.model, &self.net) }
     }
 }

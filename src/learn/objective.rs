@@ -59,7 +59,7 @@ pub struct StructuredHinge<'h, B: Backend> {
     pub pairwise: &'h mut Params<B>,
 }
 
-fn as_pairwise(weights: &[f32]) -> Pairwise {
+pub(super) fn as_pairwise(weights: &[f32]) -> Pairwise {
     Pairwise::projected(std::array::from_fn(|term| weights[term]))
 }
 
