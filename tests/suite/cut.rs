@@ -93,11 +93,11 @@ fn on_larger_grids_the_minimum_cut_lies_between_the_gpu_cut_and_its_bound() {
     }
 }
 
-#[test]
-fn empty_tiles_beside_a_grid_do_not_change_its_gpu_cut() {
+/// Whether a random grid gets the same labels and gap alone as in the corner of an empty canvas.
+fn ignores_empty_tiles(seed: u64) -> bool {
     const SIDE: usize = 96;
-    let (gpu, rng, shape) = (gpu(), &mut random(0), Shape { width: SIDE, height: SIDE });
-    let (contrasts, pairwise) = (random_contrasts(shape, rng), Pairwise::new([0.5; 4]).unwrap());
+    let (gpu, rng, shape) = (gpu(), &mut random(seed), Shape { width: SIDE, height: SIDE });
+    let (contrasts, pairwise) = (random_contrasts(shape, rng), Pairwise::new([rng.random_range(0.05..0.5); 4]).unwrap());
     let scores: Vec<f32> = (0..shape.pixels()).map(|_| rng.random_range(-1.0..1.0)).collect();
     let cut_in = |side: usize| {
         let padded = |values: &[f32], padding: f32| {
@@ -113,7 +113,12 @@ fn empty_tiles_beside_a_grid_do_not_change_its_gpu_cut() {
         let labels = gpu.download_labels(&cut.labels).unwrap();
         (labels.chunks(side).take(SIDE).flat_map(|row| &row[..SIDE]).copied().collect::<Vec<_>>(), cut.gap)
     };
-    assert!(cut_in(SIDE) == cut_in(2 * SIDE));
+    cut_in(SIDE) == cut_in(2 * SIDE)
+}
+
+#[test]
+fn empty_tiles_beside_a_grid_do_not_change_its_gpu_cut() {
+    assert_eq!((0..12).filter(|&seed| !ignores_empty_tiles(seed)).collect::<Vec<_>>(), [0; 0]);
 }
 
 #[test]
