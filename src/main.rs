@@ -11,7 +11,14 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Freed memory goes back to the kernel after this many milliseconds. At mimalloc's one second, training would clear its
+/// working memory anew in every round.
+#[cfg(target_os = "linux")]
+const PURGE_DELAY: std::ffi::c_long = 10_000;
+
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY);
     #[cfg(target_os = "linux")]
     if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
         // Outside a desktop, Mesa's device-selection layer has nothing to go by and prints errors of its own.
