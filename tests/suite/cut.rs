@@ -97,7 +97,8 @@ fn on_larger_grids_the_minimum_cut_lies_between_the_gpu_cut_and_its_bound() {
 fn ignores_empty_tiles(seed: u64) -> bool {
     const SIDE: usize = 96;
     let (gpu, rng, shape) = (gpu(), &mut random(seed), Shape { width: SIDE, height: SIDE });
-    let (contrasts, pairwise) = (random_contrasts(shape, rng), Pairwise::new([rng.random_range(0.05..0.5); 4]).unwrap());
+    let (contrasts, pairwise) =
+        (random_contrasts(shape, rng), Pairwise::new([rng.random_range(0.05..0.5); 4]).unwrap());
     let scores: Vec<f32> = (0..shape.pixels()).map(|_| rng.random_range(-1.0..1.0)).collect();
     let cut_in = |side: usize| {
         let padded = |values: &[f32], padding: f32| {

@@ -14,12 +14,8 @@ const DISTANCE_FADE: f32 = 6.0;
 
 /// A sample of the frame.
 struct Peer {
+    /// Times `√COLOUR_FADE`.
     colour: [f32; 3],
-    /// From −1 to 1.
-    x: f32,
-    y: f32,
-    /// Nonzero on the outermost samples.
-    border: f32,
     /// 1 in the middle of the frame, falling to 0.
     middle: f32,
 }
@@ -32,8 +28,19 @@ struct Layout {
     rows: Vec<f32>,
 }
 
+/// The frame coordinate of each column of peers and its square. Their rows have the same.
+const PLACES: [[f32; 2]; SIDE] = {
+    let (mut places, mut index) = ([[0.0; 2]; SIDE], 0);
+    while index < SIDE {
+        let place = coordinate(index, SIDE);
+        places[index] = [place, place * place];
+        index += 1;
+    }
+    places
+};
+
 /// The middle of one of `count` cells, in a frame from −1 to 1.
-fn coordinate(index: usize, count: usize) -> f32 {
+const fn coordinate(index: usize, count: usize) -> f32 {
     (2 * index + 1) as f32 / count as f32 - 1.0
 }
 
@@ -45,10 +52,7 @@ pub fn layout(step: &Step, arena: &[f32], target: &mut [f32]) {
             (2 * row + 1) * coarse.height / (2 * SIDE) * coarse.width + (2 * column + 1) * coarse.width / (2 * SIDE);
         let [x, y] = [column, row].map(|index| coordinate(index, SIDE));
         Peer {
-            colour: [0, 1, 2].map(|plane| arena[coarse.offset + plane * coarse.pixels() + cell]),
-            x,
-            y,
-            border: f32::from(column.min(row) == 0 || column.max(row) == SIDE - 1),
+            colour: [0, 1, 2].map(|plane| COLOUR_FADE.sqrt() * arena[coarse.offset + plane * coarse.pixels() + cell]),
             middle: (1.0 - 2.0 * (x * x + y * y)).max(0.0),
         }
     };
@@ -63,30 +67,63 @@ pub fn layout(step: &Step, arena: &[f32], target: &mut [f32]) {
     layout.fill(target, map);
 }
 
+/// How much a peer counts among all those of like colour, and among those nearby. `far` grows with its distance.
+#[inline(always)]
+fn weights<S: Simd>(own: [Lanes<S>; 3], peer: &Peer, far: Lanes<S>, one: Lanes<S>) -> [Lanes<S>; 2] {
+    let mut unlike = one;
+    for (own, other) in own.into_iter().zip(peer.colour) {
+        let difference = own - other;
+        unlike = difference.mul_add(difference, unlike);
+    }
+    // One division serves both: they are `unlike⁻⁴`, and that over `far²`.
+    let root = (unlike.min(1.0 + 1e3 * COLOUR_FADE).squared() * far).recip();
+    [(root * far).squared(), root.squared()]
+}
+
 impl Stencil for Layout {
     #[inline(always)]
     fn features<S: Simd>(&self, cells: Cells<S>) -> [Lanes<S>; DEPTH] {
-        let own =
-            [cells.at(&self.colours, 0, 0, 0), cells.at(&self.colours, 1, 0, 0), cells.at(&self.colours, 2, 0, 0)];
+        let (zero, one) = (cells.splat(0.0), cells.splat(1.0));
+        let mut own = [zero; 3];
+        for (plane, own) in own.iter_mut().enumerate() {
+            *own = cells.at(&self.colours, plane, 0, 0) * COLOUR_FADE.sqrt();
+        }
         let x = Lanes::load(cells.simd, &self.columns[cells.x..]);
         let y = cells.splat(self.rows[cells.y]);
-        // Sums over the peers of like colour: all of them, and those nearby.
-        let (mut all, mut near) = ([cells.splat(0.0); 7], [cells.splat(0.0); 5]);
-        for peer in &self.peers {
-            let difference = (own[0] - peer.colour[0]).squared()
-                + (own[1] - peer.colour[1]).squared()
-                + (own[2] - peer.colour[2]).squared();
-            let unlike = difference.min(1e3).mul_add(COLOUR_FADE, 1.0);
-            let far = ((x - peer.x).squared() + (y - peer.y).squared()).mul_add(DISTANCE_FADE, 1.0);
-            // One division serves both: they are `unlike⁻⁴`, and that over `far²`.
-            let root = (unlike.squared() * far).recip();
-            let (alike, close) = ((root * far).squared(), root.squared());
-            let terms = [1.0, peer.border, peer.middle, peer.x, peer.y, peer.x * peer.x, peer.y * peer.y];
-            for term in 0..7 {
-                all[term] = alike.mul_add(terms[term], all[term]);
+        let mut across = [zero; SIDE];
+        for (across, [place, _]) in across.iter_mut().zip(PLACES) {
+            *across = (x - place).squared().mul_add(DISTANCE_FADE, 1.0);
+        }
+        // Sums of 1, border, middle, x, y, x² and y² over the peers of like colour: all of them, and those nearby.
+        let (mut all, mut near) = ([zero; 7], [zero; 5]);
+        for (row, (peers, [place, square])) in self.peers.as_chunks::<SIDE>().0.iter().zip(PLACES).enumerate() {
+            let down = (y - place).squared() * DISTANCE_FADE;
+            // What is the same along a row of peers is applied to their sum.
+            let (mut row_all, mut row_near) = (zero, zero);
+            for ((peer, across), [place, square]) in peers.iter().zip(&across).zip(&PLACES) {
+                let [alike, close] = weights(own, peer, *across + down, one);
+                row_all += alike;
+                all[2] = alike.mul_add(peer.middle, all[2]);
+                all[3] = alike.mul_add(*place, all[3]);
+                all[5] = alike.mul_add(*square, all[5]);
+                row_near += close;
+                near[2] = close.mul_add(peer.middle, near[2]);
+                near[3] = close.mul_add(*place, near[3]);
             }
-            for term in 0..5 {
-                near[term] = close.mul_add(terms[term], near[term]);
+            all[0] += row_all;
+            all[4] = row_all.mul_add(place, all[4]);
+            all[6] = row_all.mul_add(square, all[6]);
+            near[0] += row_near;
+            near[4] = row_near.mul_add(place, near[4]);
+            if row == 0 || row == SIDE - 1 {
+                all[1] += row_all;
+                near[1] += row_near;
+                continue;
+            }
+            for column in [0, SIDE - 1] {
+                let [alike, close] = weights(own, &peers[column], across[column] + down, one);
+                all[1] += alike;
+                near[1] += close;
             }
         }
         let (per_all, per_near) = ((all[0] + 1e-3).recip(), (near[0] + 1e-3).recip());
