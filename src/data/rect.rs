@@ -97,8 +97,13 @@ impl Rect {
 
     /// Squares that cover it, row by row. Those at the right and the bottom are cut short.
     pub fn tiles(self, side: usize) -> impl Iterator<Item = Self> {
-        let tile = move |x, y| Self { x, y, width: side, height: side }.within(self);
-        self.rows().step_by(side).flat_map(move |y| self.columns().step_by(side).map(move |x| tile(x, y)))
+        self.tiles_of([side; 2])
+    }
+
+    /// The same for tiles of some width and height.
+    pub(crate) fn tiles_of(self, [width, height]: [usize; 2]) -> impl Iterator<Item = Self> {
+        let tile = move |x, y| Self { x, y, width, height }.within(self);
+        self.rows().step_by(height).flat_map(move |y| self.columns().step_by(width).map(move |x| tile(x, y)))
     }
 
     /// The indices of its pixels in an array that has `stride` values a row.

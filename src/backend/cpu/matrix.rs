@@ -49,10 +49,12 @@ pub fn add_cell_products<'a, S: Simd>(
     sums: &mut [f32],
 ) {
     let columns = weights.len() / (DEPTH * inputs.len());
-    if columns.is_multiple_of(2 * S::F32_LANES) {
-        in_blocks::<S, 4, 2>(simd, inputs, stride, weights, sums);
-    } else {
+    if !columns.is_multiple_of(2 * S::F32_LANES) {
         in_blocks::<S, 8, 1>(simd, inputs, stride, weights, sums);
+    } else if S::REGISTER_COUNT >= 32 && sums.len() >= 8 * columns {
+        in_blocks::<S, 8, 2>(simd, inputs, stride, weights, sums);
+    } else {
+        in_blocks::<S, 4, 2>(simd, inputs, stride, weights, sums);
     }
 }
 

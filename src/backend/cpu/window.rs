@@ -18,8 +18,8 @@ use crate::backend::plan::{DEPTH, Plan, Region, around};
 use crate::backend::{Canvas, Perceptron};
 use crate::data::Rect;
 
-/// Pixels are scored in patches whose work stays in cache.
-const PATCH: usize = 64;
+/// Pixels are scored in patches whose work stays in cache. They are wide, since long rows of a map are read faster.
+const PATCH: [usize; 2] = [256, 64];
 
 /// Maps that share their cells, and the rows of the first layer that read them, padded to whole vectors.
 struct Level {
@@ -174,7 +174,7 @@ pub fn forward_canvas(net: Perceptron<'_, Cpu>, canvas: &Canvas<'_, Cpu>) -> Vec
     let (folded, shape, outputs) = (Folded::new(net), canvas.shape, net.outputs());
     let planes = Mutex::new(vec![0.0; outputs * shape.pixels()]);
     each_tile(&canvas.windows).for_each(|window| {
-        let (levels, patches) = (levels(&folded, &window.features.plan), window.rect.tiles(PATCH).collect::<Vec<_>>());
+        let (levels, patches) = (levels(&folded, &window.features.plan), window.rect.tiles_of(PATCH).collect::<Vec<_>>());
         let scores: Vec<_> = window.features.with_maps(|maps| {
             patches.par_iter().map(|&patch| score_patch(&folded, &levels, maps.as_chunks().0, patch)).collect()
         });
