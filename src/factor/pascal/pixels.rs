@@ -177,8 +177,8 @@ fn count_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>) -> Histogram {
 #[pulp::with_simd(compact = Arch::new())]
 #[inline(always)]
 fn compact_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>, first: usize, ranges: &'a [Range<u32>]) -> Vec<(u32, u32)> {
-    let mut kept = Vec::new();
-    for ((incoming, truth), first) in pixels.blocks().zip((first..).step_by(BLOCK)) {
+    let mut marked = Vec::new();
+    for (incoming, first_in_task) in pixels.incoming.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
         let mut marks = [0u8; BLOCK];
         for pair in ranges.chunks(2) {
             let is_in = |range: &Range<u32>, message: f32| {
@@ -198,13 +198,19 @@ fn compact_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>, first: usize, ranges:
                 .map(|eight| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56);
             let mut bits = bytes.rev().fold(0, |bits, byte| (bits << 8) | byte);
             while bits != 0 {
-                let index = first_in_block + bits.trailing_zeros() as usize;
-                // A message's sign tells the side on which it has a cost.
-                if truth[index] == u8::from(incoming[index] > 0.0) {
-                    kept.push((pixels.key(incoming[index], truth[index]), (first + index) as u32));
-                }
+                marked.push(first_in_task + first_in_block + bits.trailing_zeros() as usize);
                 bits &= bits - 1;
             }
+        }
+    }
+    // The labels are not in the cache. In a loop without branches, many are fetched at one time.
+    let labels: Vec<u8> = marked.iter().map(|&index| pixels.truth[index]).collect();
+    let mut kept = Vec::with_capacity(marked.len());
+    for (index, label) in marked.into_iter().zip(labels) {
+        let message = pixels.incoming[index];
+        // A message's sign tells the side on which it has a cost.
+        if label == u8::from(message > 0.0) {
+            kept.push((pixels.key(message, label), (first + index) as u32));
         }
     }
     kept
