@@ -1,126 +1,188 @@
 //! One try at downloading a repository's weights into the cache.
 
 use std::error::Error as _;
-use std::io::{self, Read, Write};
-use std::path::PathBuf;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
-use hf_hub::api::Progress;
-use hf_hub::api::sync::{ApiBuilder, ApiError};
-use hf_hub::{Cache, Repo};
+use ureq::Response;
 
 use super::Hub;
 use super::file::{MAX_BYTES, NAME};
 use crate::data::write_atomically;
 
+const MAX_REDIRECTS: usize = 5;
+const COMMIT: &str = "x-repo-commit";
+
 /// Why a download failed.
 pub enum Failure {
-    /// Another process is downloading the file.
-    Busy,
-    /// What an earlier download left cannot be continued.
+    /// What an earlier download left could not be continued, and has been removed.
     Leftover,
     Other(String),
 }
 
-enum Event {
-    Arrived(f64),
-    Ended(Result<PathBuf, Failure>),
+/// Requests for one file. They follow redirects themselves, to choose where the access token goes.
+struct Client<'a> {
+    hub: &'a Hub,
+    agent: ureq::Agent,
+    url: String,
+    /// Whether the endpoint has refused a request that had no token.
+    wants_token: bool,
 }
 
-/// Returns the file's path. hf-hub sets no limit on waiting for data, so it runs on a thread that can be left behind.
-pub fn download(hub: &Hub, repository: &str, progress: &dyn Fn(f64)) -> Result<PathBuf, Failure> {
-    let ((sender, events), own, repository) = (mpsc::channel(), hub.clone(), Repo::model(repository.into()));
-    thread::spawn(move || {
-        let path = transfer(&own, repository, Relay { sender: sender.clone(), arrived: 0, size: 0 });
-        sender.send(Event::Ended(path.map_err(|error| explain(&own, error)))).ok();
-    });
-    let cause = loop {
-        match events.recv_timeout(hub.patience) {
-            Ok(Event::Arrived(share)) => progress(share),
-            Ok(Event::Ended(result)) => return result,
-            Err(RecvTimeoutError::Timeout) => break format!("sent nothing for {:?}", hub.patience),
-            Err(RecvTimeoutError::Disconnected) => break "gave an answer that cannot be understood".into(),
-        }
-    };
-    Err(Failure::Other(format!("{} {cause}", hub.endpoint)))
+/// A header's value, if it is fit to be the name of a file in the cache.
+fn hex_header(responses: &[Response], name: &str) -> Option<String> {
+    let value = responses.iter().find_map(|response| response.header(name))?.trim_start_matches("W/").trim_matches('"');
+    (!value.is_empty() && value.bytes().all(|digit| digit.is_ascii_hexdigit())).then(|| value.to_owned())
 }
 
-fn transfer(hub: &Hub, repository: Repo, relay: Relay) -> Result<PathBuf, ApiError> {
-    let api = ApiBuilder::from_cache(Cache::new(hub.cache.clone()))
-        .with_endpoint(hub.endpoint.trim_end_matches('/').into())
-        .with_token(hub.token.clone())
-        .build()?
-        .repo(repository.clone());
-    match api.download_with_progress(NAME, relay.clone()) {
-        Err(ApiError::MissingHeader(_)) => transfer_from_mirror(hub, repository, &api.url(NAME), relay),
-        result => result,
-    }
-}
-
-/// hf-hub learns a file's version from a ranged `GET`. Some mirrors give it only for the `HEAD` that Python sends.
+/// Downloads the latest weights, going on from an unfinished download, and returns their path in the snapshot.
 ///
-/// The file goes straight into the snapshot, as it does with both clients where there are no symbolic links.
-fn transfer_from_mirror(hub: &Hub, repository: Repo, url: &str, mut relay: Relay) -> Result<PathBuf, ApiError> {
-    const COMMIT: &str = "x-repo-commit";
-    let call = |method: &str, redirects: u32| {
-        let request = ureq::builder().try_proxy_from_env(true).redirects(redirects).build().request(method, url);
-        let authorise = |request: ureq::Request, token| request.set("Authorization", &format!("Bearer {token}"));
-        hub.token.iter().fold(request, authorise).call().map_err(Box::new)
-    };
-    let commit = call("HEAD", 0)?.header(COMMIT).ok_or(ApiError::MissingHeader(COMMIT))?.to_owned();
-    // It becomes the name of a folder.
-    if commit.is_empty() || !commit.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-        return Err(ApiError::InvalidHeader(COMMIT));
+/// They are stored under the SHA-256 that the server gives, or else under the `checksum` that they should have.
+pub fn download(hub: &Hub, repository: &str, checksum: &str, progress: &dyn Fn(f64)) -> Result<PathBuf, Failure> {
+    let (mut client, folder) = (Client::new(hub, repository), hub.folder(repository));
+    let heads = client.call("HEAD", 0)?;
+    let commit = hex_header(&heads, COMMIT).ok_or_else(|| client.strange(format!("it gives no {COMMIT}")))?;
+    let name = hex_header(&heads, "x-linked-etag").or_else(|| hex_header(&heads, "etag"));
+    let blob = folder.join("blobs").join(name.filter(|name| name.len() == checksum.len()).unwrap_or(checksum.into()));
+    let snapshot = folder.join("snapshots").join(&commit).join(NAME);
+    let _lock = lock(&blob).map_err(|cause| client.stopped(cause))?;
+    // Another process may have finished while this one waited for the lock.
+    if !blob.exists() {
+        let part = blob.with_extension("part");
+        client.receive(open_or_create(&part).map_err(|cause| client.stopped(cause))?, progress)?;
+        fs::rename(part, &blob).map_err(|cause| client.stopped(cause))?;
     }
-    let response = call("GET", 5)?;
-    relay.init(response.header("content-length").and_then(|size| size.parse().ok()).unwrap_or(usize::MAX), NAME);
-    let (mut body, mut bytes) = (response.into_reader().take(MAX_BYTES), Vec::new());
-    while let count @ 1.. = body.by_ref().take(1 << 14).read_to_end(&mut bytes)? {
-        relay.update(count);
-    }
-    let path = hub.cache.join(repository.folder_name()).join("snapshots").join(&commit).join(NAME);
-    write_atomically(&path, |file| file.write_all(&bytes)).map_err(io::Error::other)?;
-    Cache::new(hub.cache.clone()).repo(repository).create_ref(&commit)?;
-    Ok(path)
+    link(&blob, &snapshot).map_err(|cause| client.stopped(cause))?;
+    write_atomically(&folder.join("refs").join("main"), |file| file.write_all(commit.as_bytes()))
+        .map_err(|error| Failure::Other(error.to_string()))?;
+    Ok(snapshot)
 }
 
-/// ureq's own messages would quote signed addresses and headers.
-fn explain(Hub { endpoint, cache, token, .. }: &Hub, error: ApiError) -> Failure {
-    Failure::Other(match error {
-        ApiError::LockAcquisition(_) => return Failure::Busy,
-        ApiError::InvalidResume => return Failure::Leftover,
-        ApiError::RequestError(error) => match *error {
-            ureq::Error::Status(416, _) => return Failure::Leftover,
-            ureq::Error::Status(401, _) if token.is_some() => format!("{endpoint} refused the access token"),
-            ureq::Error::Status(status, _) => format!("{endpoint} answered with HTTP status {status}"),
-            ureq::Error::Transport(error) => {
-                let cause = error.source().map_or_else(|| error.kind().to_string(), ToString::to_string);
-                format!("{endpoint} cannot be reached ({cause})")
+/// Waits until no other process is downloading a blob. The lock lasts as long as the file that is returned.
+fn lock(blob: &Path) -> io::Result<File> {
+    fs::create_dir_all(blob.parent().expect("a folder of blobs"))?;
+    let file = open_or_create(&blob.with_extension("lock"))?;
+    file.lock().map(|()| file)
+}
+
+fn open_or_create(path: &Path) -> io::Result<File> {
+    File::options().write(true).create(true).truncate(false).open(path)
+}
+
+/// Puts a blob into a snapshot as the Python client does: by a relative link, or on Windows as a copy.
+fn link(blob: &Path, snapshot: &Path) -> io::Result<()> {
+    fs::create_dir_all(snapshot.parent().expect("a snapshot's folder"))?;
+    if snapshot.is_symlink() || snapshot.exists() {
+        fs::remove_file(snapshot)?;
+    }
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(Path::new("../../blobs").join(blob.file_name().expect("a blob")), snapshot);
+    #[cfg(not(unix))]
+    fs::copy(blob, snapshot).map(drop)
+}
+
+impl<'a> Client<'a> {
+    fn new(hub: &'a Hub, repository: &str) -> Self {
+        let agent = ureq::builder().try_proxy_from_env(true).redirects(0);
+        Self {
+            hub,
+            agent: agent.timeout_connect(hub.patience).timeout_read(hub.patience).build(),
+            url: format!("{}/{repository}/resolve/main/{NAME}", hub.endpoint.trim_end_matches('/')),
+            wants_token: false,
+        }
+    }
+
+    /// Each response on the way to the file's bytes from `first` on. Only the endpoint's own origin gets the token, and
+    /// only once it has refused a request without.
+    fn call(&mut self, method: &str, first: u64) -> Result<Vec<Response>, Failure> {
+        let home = self.agent.get(&self.url).request_url().map_err(|error| self.explain(error))?.as_url().clone();
+        let (mut url, mut responses) = (home.clone(), Vec::new());
+        while responses.len() <= MAX_REDIRECTS {
+            let token = self.hub.token.as_ref().filter(|_| url.origin() == home.origin());
+            let mut request = self.agent.request_url(method, &url).set("Accept-Encoding", "identity");
+            if first > 0 {
+                request = request.set("Range", &format!("bytes={first}-"));
             }
-        },
-        ApiError::IoError(cause) => format!("the download to {} stopped ({cause})", cache.display()),
-        error => format!("{endpoint} does not answer as the Hub does ({error})"),
-    })
-}
-
-/// Passes progress to the thread that waits.
-#[derive(Clone)]
-struct Relay {
-    sender: Sender<Event>,
-    arrived: usize,
-    size: usize,
-}
-
-impl Progress for Relay {
-    fn init(&mut self, size: usize, _name: &str) {
-        (self.arrived, self.size) = (0, size);
+            if let Some(token) = token.filter(|_| self.wants_token) {
+                request = request.set("Authorization", &format!("Bearer {token}"));
+            }
+            let response = match request.call() {
+                // The Hub answers 404 for what a visitor may not see.
+                Err(ureq::Error::Status(401 | 403 | 404, _)) if token.is_some() && !self.wants_token => {
+                    self.wants_token = true;
+                    continue;
+                }
+                result => result.map_err(|error| self.explain(error))?,
+            };
+            let next = response.header("location").filter(|_| response.status() >= 300).map(|place| url.join(place));
+            // The version is all that `HEAD` is for.
+            let is_answered = method == "HEAD" && response.has(COMMIT);
+            responses.push(response);
+            match next {
+                Some(next) if !is_answered => url = next.map_err(|cause| self.strange(cause.to_string()))?,
+                _ => return Ok(responses),
+            }
+        }
+        Err(self.strange("it redirects again and again".into()))
     }
 
-    fn update(&mut self, bytes: usize) {
-        self.arrived += bytes;
-        self.sender.send(Event::Arrived((self.arrived as f64 / self.size.max(1) as f64).min(1.0))).ok();
+    /// Adds the rest of the file to a part of it.
+    fn receive(&mut self, mut part: File, progress: &dyn Fn(f64)) -> Result<(), Failure> {
+        let held = part.seek(SeekFrom::End(0)).map_err(|cause| self.stopped(cause))?;
+        let response = match self.call("GET", held) {
+            Err(Failure::Leftover) => {
+                return Err(part.set_len(0).map_or_else(|cause| self.stopped(cause), |()| Failure::Leftover));
+            }
+            responses => responses?.pop().expect("the last response"),
+        };
+        // A server may send the whole file instead of the range.
+        let mut arrived = if response.status() == 206 { held } else { 0 };
+        let size = arrived
+            + response.header("content-length").and_then(|size| size.parse().ok()).unwrap_or(MAX_BYTES).min(MAX_BYTES);
+        let copy = || {
+            part.set_len(arrived)?;
+            part.seek(SeekFrom::End(0))?;
+            let (mut body, mut buffer) = (response.into_reader().take(MAX_BYTES), vec![0; 1 << 14]);
+            while let count @ 1.. = body.read(&mut buffer)? {
+                part.write_all(&buffer[..count])?;
+                arrived += count as u64;
+                progress(arrived as f64 / size as f64);
+            }
+            part.sync_all()
+        };
+        copy().map_err(|cause| self.stopped(cause))
     }
 
-    fn finish(&mut self) {}
+    fn strange(&self, cause: String) -> Failure {
+        Failure::Other(format!("{} does not answer as the Hub does ({cause})", self.hub.endpoint))
+    }
+
+    fn silent(&self) -> Failure {
+        Failure::Other(format!("{} sent nothing for {:?}", self.hub.endpoint, self.hub.patience))
+    }
+
+    fn stopped(&self, cause: io::Error) -> Failure {
+        match cause.kind() {
+            ErrorKind::TimedOut => self.silent(),
+            _ => Failure::Other(format!("the download to {} stopped ({cause})", self.hub.cache.display())),
+        }
+    }
+
+    /// ureq's own messages would quote signed addresses and headers.
+    fn explain(&self, error: ureq::Error) -> Failure {
+        let endpoint = &self.hub.endpoint;
+        Failure::Other(match error {
+            ureq::Error::Status(416, _) => return Failure::Leftover,
+            ureq::Error::Status(401, _) if self.wants_token => format!("{endpoint} refused the access token"),
+            ureq::Error::Status(status, _) => format!("{endpoint} answered with HTTP status {status}"),
+            ureq::Error::Transport(error) => match error.source() {
+                Some(cause) if cause.downcast_ref().map(io::Error::kind) == Some(ErrorKind::TimedOut) => {
+                    return self.silent();
+                }
+                Some(cause) => format!("{endpoint} cannot be reached ({cause})"),
+                None => format!("{endpoint} cannot be reached ({})", error.kind()),
+            },
+        })
+    }
 }

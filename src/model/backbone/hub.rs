@@ -4,8 +4,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
-use hf_hub::{Cache, Repo};
-
 use super::Backbone;
 use super::download::{Failure, download};
 use super::file::NAME;
@@ -13,8 +11,6 @@ use crate::error::At;
 use crate::{Error, Result};
 
 const ADVICE: &str = "with --weights DIR";
-/// hf-hub waits five seconds for another process's download. It is asked this many times.
-const MOST_WAITS: usize = 60;
 
 /// A server and a cache to take weights from.
 #[derive(Clone)]
@@ -23,7 +19,7 @@ pub struct Hub {
     pub endpoint: String,
     /// The cache's folder.
     pub cache: PathBuf,
-    /// An access token. Public weights need none.
+    /// An access token. It is sent to the endpoint alone, and only if that refuses a request without it.
     pub token: Option<String>,
     /// Whether only the cache may be used.
     pub offline: bool,
@@ -32,19 +28,21 @@ pub struct Hub {
 }
 
 impl Hub {
-    /// The settings that the Python client would use. hf-hub itself reads only some of these variables.
+    /// The settings that the Python client would use.
     ///
     /// | field | from the first of |
     /// |---|---|
     /// | `endpoint` | `HF_ENDPOINT`, `https://huggingface.co` |
     /// | `cache` | `HF_HUB_CACHE`, `hub` in the home |
-    /// | `token` | `HF_TOKEN`, the file `token` in the home |
+    /// | `token` | `HF_TOKEN`, unless `HF_HUB_DISABLE_IMPLICIT_TOKEN` is set |
     /// | `offline` | `HF_HUB_OFFLINE` |
     /// | `patience` | `HF_HUB_DOWNLOAD_TIMEOUT`, 20 seconds |
     ///
     /// The home is `HF_HOME`, or else `huggingface` in `XDG_CACHE_HOME` or in `~/.cache`.
     pub fn from_env() -> Result<Self> {
         let text = |name| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let is_set =
+            |name| text(name).is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase()));
         let folder = |name| {
             let path = PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?);
             // No shell has expanded a value that was set in a file.
@@ -56,10 +54,9 @@ impl Hub {
         let seconds = text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|value| value.parse().ok());
         Ok(Self {
             endpoint: text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
-            cache: folder("HF_HUB_CACHE").or_else(|| usual.clone()).ok_or_else(homeless)?,
-            token: text("HF_TOKEN").or_else(|| Cache::new(usual?).token()),
-            offline: text("HF_HUB_OFFLINE")
-                .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase())),
+            cache: folder("HF_HUB_CACHE").or(usual).ok_or_else(homeless)?,
+            token: text("HF_TOKEN").filter(|_| !is_set("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
+            offline: is_set("HF_HUB_OFFLINE"),
             patience: Duration::from_secs(seconds.unwrap_or(20)),
         })
     }
@@ -72,14 +69,14 @@ impl Hub {
             Error::Invalid(format!("cannot get {repository}: {cause}; or name a folder that holds its {NAME} {ADVICE}"))
         };
         // The cache names a blob by its SHA-256, so it is found whichever release is now the latest.
-        let blob = self.blobs(repository).join(checksum);
+        let blob = self.folder(repository).join("blobs").join(checksum);
         if let Some(backbone) = Backbone::open(&blob).ok().filter(|backbone| backbone.checksum() == checksum) {
             return Ok(backbone);
         }
-        let (mut waits, mut first_download) = (0, true);
+        let mut first_download = true;
         loop {
             let mut lack = format!("it is not in {}", self.cache.display());
-            if let Some(path) = Cache::new(self.cache.clone()).model(repository.into()).get(NAME) {
+            if let Some(path) = self.latest(repository) {
                 match Backbone::open(&path) {
                     Ok(backbone) if backbone.checksum() == checksum => return Ok(backbone),
                     _ if self.offline => lack = format!("{} is damaged or another release", path.display()),
@@ -89,7 +86,7 @@ impl Hub {
             if self.offline {
                 return Err(failed(&format!("{lack}, and HF_HUB_OFFLINE is set. Unset it")));
             }
-            let cause = match download(self, repository, progress) {
+            let cause = match download(self, repository, checksum, progress) {
                 Ok(path) => match Backbone::open(&path) {
                     Ok(backbone) if backbone.checksum() == checksum => return Ok(backbone),
                     Ok(other) if path.canonicalize().is_ok_and(|blob| blob.ends_with(other.checksum())) => {
@@ -101,12 +98,7 @@ impl Hub {
                     }
                     found => discard(&path, found.ok()).map(|()| format!("a file whose SHA-256 is not {checksum}"))?,
                 },
-                Err(Failure::Leftover) => self.discard_parts(repository).map(|()| "a size that changes".into())?,
-                Err(Failure::Busy) if waits < MOST_WAITS => {
-                    waits += 1;
-                    continue;
-                }
-                Err(Failure::Busy) => return Err(failed("another process is downloading it. Try again")),
+                Err(Failure::Leftover) => "a size that changes".into(),
                 Err(Failure::Other(cause)) => return Err(failed(&format!("{cause}. Try again"))),
             };
             // The first download may have continued a damaged one. The second starts afresh.
@@ -116,14 +108,15 @@ impl Hub {
         }
     }
 
-    fn blobs(&self, repository: &str) -> PathBuf {
-        self.cache.join(Repo::model(repository.into()).folder_name()).join("blobs")
+    /// A repository's folder in the cache.
+    pub(super) fn folder(&self, repository: &str) -> PathBuf {
+        self.cache.join(format!("models--{}", repository.replace('/', "--")))
     }
 
-    /// Removes what unfinished downloads have left.
-    fn discard_parts(&self, repository: &str) -> Result<()> {
-        let paths = fs::read_dir(self.blobs(repository)).into_iter().flatten().flatten().map(|entry| entry.path());
-        paths.filter(|path| path.extension().is_some_and(|end| end == "part")).try_for_each(|path| remove(&path))
+    /// The weights of the latest release that the cache holds.
+    fn latest(&self, repository: &str) -> Option<PathBuf> {
+        let commit = fs::read_to_string(self.folder(repository).join("refs").join("main")).ok()?;
+        Some(self.folder(repository).join("snapshots").join(commit.trim()).join(NAME)).filter(|path| path.exists())
     }
 }
 

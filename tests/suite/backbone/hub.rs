@@ -29,6 +29,10 @@ struct Server {
     manner: Manner,
     /// Whether it names the version only in answer to `HEAD`.
     mirror: bool,
+    /// Whether it refuses requests without the token `secret`.
+    is_private: bool,
+    /// Another server that it sends every `GET` to.
+    redirect: Option<String>,
     file: Vec<u8>,
     /// The head of each request so far.
     requests: Vec<String>,
@@ -45,6 +49,14 @@ impl Server {
         let lines = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
         let lines: Vec<_> = lines.collect();
         self.requests.push(lines.join("\n"));
+        let refusal = match &self.redirect {
+            _ if self.is_private && !lines.iter().any(|line| line == "Authorization: Bearer secret") => "401 No".into(),
+            Some(other) if lines[0].starts_with("GET") => format!("302 Found\r\nLocation: {other}/file"),
+            _ => String::new(),
+        };
+        if !refusal.is_empty() {
+            return write!(stream, "HTTP/1.1 {refusal}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n").unwrap();
+        }
         let range = lines.iter().find_map(|line| line.strip_prefix("Range: bytes=")?.split_once('-'));
         let (size, etag) = (self.file.len(), checksum(&self.file));
         let (first, last) =
@@ -145,17 +157,37 @@ fn a_download_reports_progress_and_is_never_repeated() {
         hub.fetch("tiny/dinov2", &mock.checksum, &|share| shares.lock().unwrap().push(share)).unwrap();
         let shares = shares.into_inner().unwrap();
         assert!(shares.is_sorted() && shares[0] < 1.0 && shares.last() == Some(&1.0));
-        let request = &mock.requests()[0];
-        assert!(
-            request.starts_with("GET /tiny/dinov2/resolve/main/model.safetensors ")
-                && request.contains("Bearer secret")
-        );
+        let requests = mock.requests();
+        assert!(requests.last().unwrap().starts_with("GET /tiny/dinov2/resolve/main/model.safetensors "));
+        assert!(!requests.concat().contains("secret"));
         assert_eq!(checksum(&fs::read(mock.snapshot()).unwrap()), mock.checksum);
 
         mock.succeeds();
         mock.fetch_with(&Hub { offline: true, ..hub }).unwrap();
         assert!(mock.requests().is_empty());
     }
+}
+
+#[test]
+fn the_token_goes_only_to_an_endpoint_that_asks_for_it() {
+    for store_is_private in [false, true] {
+        let (mock, store) = (Mock::new(), Mock::new());
+        mock.server.lock().unwrap().is_private = true;
+        mock.server.lock().unwrap().redirect = Some(store.hub.endpoint.clone());
+        store.server.lock().unwrap().is_private = store_is_private;
+        let with = |token: &str| mock.fetch_with(&Hub { token: Some(token.into()), ..mock.hub.clone() });
+        assert_says(with("wrong"), &["refused the access token"]);
+        assert_eq!(with("secret").is_ok(), !store_is_private);
+        let elsewhere = store.requests();
+        assert!(elsewhere.len() == 1 && !elsewhere[0].contains("Authorization"), "{elsewhere:?}");
+    }
+}
+
+#[test]
+fn two_downloads_at_once_fetch_the_file_once() {
+    let mock = Mock::new();
+    std::thread::scope(|scope| (0..2).for_each(|_| _ = scope.spawn(|| mock.succeeds())));
+    assert_eq!(mock.requests().iter().filter(|request| request.starts_with("GET")).count(), 1);
 }
 
 #[test]
