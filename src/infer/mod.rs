@@ -1,6 +1,7 @@
 //! Prediction, and the search for the labelling that most violates the margin under each loss.
 
 mod batch;
+mod cardinality;
 mod cells;
 mod count;
 mod decomposition;
@@ -26,6 +27,7 @@ mod tiled_cut;
 mod zero_one;
 
 pub use batch::Outputs;
+pub use cardinality::{cardinality_messages, check_potential};
 pub use count::Count;
 pub use decomposition::JointLabels;
 pub use field::{Augmented, Field, Margin, Violation, stack};
@@ -34,7 +36,7 @@ pub use hamming::Hamming;
 pub(crate) use hints::{MOST_CELLS, with_hints};
 pub use joint::{Distance, Joint};
 pub use lbc::Lbc;
-pub use messages::{cardinality_messages, check_potential, pascal_labels, pascal_messages, pascal_messages_into};
+pub use messages::{pascal_labels, pascal_messages, pascal_messages_into};
 pub use pascal::Pascal;
 pub use patches::patch_count;
 pub(crate) use patches::patches_of;

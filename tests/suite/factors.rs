@@ -115,6 +115,32 @@ fn cardinality_messages_equal_exhaustive_search_on_both_backends() {
 }
 
 #[test]
+fn huge_messages_take_nothing_from_the_other_cardinality_messages() {
+    let rng = &mut random(6);
+    for case in 0..300 {
+        let mut huge: Vec<f32> = (0..3 + case % 9).map(|_| rng.random_range(-2.0..2.0)).collect();
+        let potential: Vec<f64> = (0..=huge.len()).map(|_| rng.random_range(-2.0..2.0)).collect();
+        let mut infinite = huge.clone();
+        for (huge, infinite) in huge.iter_mut().zip(&mut infinite).take(1 + case % 3) {
+            *huge = huge.signum() * [1e12, 1e20, 1e30, f32::MAX][rng.random_range(0..4)];
+            *infinite *= f32::INFINITY;
+        }
+        let found = if case < 10 {
+            cardinality_messages(gpu(), &huge, &potential)
+        } else {
+            cardinality_messages(&Cpu, &huge, &potential)
+        };
+        for (found, exact) in found.unwrap().into_iter().zip(cardinality_messages(&Cpu, &infinite, &potential).unwrap())
+        {
+            assert!((found - exact).abs() < 1e-5, "{found} for {exact}: {huge:?}");
+        }
+    }
+    // Where the potential overrules a huge message, the answers are huge too.
+    let one = [f64::NEG_INFINITY, 0.0, f64::NEG_INFINITY, f64::NEG_INFINITY];
+    assert_eq!(cardinality_messages(&Cpu, &[1e30, 2.0, 1.0], &one).unwrap(), [-2.0, -1e30, -1e30]);
+}
+
+#[test]
 fn cardinality_messages_stay_exact_when_distant_counts_compete() {
     // None and all are within a quarter of each other, and every count between is far worse.
     let (len, rng) = (1_000_000, &mut random(4));
