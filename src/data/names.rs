@@ -85,15 +85,4 @@ impl Name {
     pub fn without(&self, suffix: &str) -> Option<String> {
         self.splits().find(|(_, found)| *found == suffix).map(|(base, _)| base)
     }
-
-    /// The name without its folders.
-    pub fn last(&self) -> String {
-        self.whole().rsplit('/').next().unwrap_or_default().to_owned()
-    }
-
-    /// Whether one of two names is the other with more folders in front.
-    pub fn shares_tail(&self, other: &Self) -> bool {
-        let [a, b] = [self, other].map(|name| format!("/{}", name.whole()));
-        a.ends_with(&b) || b.ends_with(&a)
-    }
 }

@@ -52,6 +52,37 @@ pub(super) fn best_suffixes(images: &[Name], labels: &[Name], is_one_list: bool)
     best.into_iter().map(|pair| pair.map(str::to_owned)).collect()
 }
 
+/// Finds the names that are another with more or fewer folders in front.
+#[derive(Default)]
+struct Tails {
+    by_whole: HashMap<String, Vec<usize>>,
+    /// By each name that is left when at least one folder is taken off.
+    by_tail: HashMap<String, Vec<usize>>,
+}
+
+fn tails(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices('/').map(|(slash, _)| &name[slash + 1..])
+}
+
+impl Tails {
+    fn of(names: &[Name]) -> Self {
+        let mut all = Self::default();
+        for (index, name) in names.iter().map(Name::whole).enumerate() {
+            tails(&name).for_each(|tail| all.by_tail.entry(tail.to_owned()).or_default().push(index));
+            all.by_whole.entry(name).or_default().push(index);
+        }
+        all
+    }
+
+    /// The index of the match of a name, if it has just one.
+    fn only_match(&self, name: &Name) -> Option<usize> {
+        let name = name.whole();
+        let shorter = tails(&name).chain([&*name]).filter_map(|tail| self.by_whole.get(tail));
+        let mut matches = shorter.chain(self.by_tail.get(&name)).flatten().copied();
+        matches.next().filter(|_| matches.next().is_none())
+    }
+}
+
 impl Pairing {
     /// Pairs by the first of these that fits: the same name; a fixed suffix on either side; the same name but for words
     /// such as `mask`; the same file name where one side has more folders.
@@ -77,22 +108,14 @@ impl Pairing {
         }
         pairing.join(entries, |side, index| Some(names[side][index].bare()));
 
-        let mut by_last: HashMap<String, [Vec<usize>; 2]> = HashMap::new();
-        for (side, names) in names.iter().enumerate() {
-            (0..names.len()).for_each(|index| by_last.entry(names[index].last()).or_default()[side].push(index));
-        }
-        for [own, others] in by_last.values() {
-            let tails = |side: usize, index: usize, among: &[usize]| -> Vec<usize> {
-                among.iter().copied().filter(|&other| names[side][index].shares_tail(&names[1 - side][other])).collect()
-            };
-            for &image in own {
-                if !pairing.is_settled[0][image]
-                    && let [label] = tails(0, image, others)[..]
-                    && !pairing.is_settled[1][label]
-                    && tails(1, label, own).len() == 1
-                {
-                    pairing.pair(image, label);
-                }
+        let [of_images, of_labels] = [0, 1].map(|side| Tails::of(&names[side]));
+        for (image, name) in names[0].iter().enumerate() {
+            if !pairing.is_settled[0][image]
+                && let Some(label) = of_labels.only_match(name)
+                && !pairing.is_settled[1][label]
+                && of_images.only_match(&names[1][label]).is_some()
+            {
+                pairing.pair(image, label);
             }
         }
         pairing
