@@ -20,6 +20,8 @@ use super::progress::Bar;
 use super::report::aligned;
 use super::{Global, note};
 
+const PATH_LENGTH: usize = 20;
+
 #[derive(clap::Args)]
 pub struct Bench {
     #[command(subcommand)]
@@ -52,9 +54,9 @@ enum Work {
         /// The kinds of incoming messages
         #[arg(long, value_enum, value_delimiter = ',', default_value = "dense")]
         input: Vec<Input>,
-        /// For `lbc`: the variables of a path
-        #[arg(long, value_name = "N", default_value = "20")]
-        path_length: NonZeroUsize,
+        /// For `lbc`: the variables of a path [default: 20]
+        #[arg(long, value_name = "N")]
+        path_length: Option<NonZeroUsize>,
         /// Also write each input there, as <input>-<N>-incoming.npy and -truth.npy, for a peer to run on
         #[arg(long, value_name = "DIR")]
         save_inputs: Option<PathBuf>,
@@ -113,6 +115,9 @@ impl Bench {
         }
         self.profiling.start();
         let is_lbc = matches!(self.work, Work::Messages { factor: Factor::Lbc, .. });
+        if !is_lbc && matches!(self.work, Work::Messages { path_length: Some(_), .. }) {
+            super::misuse("--path-length goes with `--factor lbc`");
+        }
         let device = if is_lbc { global.backend.cpu_for("the LBC factor") } else { global.backend.open(Job::Bench)? };
         let (adapter, tuning, metered) = match &device {
             Device::Gpu(gpu) => (Some(gpu.adapter()), Some(gpu.tuning()), Some(Metered::new(gpu)?)),
@@ -138,7 +143,11 @@ impl Bench {
                         let (name, incoming, truth) = generate(input, pixels, save_inputs.as_deref())?;
                         rows.push(match factor {
                             Factor::Pascal => bench::messages(gpu, &name, &incoming, &truth)?,
-                            Factor::Lbc => bench::lbc_messages(&name, &incoming, path_length.get())?,
+                            Factor::Lbc => bench::lbc_messages(
+                                &name,
+                                &incoming,
+                                path_length.map_or(PATH_LENGTH, NonZeroUsize::get),
+                            )?,
                         });
                     }
                 }

@@ -24,9 +24,9 @@ pub struct Recipe {
     /// How the hinge is minimised
     #[arg(long, value_enum, default_value_t)]
     learner: Learner,
-    /// For the cutting-plane learner: the cost of the hinge against the size of the weights
-    #[arg(long, value_name = "C", default_value_t = Settings::default().cost, allow_negative_numbers = true)]
-    cost: f64,
+    /// For the cutting-plane learner: the cost of the hinge against the size of the weights [default: 30]
+    #[arg(long, value_name = "C", allow_negative_numbers = true)]
+    cost: Option<f64>,
     /// Never use a pixel's place in the frame
     #[arg(long)]
     no_position: bool,
@@ -47,7 +47,7 @@ impl Recipe {
             features: self.features,
             scale: self.scale,
             learner: self.learner,
-            cost: self.cost,
+            cost: self.cost.unwrap_or(rest.cost),
             position: !self.no_position,
             epochs: self.epochs.map(NonZeroUsize::get),
             seed: self.seed,
@@ -55,6 +55,9 @@ impl Recipe {
         };
         if let Err(cause) = settings.check() {
             misuse(cause);
+        }
+        if self.cost.is_some() && self.learner != Learner::CuttingPlane {
+            misuse("--cost goes with `--learner cutting-plane`");
         }
         if self.weights.folder.is_some() && !self.has_backbone() {
             misuse("--weights goes with `--features dinov2-small`");

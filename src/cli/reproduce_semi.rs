@@ -84,6 +84,7 @@ impl SemiExperiment {
         if self.regularizers.contains(&Regularizer::Cardinality) {
             misuse("the experiment has no model with the cardinality regularizer alone");
         }
+        self.regularizing.check(&self.regularizers);
         let one = |folder: &Path| match &self.sets.find(folder)?[..] {
             [set] => Ok(set.clone()),
             _ => Err(Error::file(folder, "holds several sets; name one of them")),

@@ -4,12 +4,14 @@ use holseg::Trained;
 use holseg::infer::Distance;
 use holseg::learn::{Regularizer, Round, Semi};
 
+use super::misuse;
+
 /// What `train` and `reproduce semi` share.
 #[derive(clap::Args)]
 pub struct Regularizing {
-    /// How the graph compares the labels of two images
-    #[arg(long, value_enum, value_name = "D", default_value_t)]
-    graph_distance: Distance,
+    /// How the graph compares the labels of two images [default: hamming]
+    #[arg(long, value_enum, value_name = "D")]
+    graph_distance: Option<Distance>,
     /// The foreground's share of the unlabelled images [default: that of the labelled ones, unless most look empty]
     #[arg(long, value_name = "F", allow_negative_numbers = true)]
     foreground_fraction: Option<f64>,
@@ -19,10 +21,20 @@ pub struct Regularizing {
 }
 
 impl Regularizing {
+    /// Ends the program as wrong usage if none of these regularizers reads a flag that was given.
+    pub fn check(&self, regularizers: &[Regularizer]) {
+        if self.graph_distance.is_some() && !regularizers.iter().any(|regularizer| regularizer.has_graph()) {
+            misuse("--graph-distance goes with a regularizer that has the graph");
+        }
+        if self.foreground_fraction.is_some() && !regularizers.iter().any(|regularizer| regularizer.has_cardinality()) {
+            misuse("--foreground-fraction goes with a regularizer that has cardinality");
+        }
+    }
+
     pub fn semi(&self, regularizer: Regularizer) -> Semi {
         Semi {
             regularizer,
-            distance: self.graph_distance,
+            distance: self.graph_distance.unwrap_or_default(),
             foreground_fraction: self.foreground_fraction,
             temperature: self.temperature,
         }

@@ -9,7 +9,7 @@ use super::label_files::Matched;
 use super::resize::check_aspect;
 use super::survey::{Reading, Survey};
 use super::trimap::TrimapCoding;
-use super::{Annotation, BACKGROUND, Class, Entry, LabelFiles, Legend, Mask, Rect, VOID};
+use super::{Annotation, BACKGROUND, Class, Entry, LabelFiles, Legend, Mask, Rect, VOID, Void};
 use crate::error::ensure;
 use crate::{Error, Result};
 
@@ -58,6 +58,12 @@ impl Reader {
         problems: &mut Vec<Error>,
     ) -> Result<(Self, BTreeMap<usize, Label>)> {
         let mut reader = Self::default();
+        let has_others = !(masks.drawings.is_empty() && trimaps.pictures.is_empty() && boxes.drawings.is_empty());
+        if masks.pictures.is_empty() && has_others && matches!(files.coding.void, Void::Value(_) | Void::Colour(_)) {
+            let cause =
+                "--void applies only to masks that are images, and these labels have none; trimaps take --unknown";
+            return Err(Error::Usage(cause.into()));
+        }
         reader.decide_pictures(&mut masks, &mut trimaps, files, problems)?;
         let has_pictures = !(masks.pictures.is_empty() && trimaps.pictures.is_empty());
         let mut names = files.names.clone();

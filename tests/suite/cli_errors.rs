@@ -171,3 +171,33 @@ fn wrong_usage_has_status_2() {
         assert_eq!(holseg(folder.path(), arguments).status, Some(2), "{arguments}");
     }
 }
+
+#[test]
+fn a_flag_that_would_do_nothing_is_wrong_usage() {
+    let folder = crate::support::Folder::new();
+    folder.photo("images/a.png", [16, 16]).write("boxes/a.txt", "0 0.5 0.5 0.5 0.5");
+    let train = "train --images images --out model";
+    for (command, flag) in [
+        (format!("{train} --boxes boxes --cost 3"), "--cost"),
+        (format!("{train} --masks boxes --fullness 0.5"), "--boxes"),
+        (format!("{train} --boxes boxes --loss hamming --fullness 0.5"), "--fullness"),
+        (format!("{train} --masks boxes --void 3"), "--void"),
+        ("eval --predictions images --masks boxes --void 3".into(), "--void"),
+        (
+            format!("{train} --masks boxes --unlabeled images --regularizer cardinality --graph-distance pascal"),
+            "--graph-distance",
+        ),
+        (
+            format!("{train} --masks boxes --unlabeled images --regularizer graph --foreground-fraction 0.2"),
+            "--foreground-fraction",
+        ),
+        ("bench messages --path-length 5".into(), "--path-length"),
+    ] {
+        let run = folder.run(&command);
+        assert!(
+            run.status == Some(2) && run.stderr.lines().take(2).any(|line| line.contains(flag)),
+            "{command}: {}",
+            run.stderr
+        );
+    }
+}
