@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use holseg::Result;
 use holseg::data::picture::errors;
 use holseg::data::{Entry, PredictionFiles, refuse_inputs};
+use serde_json::json;
 
 use super::labels::Masks;
 use super::page::{Page, figures};
@@ -18,6 +19,9 @@ pub struct Eval {
     predictions: PathBuf,
     #[command(flatten)]
     labels: Masks,
+    /// Also score predictions that have no label, as images without foreground: all, or those of the images at PATH
+    #[arg(long, value_name = "PATH")]
+    negatives: Option<Option<PathBuf>>,
     /// Also write an HTML page with the metrics, and the errors on the best and worst images
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -29,7 +33,10 @@ pub struct Eval {
 impl Eval {
     pub(super) fn run(self, global: Global) -> Result<()> {
         let (coding, names) = self.labels.coding();
-        let files = PredictionFiles::open(&self.predictions, &self.labels.masks, &coding, &names)?;
+        let mut files = PredictionFiles::open(&self.predictions, &self.labels.masks, &coding, &names)?;
+        if let Some(images) = &self.negatives {
+            files.add_negatives(images.as_deref())?;
+        }
         let images = self.images.as_deref().map(|folder| files.find_images(folder)).transpose()?.unwrap_or_default();
         if let Some(path) = &self.report {
             check_side_output(path)?;
@@ -47,6 +54,8 @@ impl Eval {
             Page { title, facts: files.notes(), curves: Vec::new(), subject, evaluation, picture }.write(path)?;
         }
         let rows = figures(evaluation).map(|(name, value)| format!("{name:<16}{value:.4}"));
-        global.report(evaluation, &format!("{:<16}{}\n{}", "images", evaluation.images, rows.join("\n")))
+        let mut json = json!(evaluation);
+        json["unlabeled"] = files.unlabelled().iter().map(Entry::to_string).collect();
+        global.report(&json, &format!("{:<16}{}\n{}", "images", evaluation.images, rows.join("\n")))
     }
 }

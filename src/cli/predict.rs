@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use holseg::backend::Job;
 use holseg::data::picture::{is_foreign_png, overlay, save_result};
-use holseg::data::{Entry, FOREGROUND, Image, check_writable, list_images, npy, place_of};
+use holseg::data::{Entry, FOREGROUND, Image, check_writable, list_inputs, npy, place_of};
 use holseg::infer::{Outputs, Predictor};
 use holseg::{Backend, Error, Model, Prediction, Result};
 use serde::Serialize;
@@ -81,10 +81,14 @@ impl Predict {
         let started = Instant::now();
         self.profiling.start();
         let model = Model::load(&self.model)?.with_bias(self.bias).unwrap_or_else(|cause| misuse(cause));
-        let (mut entries, mut failures) = (Vec::new(), Vec::new());
+        let (mut entries, mut failures) = (Vec::<Entry>::new(), Vec::new());
         for input in &self.inputs {
-            match list_images(input) {
-                Ok(found) => entries.extend(found),
+            match list_inputs(input) {
+                Ok(found) => {
+                    found.notes.iter().for_each(|text| note(format_args!("note: {text}")));
+                    failures.extend(found.failures.iter().map(ToString::to_string));
+                    entries.extend(found.images);
+                }
                 Err(error) if self.inputs.len() == 1 => return Err(error),
                 Err(error) => failures.push(error.to_string()),
             }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use clap::ValueEnum;
 use holseg::backend::{Device, Job};
-use holseg::data::{ExampleFiles, Examples, check_writable, place_of, refuse_inputs};
+use holseg::data::{Claim, ExampleFiles, Examples, check_writable, place_of, refuse_inputs};
 use holseg::learn::{Checkpoint, Epoch, Progress, Regularizer, train_with_checkpoint};
 use holseg::model::Scale;
 use holseg::{Error, Loss, Metric, Result, Settings, Trained};
@@ -20,7 +20,7 @@ use super::recipe::Recipe;
 use super::report::check_side_output;
 use super::train_page::write_page;
 use super::unlabeled::{Regularizing, round_line, verdicts};
-use super::{Global, note};
+use super::{Global, misuse, note};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("semi")
@@ -51,9 +51,9 @@ pub struct Train {
     /// What to fit smoothing and threshold to on held-out data [default: the loss's own metric]
     #[arg(long, value_enum, value_name = "METRIC")]
     tune_for: Option<Metric>,
-    /// The share of each box that is foreground; 1 takes boxes as masks
-    #[arg(long, value_name = "R", default_value_t = Settings::default().fullness, allow_negative_numbers = true)]
-    fullness: f64,
+    /// The share of each box that is foreground; 1 takes boxes as masks [default: 0.6]
+    #[arg(long, value_name = "R", allow_negative_numbers = true, requires = "boxes")]
+    fullness: Option<f64>,
     /// Label each pixel by itself, without smoothing
     #[arg(long)]
     no_pairwise: bool,
@@ -123,14 +123,25 @@ fn with_way_on(error: Error, Checkpoint { path, .. }: &Checkpoint) -> Error {
 }
 
 impl Train {
+    fn refuse_existing(&self) -> Result<()> {
+        if !self.overwrite && self.out.exists() {
+            return Err(Error::file(&self.out, "exists already; add --overwrite to replace it"));
+        }
+        Ok(())
+    }
+
     pub(super) fn run(self, global: Global) -> Result<()> {
         let started = Instant::now();
         self.profiling.start();
         let Self { loss, tune_for, fullness, .. } = self;
+        if fullness.is_some() && !matches!(loss, Loss::Auto | Loss::Lbc | Loss::Fullness) {
+            misuse("--fullness does not go with this --loss, which takes boxes as masks");
+        }
+        self.regularizing.check(&[self.regularizer]);
         let settings = self.recipe.complete(Settings {
             loss,
             tune_for,
-            fullness,
+            fullness: fullness.unwrap_or(Settings::default().fullness),
             pairwise: !self.no_pairwise,
             semi: self.regularizing.semi(self.regularizer),
             ..Settings::default()
@@ -148,23 +159,19 @@ impl Train {
         }
         let weights = self.recipe.weights.paths();
         outputs().try_for_each(|path| refuse_inputs(path, weights.iter().map(PathBuf::as_path)))?;
-        if !self.overwrite && self.out.exists() {
-            return Err(Error::file(&self.out, "exists already; add --overwrite to replace it"));
-        }
-        let files = self.labels.files();
-        let mut examples = ExampleFiles::with_labels(&self.images, &files)?;
+        self.refuse_existing()?;
+        let mut examples = ExampleFiles::with_labels(&self.images, &self.labels.files())?;
         examples.require_foreground()?;
         let labelled = examples.count();
         if let Some(unlabeled) = &self.unlabeled {
             examples.add_unlabeled(unlabeled)?;
         }
         outputs().try_for_each(|path| refuse_inputs(path, examples.paths()))?;
+        let _claim = Claim::new(&self.out)?;
+        // Another run may have ended while the labels were read.
+        self.refuse_existing()?;
         let Extent { pixels, patches } = Extent::of(examples.images(), settings.scale, self.recipe.has_backbone());
-        let job = Job::Train {
-            pixels,
-            patches,
-            searches: settings.searches(files.trimaps.is_some() || files.boxes.is_some()),
-        };
+        let job = Job::Train { pixels, patches, searches: settings.searches(self.labels.are_weak()) };
         let (device, settings) = (global.backend.open(job)?, self.recipe.with_backbone(settings)?);
         match (self.resume, checkpoint.path.exists(), checkpoint.path.display()) {
             (true, true, path) => note(format_args!("note: going on from {path}")),

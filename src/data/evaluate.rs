@@ -7,7 +7,7 @@ use super::label_files::{Matched, Role, Source, first_of};
 use super::labels::{Label, Reader};
 use super::mask_file::{Kind, Layers, MaskFile};
 use super::pairing::Pairing;
-use super::{Coding, Confusion, Entry, Evaluation, ImageScore, LabelFiles, Mask, list_images, one_folder};
+use super::{Coding, Confusion, Entry, Evaluation, ImageScore, LabelFiles, Mask, list_images, list_inputs, one_folder};
 use crate::parallel::try_map;
 use crate::{Error, Result};
 
@@ -32,6 +32,8 @@ pub fn evaluate_folders(predictions: &Path, masks: &Path, coding: &Coding) -> Re
 /// ```
 pub struct PredictionFiles {
     files: Vec<(Entry, Label)>,
+    /// The predictions that have no label, and are not scored.
+    unlabelled: Vec<Entry>,
     reader: Reader,
     masks: PathBuf,
 }
@@ -54,8 +56,31 @@ impl PredictionFiles {
         let read = Reader::new([matched, Matched::default(), Matched::default()], &labels, &mut problems);
         let (mut reader, labels) = first_of(problems, "").and(read)?;
         reader.notes.extend(note);
+        let unlabelled = (0..entries.len()).filter(|index| !labels.contains_key(index));
+        let unlabelled = unlabelled.map(|index| entries[index].clone()).collect();
         let files = labels.into_iter().map(|(index, label)| (entries[index].clone(), label)).collect();
-        Ok(Self { files, reader, masks: masks.to_owned() })
+        Ok(Self { files, unlabelled, reader, masks: masks.to_owned() })
+    }
+
+    /// The predictions that have no label of the same name. They are not scored.
+    pub fn unlabelled(&self) -> &[Entry] {
+        &self.unlabelled
+    }
+
+    /// Scores those too, as predictions of images without foreground: all of them, or those of the images at a path.
+    pub fn add_negatives(&mut self, images: Option<&Path>) -> Result<()> {
+        let partners = match images {
+            Some(images) => Pairing::new(&self.unlabelled, &list_inputs(images)?.images).partners,
+            None => vec![Some(0); self.unlabelled.len()],
+        };
+        for (entry, partner) in std::mem::take(&mut self.unlabelled).into_iter().zip(partners) {
+            match partner {
+                Some(_) => self.files.push((entry, Label::Negative)),
+                None => self.unlabelled.push(entry),
+            }
+        }
+        self.files.sort_by_cached_key(|(entry, _)| entry.order());
+        Ok(())
     }
 
     /// The predicted and the true mask of one image, in the order of [`Evaluation::per_image`].
@@ -84,7 +109,7 @@ impl PredictionFiles {
 
     /// The image in a folder that each prediction is of.
     pub fn find_images(&self, folder: &Path) -> Result<Vec<Entry>> {
-        let mut images = list_images(folder)?;
+        let mut images = list_inputs(folder)?.images;
         if folder.is_file() && images.len() == self.files.len() {
             return Ok(images);
         }
@@ -101,13 +126,25 @@ impl PredictionFiles {
         predictions.iter().zip(pairing.partners).map(image).collect()
     }
 
-    /// What has been done to the true masks that the user did not ask for.
+    /// What has been done to the true masks that the user did not ask for, and which predictions are left out.
     pub fn notes(&self) -> Vec<String> {
-        self.reader.all_notes()
+        const MAX_NAMED: usize = 10;
+        let count = self.unlabelled.len();
+        let names: Vec<_> = self.unlabelled.iter().take(MAX_NAMED).map(Entry::to_string).collect();
+        let rest = if count > MAX_NAMED { format!(" and {} more", count - MAX_NAMED) } else { String::new() };
+        let unscored = (count > 0).then(|| {
+            format!(
+                "{count} of the predictions have no label and are not scored: {}{rest}; if their images hold no \
+                 foreground, add --negatives",
+                names.join(", ")
+            )
+        });
+        self.reader.all_notes().into_iter().chain(unscored).collect()
     }
 
     /// Every predicted and true file.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().flat_map(|(mask, label)| [mask].into_iter().chain(label.entry())).map(|entry| &*entry.path)
+        let scored = self.files.iter().flat_map(|(mask, label)| [mask].into_iter().chain(label.entry()));
+        scored.chain(&self.unlabelled).map(|entry| &*entry.path)
     }
 }

@@ -57,7 +57,7 @@ impl Entry {
 
     /// The name as it is compared: without regard to case, as on Windows and macOS.
     pub fn key(&self) -> String {
-        self.name.to_string_lossy().to_lowercase()
+        comparable(&self.name)
     }
 
     /// Sorts by name, and the pages of a stack by number.
@@ -115,6 +115,18 @@ impl Display for Entry {
     }
 }
 
+/// A path in lower case. Each byte that is not UTF-8 becomes a private character of its own, so that names in an older
+/// encoding stay apart.
+pub(super) fn comparable(path: &Path) -> String {
+    const PRIVATE: u32 = 0x10_fe00;
+    let mut text = String::new();
+    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
+        text += &chunk.valid().to_lowercase();
+        text.extend(chunk.invalid().iter().filter_map(|&byte| char::from_u32(PRIVATE + u32::from(byte))));
+    }
+    text
+}
+
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|other| found.eq_ignore_ascii_case(other)))
 }
@@ -141,7 +153,11 @@ fn is_image(path: &Path) -> bool {
 /// ```
 pub fn list_images(root: &Path) -> Result<Vec<Entry>> {
     let entries = pictures(root)?;
-    if entries.is_empty() { Err(Error::file(root, "the folder holds no image files")) } else { Ok(entries) }
+    if entries.is_empty() { Err(no_images(root)) } else { Ok(entries) }
+}
+
+pub(super) fn no_images(root: &Path) -> Error {
+    Error::file(root, "the folder holds no image files")
 }
 
 /// The same, where a folder may hold none.
@@ -149,19 +165,41 @@ pub(super) fn pictures(root: &Path) -> Result<Vec<Entry>> {
     Ok(list(root, &is_image)?.into_iter().flat_map(Entry::pages).collect())
 }
 
+/// The same, and an error for each link or folder below it that cannot be followed.
+pub(super) fn reachable_pictures(root: &Path) -> Result<(Vec<Entry>, Vec<Error>)> {
+    let (entries, failures) = walk(root, &is_image)?;
+    Ok((entries.into_iter().flat_map(Entry::pages).collect(), failures))
+}
+
 /// One file whatever it is, or the wanted files in and below a folder.
 pub(super) fn list(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
+    let (entries, failures) = walk(root, is_wanted)?;
+    failures.into_iter().next().map_or(Ok(entries), Err)
+}
+
+fn walk(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<(Vec<Entry>, Vec<Error>)> {
     if !root.try_exists().at(root)? {
         return Err(Error::file(root, "no such file or folder"));
     }
     if !root.is_dir() {
-        return Ok(vec![Entry::of_file(root)]);
+        return Ok((vec![Entry::of_file(root)], Vec::new()));
     }
     let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX" || name == "@eaDir";
-    let walk = WalkDir::new(root).follow_links(true).into_iter();
-    let mut entries = Vec::new();
+    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    let (mut entries, mut failures) = (Vec::new(), Vec::new());
     for found in walk.filter_entry(|found| found.depth() == 0 || !is_hidden(found.file_name())) {
-        let found = found.at(root)?;
+        let found = match found {
+            Ok(found) => found,
+            Err(error) => {
+                // A link back to a folder above it has no `io_error`, and leads to nothing new.
+                let (path, Some(cause)) = (error.path().unwrap_or(root), error.io_error()) else { continue };
+                let may_be_wanted = path.is_dir() || path.extension().is_none() || is_wanted(path);
+                if may_be_wanted && (path == root || !path.file_name().is_some_and(is_hidden)) {
+                    failures.push(Error::file(path, format!("cannot be read: {cause}")));
+                }
+                continue;
+            }
+        };
         let path = found.path();
         if found.file_type().is_file() && is_wanted(path) {
             let name = path.strip_prefix(root).at(path)?.with_extension("");
@@ -169,7 +207,7 @@ pub(super) fn list(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Vec
         }
     }
     entries.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok(entries)
+    Ok((entries, failures))
 }
 
 /// A path by which the same file is known, however it was reached.

@@ -168,6 +168,8 @@ fn decode_as(entry: &Entry, head: &[u8], purpose: Purpose) -> Outcome<Raster> {
 pub(super) fn decode(entry: &Entry, purpose: Purpose) -> Result<Raster> {
     let head = head_of(&entry.path).at(&entry.path)?;
     let undecodable = |cause: String| -> Error { entry.fault(format!("cannot be decoded as an image: {cause}")) };
-    decode_as(entry, &head, purpose)
+    // A decoder that panics on one file must not end a whole batch.
+    std::panic::catch_unwind(|| decode_as(entry, &head, purpose))
+        .unwrap_or_else(|_| Err("its decoder failed on it".into()))
         .map_err(|cause| undecodable(cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ")))
 }

@@ -1,7 +1,9 @@
 //! Telling masks from images where they share a folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
+
+use rayon::prelude::*;
 
 use super::Entry;
 use super::names::{Name, label_words};
@@ -10,6 +12,8 @@ use crate::{Error, Result};
 
 /// This many files of each kind are looked at, where names do not tell.
 const SAMPLE: usize = 4;
+/// In no mask do so many of the pixels differ from the next.
+const PHOTOGRAPH_ROUGHNESS: f64 = 0.3;
 
 /// The share of pixels that differ from the next.
 fn roughness(entries: &[&Entry]) -> Result<f64> {
@@ -25,7 +29,7 @@ fn roughness(entries: &[&Entry]) -> Result<f64> {
 
 /// Whether neighbouring pixels differ more often than in any mask.
 pub(super) fn are_photographs(entries: &[&Entry]) -> bool {
-    roughness(entries).is_ok_and(|share| share > 0.3)
+    roughness(entries).is_ok_and(|share| share > PHOTOGRAPH_ROUGHNESS)
 }
 
 /// The masks of a folder that may hold their images too.
@@ -34,6 +38,37 @@ pub(super) fn without_photographs(entries: Vec<Entry>, root: &Path) -> Vec<Entry
         Ok([others, masks]) if are_photographs(&others.iter().collect::<Vec<_>>()) => masks,
         _ => entries,
     }
+}
+
+/// Whether a file's middle has no more colours than a mask of classes would.
+fn has_few_colours(entry: &Entry) -> bool {
+    const MAX_COLOURS: usize = 32;
+    let Ok(image) = entry.open() else { return false };
+    let values = image.window(image.frame().around([image.width() / 2, image.height() / 2], [1024; 2]));
+    let mut colours = HashSet::new();
+    bytemuck::cast_slice::<f32, u32>(&values).chunks(image.channels()).all(|colour| {
+        colours.insert(colour);
+        colours.len() <= MAX_COLOURS
+    })
+}
+
+/// Takes the masks out of a folder's files, if it has any. Nobody has said that it does, so beside their names they must
+/// look like masks: a dark channel beside a bright one is flatter too.
+pub(super) fn take_masks(entries: &mut Vec<Entry>, root: &Path) -> Vec<Entry> {
+    let Ok([images, mut masks]) = split(entries.clone(), root) else { return Vec::new() };
+    let names: HashSet<String> = images.iter().map(|image| Name::of(image).bare()).collect();
+    let is_mask = |mask: &Entry| {
+        let is_named_so = names.contains(&Name::of(mask).bare());
+        if is_named_so {
+            roughness(&[mask]).is_ok_and(|share| share <= PHOTOGRAPH_ROUGHNESS)
+        } else {
+            has_few_colours(mask)
+        }
+    };
+    masks = masks.into_par_iter().filter(|mask| !images.is_empty() && is_mask(mask)).collect();
+    let taken: HashSet<_> = masks.iter().map(|mask| (&mask.path, &mask.name)).collect();
+    entries.retain(|entry| !taken.contains(&(&entry.path, &entry.name)));
+    masks
 }
 
 /// Which of two kinds of file are the masks: flat files beside JPEGs, or else those that are far flatter.

@@ -1,11 +1,13 @@
 //! Writing files so that a failure never leaves half of one.
 
-use std::fs::{self, File};
+use std::ffi::OsString;
+use std::fs::{self, File, TryLockError};
 use std::io::{BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::files::comparable;
 use crate::error::At;
 use crate::{Error, Result};
 
@@ -58,6 +60,38 @@ pub fn write_atomically<E: std::fmt::Display>(
     temporary.persist(path).map(drop).at(path)
 }
 
+/// The sole right to write a file, which ends when this is dropped or its process dies.
+pub struct Claim {
+    _lock: File,
+    path: PathBuf,
+}
+
+impl Claim {
+    /// Fails if another process has claimed `path`. Missing folders are created.
+    pub fn new(path: &Path) -> Result<Self> {
+        let mut name = OsString::from(".");
+        name.extend([path.file_name().unwrap_or_default(), ".lock".as_ref()]);
+        let lock_path = folder_of(path).join(name);
+        let open = || File::options().write(true).create(true).truncate(false).open(&lock_path);
+        let lock =
+            fs::create_dir_all(folder_of(path)).and_then(|()| open()).map_err(|cause| unwritable(path, cause))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                Err(Error::file(path, "is being written by another run; choose another name"))
+            }
+            // Some network file systems have no locks, and training must still work there.
+            Ok(()) | Err(TryLockError::Error(_)) => Ok(Self { _lock: lock, path: lock_path }),
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // One that is left behind blocks nobody.
+        fs::remove_file(&self.path).ok();
+    }
+}
+
 /// A path as the file system will understand it, although its last parts may not exist yet.
 fn resolved(path: &Path) -> PathBuf {
     let mut parts = path.components();
@@ -71,5 +105,5 @@ fn resolved(path: &Path) -> PathBuf {
 /// A key that two paths share if they may be one file, whether it exists or not. Case is ignored, as it is by the file
 /// systems of Windows and macOS.
 pub fn place_of(path: &Path) -> String {
-    resolved(path).to_string_lossy().to_lowercase()
+    comparable(&resolved(path))
 }

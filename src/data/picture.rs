@@ -38,10 +38,19 @@ pub fn save_result(picture: &DynamicImage, path: &Path) -> Result<()> {
     })
 }
 
+/// Whether a PNG is from [`save_result`]. None if the file is no PNG.
+fn is_signed(path: &Path) -> Option<bool> {
+    let png = png::Decoder::new(BufReader::new(File::open(path).ok()?)).read_info().ok()?;
+    Some(png.info().uncompressed_latin1_text.iter().any(|chunk| chunk.text == SIGNATURE))
+}
+
+pub(super) fn is_result(path: &Path) -> bool {
+    is_signed(path) == Some(true)
+}
+
 /// Whether a file is a PNG that is not from [`save_result`], and so may be somebody's work.
 pub fn is_foreign_png(path: &Path) -> bool {
-    let png = File::open(path).ok().and_then(|file| png::Decoder::new(BufReader::new(file)).read_info().ok());
-    png.is_some_and(|png| png.info().uncompressed_latin1_text.iter().all(|chunk| chunk.text != SIGNATURE))
+    is_signed(path) == Some(false)
 }
 
 /// The first three channels in 8 bits. Values beyond 0–1, or in a sliver of it, are stretched to be seen.

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::files::{Entry, identity, list_images};
+use super::inputs::take_results;
 use super::label_files::{Matched, Role, Source, first_of};
 use super::labels::{Label, Reader};
-use super::{Coding, Example, Examples, LabelFiles};
+use super::{Coding, Example, Examples, Inputs, LabelFiles, list_inputs};
 use crate::error::ensure;
 use crate::parallel::try_map;
 use crate::{Error, Result};
@@ -53,6 +54,7 @@ impl ExampleFiles {
     /// The same of the files that have no problem.
     pub(super) fn gather(folder: &Path, labels: &LabelFiles, problems: &mut Vec<Error>) -> Result<Self> {
         let mut images = list_images(folder)?;
+        take_results(&mut images);
         let paths = [(&labels.masks, Role::Masks), (&labels.trimaps, Role::Trimaps), (&labels.boxes, Role::Boxes)];
         let [masks, trimaps, boxes] = paths.map(|(root, role)| {
             root.as_ref().map(|root| Source::open(root, role, Some((folder, &mut images)))).transpose()
@@ -123,8 +125,12 @@ impl ExampleFiles {
 
     fn add(&mut self, images: &Path, label: fn() -> Label) -> Result<()> {
         let known: HashSet<PathBuf> = self.paths().map(identity).collect();
-        let new = list_images(images)?.into_iter().filter(|entry| !known.contains(&identity(&entry.path)));
+        let Inputs { images, notes, failures } = list_inputs(images)?;
+        first_of(failures, "")?;
+        let count = self.files.len();
+        let new = images.into_iter().filter(|entry| !known.contains(&identity(&entry.path)));
         self.files.extend(new.map(|entry| (entry, label())));
+        self.reader.notes.extend(notes.into_iter().filter(|_| self.files.len() > count));
         Ok(())
     }
 

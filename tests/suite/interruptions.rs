@@ -120,3 +120,15 @@ fn running_out_of_memory_leads_to_smaller_tiles() {
     let error = holseg::predict(&cramped, scene_model(), scene.image()).unwrap_err();
     assert!(matches!(&error, Error::OutOfMemory(cause) if cause.contains("--backend cpu")), "{error}");
 }
+
+#[test]
+fn a_second_run_on_one_model_is_refused_at_its_start() {
+    let folder = Folder::new();
+    write_set(&folder.at("."), &squares(0..2));
+    let train = "train --images images --masks masks --out models/a --features raw --epochs 1 --overwrite --json";
+    let first = holseg::data::Claim::new(&folder.at("models/a")).unwrap();
+    folder.run(train).fails_with(&["is being written by another run"]);
+    drop(first);
+    folder.run(train).json();
+    assert_eq!(std::fs::read_dir(folder.at("models")).unwrap().count(), 1);
+}

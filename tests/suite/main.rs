@@ -9,6 +9,7 @@ mod cli_errors;
 mod cut;
 mod damage;
 mod factors;
+mod folders;
 mod gradients;
 mod image_files;
 mod interruptions;

@@ -174,7 +174,8 @@ pub fn forward_canvas(net: Perceptron<'_, Cpu>, canvas: &Canvas<'_, Cpu>) -> Vec
     let (folded, shape, outputs) = (Folded::new(net), canvas.shape, net.outputs());
     let planes = Mutex::new(vec![0.0; outputs * shape.pixels()]);
     each_tile(&canvas.windows).for_each(|window| {
-        let (levels, patches) = (levels(&folded, &window.features.plan), window.rect.tiles_of(PATCH).collect::<Vec<_>>());
+        let (levels, patches) =
+            (levels(&folded, &window.features.plan), window.rect.tiles_of(PATCH).collect::<Vec<_>>());
         let scores: Vec<_> = window.features.with_maps(|maps| {
             patches.par_iter().map(|&patch| score_patch(&folded, &levels, maps.as_chunks().0, patch)).collect()
         });
