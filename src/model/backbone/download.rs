@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use ureq::Response;
 
-use super::Hub;
 use super::file::{MAX_BYTES, NAME};
+use super::{Backbone, Hub};
 use crate::data::write_atomically;
 
 const MAX_REDIRECTS: usize = 5;
@@ -48,7 +48,7 @@ pub fn download(hub: &Hub, repository: &str, checksum: &str, progress: &dyn Fn(f
     let snapshot = folder.join("snapshots").join(&commit).join(NAME);
     let _lock = lock(&blob).map_err(|cause| client.stopped(cause))?;
     // Another process may have finished while this one waited for the lock.
-    if !blob.exists() {
+    if !Backbone::open(&blob).is_ok_and(|found| blob.ends_with(found.checksum())) {
         let part = blob.with_extension("part");
         client.receive(open_or_create(&part).map_err(|cause| client.stopped(cause))?, progress)?;
         fs::rename(part, &blob).map_err(|cause| client.stopped(cause))?;
@@ -73,7 +73,11 @@ fn open_or_create(path: &Path) -> io::Result<File> {
 /// Puts a blob into a snapshot as the Python client does: by a relative link, or on Windows as a copy.
 fn link(blob: &Path, snapshot: &Path) -> io::Result<()> {
     fs::create_dir_all(snapshot.parent().expect("a snapshot's folder"))?;
-    if snapshot.is_symlink() || snapshot.exists() {
+    // Another process may be reading it. Only a link that leads nowhere is replaced.
+    if snapshot.exists() {
+        return Ok(());
+    }
+    if snapshot.is_symlink() {
         fs::remove_file(snapshot)?;
     }
     #[cfg(unix)]
