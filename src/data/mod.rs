@@ -49,6 +49,7 @@ pub use label_files::LabelFiles;
 pub(crate) use mask::Runs;
 pub use mask::{BACKGROUND, FOREGROUND, Mask, VOID, check_labels};
 pub use metrics::{Confusion, Evaluation, ImageScore};
+pub(crate) use output::open_or_create;
 pub use output::{Claim, check_writable, place_of, refuse_inputs, write_atomically};
 pub(crate) use pyramid::Levels;
 pub use pyramid::Pyramid;

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::Entry;
 use super::names::{Name, label_words};
 use super::pairing::best_suffixes;
+use super::{Entry, Image};
 use crate::{Error, Result};
 
 /// This many files of each kind are looked at, where names do not tell.
@@ -15,12 +15,17 @@ const SAMPLE: usize = 4;
 /// In no mask do so many of the pixels differ from the next.
 const PHOTOGRAPH_ROUGHNESS: f64 = 0.3;
 
+/// The values of as much of an image as is needed to tell what kind it is.
+fn middle(image: &Image) -> Vec<f32> {
+    image.window(image.frame().around([image.width() / 2, image.height() / 2], [1024; 2]))
+}
+
 /// The share of pixels that differ from the next.
 fn roughness(entries: &[&Entry]) -> Result<f64> {
     let (mut rough, mut all) = (0, 0);
     for entry in entries.iter().take(SAMPLE) {
         let image = entry.open()?;
-        let values = image.window(image.frame().around([image.width() / 2, image.height() / 2], [1024; 2]));
+        let values = middle(&image);
         rough += values.iter().zip(&values[image.channels()..]).filter(|(a, b)| a != b).count();
         all += values.len();
     }
@@ -44,7 +49,7 @@ pub(super) fn without_photographs(entries: Vec<Entry>, root: &Path) -> Vec<Entry
 fn has_few_colours(entry: &Entry) -> bool {
     const MAX_COLOURS: usize = 32;
     let Ok(image) = entry.open() else { return false };
-    let values = image.window(image.frame().around([image.width() / 2, image.height() / 2], [1024; 2]));
+    let values = middle(&image);
     let mut colours = HashSet::new();
     bytemuck::cast_slice::<f32, u32>(&values).chunks(image.channels()).all(|colour| {
         colours.insert(colour);

@@ -60,6 +60,12 @@ pub fn write_atomically<E: std::fmt::Display>(
     temporary.persist(path).map(drop).at(path)
 }
 
+/// Opens a file for writing, and keeps what it holds. It and its folders are created if they are missing.
+pub(crate) fn open_or_create(path: &Path) -> std::io::Result<File> {
+    fs::create_dir_all(folder_of(path))?;
+    File::options().write(true).create(true).truncate(false).open(path)
+}
+
 /// The sole right to write a file, which ends when this is dropped or its process dies.
 pub struct Claim {
     _lock: File,
@@ -72,9 +78,7 @@ impl Claim {
         let mut name = OsString::from(".");
         name.extend([path.file_name().unwrap_or_default(), ".lock".as_ref()]);
         let lock_path = folder_of(path).join(name);
-        let open = || File::options().write(true).create(true).truncate(false).open(&lock_path);
-        let lock =
-            fs::create_dir_all(folder_of(path)).and_then(|()| open()).map_err(|cause| unwritable(path, cause))?;
+        let lock = open_or_create(&lock_path).map_err(|cause| unwritable(path, cause))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 Err(Error::file(path, "is being written by another run; choose another name"))

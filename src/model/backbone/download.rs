@@ -9,7 +9,7 @@ use ureq::Response;
 
 use super::file::{MAX_BYTES, NAME};
 use super::{Backbone, Hub};
-use crate::data::write_atomically;
+use crate::data::{open_or_create, write_atomically};
 
 const MAX_REDIRECTS: usize = 5;
 const COMMIT: &str = "x-repo-commit";
@@ -61,13 +61,8 @@ pub fn download(hub: &Hub, repository: &str, checksum: &str, progress: &dyn Fn(f
 
 /// Waits until no other process is downloading a blob. The lock lasts as long as the file that is returned.
 fn lock(blob: &Path) -> io::Result<File> {
-    fs::create_dir_all(blob.parent().expect("a folder of blobs"))?;
     let file = open_or_create(&blob.with_extension("lock"))?;
     file.lock().map(|()| file)
-}
-
-fn open_or_create(path: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(false).open(path)
 }
 
 /// Puts a blob into a snapshot as the Python client does: by a relative link, or on Windows as a copy.
