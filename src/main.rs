@@ -25,6 +25,12 @@ fn main() -> ExitCode {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !holseg::data::is_decoding() {
+            report_panic(panic);
+        }
+    }));
     let arguments = cli::Arguments::parse();
     // On a thread of the pool, each of the many short parallel sections starts without a wake-up.
     match rayon::scope(|_| arguments.run()) {

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use clap::builder::RangedU64ValueParser;
 use holseg::backend::{Device, Job};
-use holseg::data::npy;
+use holseg::data::{Writer, npy};
 use holseg::experiment::bench::{self, Metered, Row, Scenery};
 use holseg::experiment::inputs::Input;
 use holseg::factor::pascal::MAX_VARIABLES;
 use holseg::{Backend, Result};
-use ndarray::aview1;
 use serde_json::json;
 
 use super::device::on;
@@ -79,12 +78,12 @@ enum Work {
 }
 
 /// The name of a kind of input, and that many incoming messages with their truth.
-fn generate(input: Input, pixels: usize, folder: Option<&Path>) -> Result<(String, Vec<f32>, Vec<u8>)> {
+fn generate(input: Input, pixels: usize, folder: Option<&Path>, writer: Writer) -> Result<(String, Vec<f32>, Vec<u8>)> {
     let (name, (incoming, truth)) = (input.to_possible_value().expect("no kind is hidden"), input.generate(pixels, 0));
     if let Some(folder) = folder {
         let path = |part: &str| folder.join(format!("{}-{pixels}-{part}.npy", name.get_name()));
-        npy::write(&path("incoming"), aview1(&incoming))?;
-        npy::write(&path("truth"), aview1(&truth))?;
+        npy::write_sealed(writer, &path("incoming"), &[pixels], &incoming)?;
+        npy::write_sealed(writer, &path("truth"), &[pixels], &truth)?;
     }
     Ok((name.get_name().to_owned(), incoming, truth))
 }
@@ -140,7 +139,7 @@ impl Bench {
             match &self.work {
                 Work::Messages { factor, input, path_length, save_inputs } => {
                     for &input in input {
-                        let (name, incoming, truth) = generate(input, pixels, save_inputs.as_deref())?;
+                        let (name, incoming, truth) = generate(input, pixels, save_inputs.as_deref(), global.writer())?;
                         rows.push(match factor {
                             Factor::Pascal => bench::messages(gpu, &name, &incoming, &truth)?,
                             Factor::Lbc => bench::lbc_messages(

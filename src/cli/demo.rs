@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use holseg::backend::Job;
-use holseg::data::picture::{overlay, render, save_png, side_by_side};
-use holseg::data::{Confusion, Example, check_writable, write_atomically};
+use holseg::data::picture::{overlay, render, save_sealed, side_by_side};
+use holseg::data::{Confusion, Example, Seal, Writer};
 use holseg::experiment::scenes::scene;
-use holseg::{Error, Loss, Result, Settings};
+use holseg::{Loss, Result, Settings};
 use serde_json::json;
 
 use super::device::on;
@@ -17,7 +17,8 @@ use super::{Global, note};
 const SIDE: usize = 128;
 const TRAIN: u64 = 24;
 const TEST: u64 = 12;
-/// Tells the user what the folder holds, and tells a later demo that the folder is its own.
+const LOSSES: [(Loss, &str); 2] = [(Loss::Hamming, "hamming"), (Loss::Pascal, "pascal")];
+/// Tells the user what the folder holds.
 const GUIDE: (&str, &str) = (
     "holseg-demo.txt",
     "Written by `holseg demo`.\n\n\
@@ -38,32 +39,52 @@ fn picture_path(folder: &Path, example: &Example) -> PathBuf {
 }
 
 impl Demo {
-    /// Takes the folder, unless that could replace files that are not the demo's.
-    fn claim(&self) -> Result<()> {
-        let guide = self.out.join(GUIDE.0);
-        check_writable(&guide)?;
-        let mut taken = ["train", "test", "pictures", "hamming.safetensors", "pascal.safetensors"]
-            .map(|name| self.out.join(name))
-            .into_iter();
-        match taken.find(|path| path.exists()) {
-            Some(path) if !guide.exists() => {
-                Err(Error::file(&path, "exists and is not from an earlier demo; choose another --out"))
-            }
-            _ => write_atomically(&guide, |file| std::io::Write::write_all(file, GUIDE.1.as_bytes())),
+    /// Fails if the demo would replace anybody's work.
+    fn check_outputs(&self, writer: Writer, train: &[Example], test: &[Example]) -> Result<()> {
+        writer.check(&self.out.join(GUIDE.0), Seal::Beside)?;
+        for (_, name) in LOSSES {
+            writer.check(&self.model_path(name), Seal::Beside)?;
         }
+        let folders = [
+            ("train/images", train),
+            ("train/masks", train),
+            ("test/images", test),
+            ("test/masks", test),
+            ("pictures", test),
+        ];
+        for (folder, examples) in folders {
+            for example in examples {
+                writer.check_replaceable(&picture_path(&self.out.join(folder), example), Seal::Png)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn model_path(&self, loss: &str) -> PathBuf {
+        self.out.join(loss).with_extension("safetensors")
     }
 
     pub(super) fn run(self, global: Global) -> Result<()> {
         let started = Instant::now();
         let device =
             global.backend.open(Job::Train { pixels: TRAIN as usize * SIDE * SIDE, patches: 0, searches: false })?;
-        self.claim()?;
         let [train, test] =
             [0..TRAIN, TRAIN..TRAIN + TEST].map(|seeds| seeds.map(|seed| scene(SIDE, seed)).collect::<Vec<_>>());
+        let writer = global.writer();
+        self.check_outputs(writer, &train, &test)?;
+        writer.write(&self.out.join(GUIDE.0), Seal::Beside, &[GUIDE.1.as_bytes()])?;
         for (part, examples) in [("train", &train), ("test", &test)] {
             for example in examples {
-                save_png(&render(example.image()).into(), &picture_path(&self.out.join(part).join("images"), example))?;
-                example.mask().save(&picture_path(&self.out.join(part).join("masks"), example))?;
+                save_sealed(
+                    writer,
+                    &render(example.image()).into(),
+                    &picture_path(&self.out.join(part).join("images"), example),
+                )?;
+                save_sealed(
+                    writer,
+                    &example.mask().to_grey().into(),
+                    &picture_path(&self.out.join(part).join("masks"), example),
+                )?;
             }
         }
 
@@ -73,10 +94,12 @@ impl Demo {
             .collect();
         let (mut rows, mut lines) =
             (Vec::new(), vec![format!("{:<10}{:>10}{:>11}{:>8}", "loss", "test IoU", "precision", "recall")]);
-        for (loss, name) in [(Loss::Hamming, "hamming"), (Loss::Pascal, "pascal")] {
+        for (loss, name) in LOSSES {
             note(format_args!("training with the {name} loss on {TRAIN} scenes"));
-            let model = train_with_progress(&device, &train, &Settings { loss, ..Settings::default() }, None)?.model;
-            model.save(&self.out.join(name).with_extension("safetensors"))?;
+            let model =
+                train_with_progress(&device, &train, &Settings { loss, test: false, ..Settings::default() }, None)?
+                    .model;
+            writer.write(&self.model_path(name), Seal::Beside, &[&model.to_bytes()])?;
             let mut counts = Vec::new();
             for (example, panels) in test.iter().zip(&mut panels) {
                 let mask = on!(device, |backend| holseg::predict(backend, &model, example.image()))?.mask;
@@ -91,7 +114,7 @@ impl Demo {
         }
         let pictures = self.out.join("pictures");
         for (example, panels) in test.iter().zip(&panels) {
-            save_png(&side_by_side(panels).into(), &picture_path(&pictures, example))?;
+            save_sealed(writer, &side_by_side(panels).into(), &picture_path(&pictures, example))?;
         }
         lines.push(format!("pictures in {}: image, truth, Hamming, PASCAL", pictures.display()));
         let json = json!({"rows": rows, "pictures": pictures.display().to_string(), "backend": device.name(), "seconds": started.elapsed().as_secs_f64()});

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use holseg::Result;
 use holseg::data::picture::errors;
-use holseg::data::{Entry, PredictionFiles, refuse_inputs};
+use holseg::data::{Entry, PredictionFiles, Seal, refuse_inputs};
 use serde_json::json;
 
 use super::labels::Masks;
 use super::page::{Page, figures};
-use super::report::check_side_output;
 use super::{Global, note};
 
 #[derive(clap::Args)]
@@ -32,15 +31,14 @@ pub struct Eval {
 
 impl Eval {
     pub(super) fn run(self, global: Global) -> Result<()> {
-        let (coding, names) = self.labels.coding();
-        let mut files = PredictionFiles::open(&self.predictions, &self.labels.masks, &coding, &names)?;
+        let mut files = PredictionFiles::with_labels(&self.predictions, &self.labels.masks, &self.labels.files())?;
         if let Some(images) = &self.negatives {
             files.add_negatives(images.as_deref())?;
         }
         let images = self.images.as_deref().map(|folder| files.find_images(folder)).transpose()?.unwrap_or_default();
         if let Some(path) = &self.report {
-            check_side_output(path)?;
-            refuse_inputs(path, files.paths().chain(images.iter().map(|image| &*image.path)))?;
+            refuse_inputs(path, files.paths().chain(images.iter().flat_map(Entry::paths)))?;
+            global.check_side_output(path, Seal::Markup)?;
         }
         let evaluation = &files.evaluate()?;
         files.notes().iter().for_each(|text| note(format_args!("note: {text}")));
@@ -51,7 +49,8 @@ impl Eval {
             };
             let title = format!("holseg eval: {}", self.predictions.display());
             let subject = &format!("Against {}. Void pixels are left out.", self.labels.masks.display());
-            Page { title, facts: files.notes(), curves: Vec::new(), subject, evaluation, picture }.write(path)?;
+            Page { title, facts: files.notes(), curves: Vec::new(), subject, evaluation, has_iou: true, picture }
+                .write(global.writer(), path)?;
         }
         let rows = figures(evaluation).map(|(name, value)| format!("{name:<16}{value:.4}"));
         let mut json = json!(evaluation);

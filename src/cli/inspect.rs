@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use holseg::data::picture::save_png;
-use holseg::data::{CONTACT_SHEET, Inspection, Pair, inspect, refuse_inputs};
+use holseg::data::picture::save_sealed;
+use holseg::data::{CONTACT_SHEET, Inspection, Pair, Seal, inspect, refuse_inputs};
 use holseg::{Error, Result};
 
 use super::labels::Labels;
 use super::progress::Bar;
-use super::report::{aligned, check_side_output, printable};
+use super::report::{aligned, printable};
 use super::{Global, note};
 
 #[derive(clap::Args)]
@@ -56,19 +56,21 @@ fn text(found: &Inspection) -> Vec<String> {
 
 impl Inspect {
     pub(super) fn run(self, global: Global) -> Result<()> {
-        self.sheet.as_deref().map(check_side_output).transpose()?;
+        if let Some(path) = &self.sheet {
+            if path.exists() && [&self.images].into_iter().chain(self.labels.paths()).any(|root| is_listed(path, root))
+            {
+                return Err(Error::file(path, "is an input and would be overwritten"));
+            }
+            global.check_side_output(path, Seal::Png)?;
+        }
         let bar = Bar::start();
         let found = inspect(&self.images, &self.labels.files(), &|done| bar.set("reading", done))?;
         drop(bar);
         let mut lines = text(&found);
         let path = self.sheet.clone().or((!global.json).then(|| CONTACT_SHEET.into()));
         if let (Some(path), Some(sheet)) = (path, &found.sheet) {
-            if path.exists() && [&self.images].into_iter().chain(self.labels.paths()).any(|root| is_listed(&path, root))
-            {
-                return Err(Error::file(&path, "is an input and would be overwritten"));
-            }
             refuse_inputs(&path, found.paths.iter().map(PathBuf::as_path))?;
-            match save_png(&sheet.clone().into(), &path) {
+            match save_sealed(global.writer(), &sheet.clone().into(), &path) {
                 Ok(()) => lines.push(format!("contact sheet in {}: foreground pink, unknown yellow", path.display())),
                 Err(error) if self.sheet.is_none() => note(format_args!("warning: {error}")),
                 Err(error) => return Err(error),

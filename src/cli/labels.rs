@@ -16,13 +16,17 @@ pub struct Masks {
     /// The value or colour to leave out, or `none` [default: index 255 of a class palette]
     #[arg(long, value_name = "V")]
     void: Option<Void>,
+    /// Where each image has several label files: how the names of those to read end
+    #[arg(long, value_name = "TEXT")]
+    suffix: Option<String>,
 }
 
 impl Masks {
-    /// How to read images of labels, and the names of the foreground in annotation files.
-    pub fn coding(&self) -> (Coding, Vec<String>) {
+    /// How to choose and read them.
+    pub fn files(&self) -> LabelFiles {
         let Foreground { class, names } = self.class.clone().unwrap_or_default();
-        (Coding { class, void: self.void.unwrap_or_default() }, names)
+        let coding = Coding { class, void: self.void.unwrap_or_default() };
+        LabelFiles { coding, names, suffix: self.suffix.clone(), ..LabelFiles::default() }
     }
 }
 
@@ -54,13 +58,13 @@ impl std::str::FromStr for Foreground {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("labels").args(["masks", "trimaps", "boxes"]).required(true).multiple(true))]
 pub struct Labels {
-    /// Full masks, as images or as LabelMe, COCO, YOLO or VOC files: a folder, even the images' own, or one file
+    /// Full masks, as images or as LabelMe, COCO, CVAT, YOLO or VOC files: a folder, even the images' own, or one file
     #[arg(long, value_name = "PATH")]
     masks: Option<PathBuf>,
     /// Trimaps or scribbles: 0 is background, 255 foreground, and anything between unknown
     #[arg(long, value_name = "PATH")]
     trimaps: Option<PathBuf>,
-    /// Bounding boxes, in VOC XML, YOLO text, LabelMe JSON or COCO JSON
+    /// Bounding boxes, in VOC or CVAT XML, YOLO text, LabelMe JSON or COCO JSON
     #[arg(long, value_name = "PATH")]
     boxes: Option<PathBuf>,
     /// Images that hold no foreground and need no labels. Naming the images' own folder takes all that have none
@@ -81,6 +85,23 @@ pub struct Labels {
     /// The value of trimaps that is unknown, such as 0 for scribbles
     #[arg(long, value_name = "V", requires = "trimaps")]
     unknown: Option<u16>,
+    /// Where each image has several label files: how the names of those to read end
+    #[arg(long, value_name = "TEXT")]
+    suffix: Option<String>,
+    #[command(flatten)]
+    units: Units,
+}
+
+/// The units of images, where their numbers do not show them.
+#[derive(clap::Args)]
+pub struct Units {
+    /// The number that stands for white in the images, such as 4095 for 12 bits [default: what their numbers show]
+    #[arg(long, value_name = "N", value_parser = above_zero)]
+    pub white: Option<f32>,
+}
+
+fn above_zero(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|&number: &f32| number.is_normal() && number > 0.0).ok_or("expected a number above 0")
 }
 
 impl Labels {
@@ -104,6 +125,8 @@ impl Labels {
             unknown: self.unknown,
             names,
             negatives: self.negatives.clone(),
+            suffix: self.suffix.clone(),
+            white: self.units.white,
         }
     }
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use holseg::backend::{Device, Job};
-use holseg::data::{FOREGROUND, VOID, check_labels, check_writable, npy, refuse_inputs};
+use holseg::data::{FOREGROUND, Seal, VOID, check_labels, npy, refuse_inputs};
 use holseg::factor::{convexity, lbc};
 use holseg::infer::{cardinality_messages, check_potential};
 use holseg::{Error, Result, pascal_messages};
-use ndarray::{ArrayD, ArrayViewD};
+use ndarray::ArrayD;
 use serde_json::json;
 
 use super::device::on;
@@ -85,9 +85,9 @@ fn read_potential(path: &Path, variables: usize) -> Result<Vec<f64>> {
 }
 
 impl Files {
-    fn read(&self, other: Option<&Path>) -> Result<ArrayD<f32>> {
-        check_writable(&self.out)?;
+    fn read(&self, global: Global, other: Option<&Path>) -> Result<ArrayD<f32>> {
         refuse_inputs(&self.out, other.into_iter().chain([&*self.incoming]))?;
+        global.check_side_output(&self.out, Seal::Npy)?;
         npy::read_floats(&self.incoming)
     }
 
@@ -103,7 +103,7 @@ impl Files {
         let outgoing = factor(incoming.as_slice().expect("a standard layout"), shape.last().copied().unwrap_or(1))
             .map_err(|cause| Error::file(&self.incoming, cause))?;
         let seconds = started.elapsed().as_secs_f64();
-        npy::write(&self.out, ArrayViewD::from_shape(shape, &outgoing).expect("a message a variable"))?;
+        npy::write_sealed(global.writer(), &self.out, shape, &outgoing)?;
         let text = format!("wrote {} messages to {}, computed in {seconds:.3} s", outgoing.len(), self.out.display());
         global.report(&json!({"pixels": outgoing.len(), "backend": device.name(), "seconds": seconds}), &text)
     }
@@ -113,22 +113,22 @@ impl Factor {
     pub(super) fn run(self, global: Global) -> Result<()> {
         match self {
             Self::Pascal { files, truth } => {
-                let incoming = files.read(Some(&truth))?;
+                let incoming = files.read(global, Some(&truth))?;
                 let (truth, device) =
                     (read_truth(&truth, incoming.shape(), &files.incoming)?, global.backend.open(Job::Messages)?);
                 let factor = |incoming: &[f32], _| on!(device, |backend| pascal_messages(backend, incoming, &truth));
                 files.answer(global, &device, &incoming, factor)
             }
             Self::Lbc { files, alpha } => {
-                let (incoming, device) = (files.read(None)?, global.backend.cpu_for("the LBC factor"));
+                let (incoming, device) = (files.read(global, None)?, global.backend.cpu_for("the LBC factor"));
                 files.answer(global, &device, &incoming, |incoming, length| lbc::messages(incoming, length, alpha))
             }
             Self::Convexity { files } => {
-                let (incoming, device) = (files.read(None)?, global.backend.cpu_for("the convexity factor"));
+                let (incoming, device) = (files.read(global, None)?, global.backend.cpu_for("the convexity factor"));
                 files.answer(global, &device, &incoming, convexity::messages)
             }
             Self::Cardinality { files, potential } => {
-                let incoming = files.read(Some(&potential))?;
+                let incoming = files.read(global, Some(&potential))?;
                 let (potential, device) =
                     (read_potential(&potential, incoming.len())?, global.backend.open(Job::Messages)?);
                 files.answer(global, &device, &incoming, |incoming, _| {

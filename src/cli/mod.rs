@@ -46,6 +46,9 @@ struct Global {
     /// Print one JSON object on standard output, and nothing else
     #[arg(long, global = true)]
     json: bool,
+    /// Also replace models, and files that holseg has not written or that have been changed since
+    #[arg(long, global = true)]
+    overwrite: bool,
 }
 
 #[derive(Subcommand)]

@@ -1,12 +1,11 @@
 //! The HTML page of `--report`. It needs no other file and runs no script, and `maud` escapes all text in it.
 
-use std::io::Write;
 use std::path::Path;
 
 use base64::Engine;
 use holseg::Result;
 use holseg::data::picture::{FOUND, MISSED, SPURIOUS, thumbnail};
-use holseg::data::{Evaluation, ImageScore, write_atomically};
+use holseg::data::{Evaluation, ImageScore, Seal, Writer};
 use image::RgbImage;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use plotters::prelude::*;
@@ -31,6 +30,8 @@ pub struct Page<'a> {
     /// What the evaluation is of.
     pub subject: &'a str,
     pub evaluation: &'a Evaluation,
+    /// Whether the labels are full masks. Against strokes or boxes, only the errors are shown.
+    pub has_iou: bool,
     /// The errors on an image of the evaluation.
     pub picture: &'a dyn Fn(usize) -> Result<RgbImage>,
 }
@@ -92,13 +93,14 @@ impl Page<'_> {
                 img src={ "data:image/png;base64," (encoded) } alt={ "errors on " (name) };
                 figcaption {
                     bdi { (name) } br;
-                    (format!("IoU {iou:.3}; {spurious} px false positive, {missed} missed"))
+                    @if self.has_iou { (format!("IoU {iou:.3}; ")) }
+                    (format!("{spurious} px false positive, {missed} missed"))
                 }
             }
         })
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
+    pub fn write(&self, writer: Writer, path: &Path) -> Result<()> {
         let scores = &self.evaluation.per_image;
         // An empty image that is left empty scores 1, but shows nothing.
         let rank = |&index: &usize| (scores[index].iou, scores[index].confusion.true_positives);
@@ -135,7 +137,7 @@ impl Page<'_> {
                     p { (self.subject) }
                     table {
                         tr { td { "images" } td { (scores.len()) } }
-                        @for (name, value) in figures(self.evaluation) {
+                        @for (name, value) in figures(self.evaluation).into_iter().filter(|_| self.has_iou) {
                             tr { td { (name) } td { (format!("{value:.4}")) } }
                         }
                     }
@@ -146,7 +148,7 @@ impl Page<'_> {
                         } }
                         .gallery { @for figure in figures { (figure) } }
                     }
-                    details {
+                    @if self.has_iou { details {
                         summary { "Every image, worst first" }
                         table {
                             tr { th { "image" } th { "IoU" } th { "precision" } th { "recall" } }
@@ -159,10 +161,10 @@ impl Page<'_> {
                                 }
                             }
                         }
-                    }
+                    } }
                 }
             }
         };
-        write_atomically(path, |file| file.write_all(page.into_string().as_bytes()))
+        writer.write(path, Seal::Markup, &[page.into_string().as_bytes()])
     }
 }

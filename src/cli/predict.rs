@@ -5,17 +5,19 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use holseg::backend::Job;
-use holseg::data::picture::{is_foreign_png, overlay, save_result};
-use holseg::data::{Entry, FOREGROUND, Image, check_writable, list_inputs, npy, place_of};
+use holseg::data::picture::{overlay, save_result};
+use holseg::data::{
+    Entry, FOREGROUND, Image, Seal, Writer, check_writable, join_channel_files, list_inputs, npy, place_of,
+};
 use holseg::infer::{Outputs, Predictor};
 use holseg::{Backend, Error, Model, Prediction, Result};
 use serde::Serialize;
 use serde_json::json;
 
 use super::device::{Extent, on};
+use super::labels::Units;
 use super::profile::Profiling;
 use super::progress::Bar;
-use super::report::check_side_output;
 use super::table::write_table;
 use super::weights::Weights;
 use super::{Global, misuse, note};
@@ -45,9 +47,8 @@ pub struct Predict {
     /// Add this to every score: above 0 for more recall, below for more precision. Try steps of 0.5
     #[arg(long, value_name = "B", default_value_t = 0.0, allow_negative_numbers = true)]
     bias: f32,
-    /// Also replace pictures that holseg has not written, such as masks drawn by hand
-    #[arg(long)]
-    overwrite: bool,
+    #[command(flatten)]
+    units: Units,
     #[command(flatten)]
     profiling: Profiling,
     /// Image files or folders
@@ -66,6 +67,9 @@ pub struct Done {
     mask: String,
     pub width: usize,
     pub height: usize,
+    /// The pixels that have data.
+    #[serde(skip)]
+    pub with_data: usize,
     pub foreground: usize,
     pub objects: usize,
     energy_gap: f64,
@@ -97,16 +101,20 @@ impl Predict {
         entries.retain(|entry| {
             seen.insert((entry.path.canonicalize().unwrap_or_else(|_| entry.path.clone()), entry.key()))
         });
-        self.check_outputs(&entries)?;
+        join_channel_files(&mut entries, model.bank().input().channels());
+        self.check_outputs(global, &entries)?;
         failures.iter().for_each(|failure| note(format_args!("error: {failure}")));
 
         let total = entries.len() + failures.len();
         let Extent { pixels, patches } = Extent::of(&entries, model.scale(), model.bank().probe().is_some());
         let job = Job::Predict { pixels, patches };
         let (device, model) = (global.backend.open(job)?, self.weights.attach(model)?);
-        let done = on!(device, |backend| self.segment_all(&Predictor::new(backend, &model)?, &entries, &mut failures));
+        let done = on!(device, |backend| {
+            let predictor = Predictor::new(backend, &model)?.with_white(self.units.white);
+            self.segment_all(&predictor, &entries, global.writer(), &mut failures)
+        });
         if let Some(table) = &self.table {
-            write_table(table, &done)?;
+            write_table(global.writer(), table, &done)?;
         }
 
         let gap = done.iter().map(|result| result.energy_gap).fold(0.0, f64::max);
@@ -138,6 +146,7 @@ impl Predict {
         &self,
         predictor: &Predictor<'_, B>,
         entries: &[Entry],
+        writer: Writer,
         failures: &mut Vec<String>,
     ) -> Vec<Done> {
         let (bar, mut done, is_batch) = (Bar::start(), Vec::new(), entries.len() + failures.len() > 1);
@@ -150,32 +159,29 @@ impl Predict {
                 failures.push(error.to_string());
             }
         };
-        let save = &|entry: &Entry, image: &Image, prediction| self.save(entry, image, prediction);
+        let save = &|entry: &Entry, image: &Image, prediction| self.save(writer, entry, image, prediction);
         let outputs = Outputs { wants_scores: self.scores.is_some(), save, report };
         predictor.predict_files(entries, outputs, &|share| bar.set("predicting", share));
         done
     }
 
-    /// Refuses, before anything is written, outputs that would replace an input or each other.
-    fn check_outputs(&self, entries: &[Entry]) -> Result<()> {
+    /// Refuses, before anything is written, outputs that would replace an input or each other, or anybody's work.
+    fn check_outputs(&self, global: Global, entries: &[Entry]) -> Result<()> {
         let inputs: HashSet<String> =
-            entries.iter().map(|entry| &entry.path).chain([&self.model]).map(|path| place_of(path)).collect();
+            entries.iter().flat_map(Entry::paths).chain([&*self.model]).map(place_of).collect();
         let mut outputs = HashMap::new();
-        for (folder, extension) in
-            [(Some(&self.out), "png"), (self.overlays.as_ref(), "png"), (self.scores.as_ref(), "npy")]
-        {
+        for (folder, extension, seal) in [
+            (Some(&self.out), "png", Seal::Png),
+            (self.overlays.as_ref(), "png", Seal::Png),
+            (self.scores.as_ref(), "npy", Seal::Npy),
+        ] {
             let Some(folder) = folder else { continue };
             for entry in entries {
                 let output = entry.output(folder, extension);
                 if inputs.contains(&place_of(&output)) {
                     return Err(Error::file(&output, "is an input and would be overwritten; write to another folder"));
                 }
-                if !self.overwrite && is_foreign_png(&output) {
-                    return Err(Error::file(
-                        &output,
-                        "was not written by `predict`; write to another folder, or add --overwrite",
-                    ));
-                }
+                global.writer().check_replaceable(&output, seal)?;
                 match outputs.insert(place_of(&output), entry) {
                     Some(other) if other == entry => {
                         return Err(Error::file(
@@ -195,21 +201,22 @@ impl Predict {
             Some(table) if inputs.contains(&place_of(table)) || outputs.contains_key(&place_of(table)) => {
                 Err(Error::file(table, "is an input or another output, and would be overwritten by the table"))
             }
-            table => table.as_deref().map_or(Ok(()), check_side_output),
+            table => table.as_deref().map_or(Ok(()), |table| global.check_side_output(table, Seal::Beside)),
         }
     }
 
-    fn save(&self, entry: &Entry, image: &Image, mut prediction: Prediction) -> Result<Done> {
+    fn save(&self, writer: Writer, entry: &Entry, image: &Image, mut prediction: Prediction) -> Result<Done> {
         if self.min_area > 1 {
             prediction.mask = prediction.mask.without_specks(self.min_area);
         }
         let mask = entry.output(&self.out, "png");
-        save_result(&prediction.mask.to_grey().into(), &mask)?;
+        save_result(writer, &prediction.mask.to_grey().into(), image.gaps(), &mask)?;
         if let Some(folder) = &self.overlays {
-            save_result(&overlay(image, &prediction.mask).into(), &entry.output(folder, "png"))?;
+            save_result(writer, &overlay(image, &prediction.mask).into(), None, &entry.output(folder, "png"))?;
         }
         if let Some(folder) = &self.scores {
-            npy::write(&entry.output(folder, "npy"), prediction.scores.view())?;
+            let scores = prediction.scores.as_slice().expect("a standard layout");
+            npy::write_sealed(writer, &entry.output(folder, "npy"), prediction.scores.shape(), scores)?;
         }
         Ok(Done {
             image: entry.path.display().to_string(),
@@ -218,6 +225,7 @@ impl Predict {
             mask: mask.display().to_string(),
             width: image.width(),
             height: image.height(),
+            with_data: image.pixels_with_data(),
             objects: prediction.mask.objects().len(),
             foreground: prediction.mask.count(FOREGROUND),
             energy_gap: prediction.energy_gap,

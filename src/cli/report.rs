@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use clap::CommandFactory;
-use holseg::data::check_writable;
+use holseg::data::{Seal, Writer};
 use holseg::{Error, Model, Result};
 use serde::Serialize;
 
@@ -27,25 +27,29 @@ pub fn misuse(message: impl Display) -> ! {
     Arguments::command().error(clap::error::ErrorKind::ValueValidation, message).exit()
 }
 
-/// Checks the place of a report, a table or a sheet. A slip in a long command line must not cost a model.
-pub fn check_side_output(path: &Path) -> Result<()> {
-    if Model::load(path).is_ok() {
-        Err(Error::file(path, "is a model and would be overwritten"))
-    } else {
-        check_writable(path)
-    }
-}
-
 /// A table with its columns set flush right.
 pub fn aligned(titles: &[impl Display], rows: impl Iterator<Item = Vec<String>>) -> String {
     let rows: Vec<Vec<String>> = [titles.iter().map(ToString::to_string).collect()].into_iter().chain(rows).collect();
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0) + 2;
-    let line =
-        |row: &Vec<String>| row.iter().enumerate().map(|(column, cell)| format!("{cell:>0$}", width(column))).collect();
+    let widths: Vec<usize> = (0..titles.len()).map(width).collect();
+    let line = |row: &Vec<String>| row.iter().zip(&widths).map(|(cell, width)| format!("{cell:>width$}")).collect();
     rows.iter().map(line).collect::<Vec<String>>().join("\n")
 }
 
 impl Global {
+    pub fn writer(self) -> Writer {
+        Writer { overwrite: self.overwrite }
+    }
+
+    /// Checks the place of a report, a table or a sheet. Under --overwrite too, a slip in a long command line must not
+    /// cost a model.
+    pub fn check_side_output(self, path: &Path, seal: Seal) -> Result<()> {
+        if path.is_file() && Model::load(path).is_ok() {
+            return Err(Error::file(path, "is a model and would be overwritten"));
+        }
+        self.writer().check(path, seal)
+    }
+
     /// Prints a command's result, as JSON or as text.
     pub fn report(self, json: &impl Serialize, text: &str) -> Result<()> {
         let line = if self.json {

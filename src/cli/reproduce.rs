@@ -5,9 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use holseg::data::check_writable;
-use holseg::data::picture::save_png;
-use holseg::experiment::comparisons::{Comparison, PAPER_CLASSES, Row};
+use holseg::data::picture::save_sealed;
+use holseg::data::{Seal, check_writable};
+use holseg::experiment::comparisons::{Comparison, LOSS_PICTURES, PAPER_CLASSES, Row, WEAK_PICTURES};
 use holseg::experiment::landmarks::{self, Criterion};
 use holseg::experiment::sets::Set;
 use holseg::{Result, Settings};
@@ -106,9 +106,18 @@ impl OnSets {
         Set::find(folder, &class, &names)
     }
 
+    fn picture_path(&self, set: &Set, name: &str) -> PathBuf {
+        self.out.join(format!("{}-{name}.png", set.name))
+    }
+
     fn compare(&self, global: Global, is_weak: bool) -> Result<()> {
-        let (started, settings) = (Instant::now(), self.recipe.complete(Settings::default()));
+        let (started, settings) =
+            (Instant::now(), self.recipe.complete(Settings { test: false, ..Settings::default() }));
         let (sets, rows, mut written) = (self.find(&self.data)?, RefCell::new(Vec::new()), Vec::new());
+        let names = if is_weak { &WEAK_PICTURES[..] } else { &LOSS_PICTURES };
+        for (set, name) in sets.iter().flat_map(|set| names.iter().map(move |name| (set, name))) {
+            global.writer().check(&self.picture_path(set, name), Seal::Png)?;
+        }
         let device = global.backend.open(many_trainings(self.recipe.has_backbone(), true))?;
         let settings = &self.recipe.with_backbone(settings)?;
         let report = &|row: &Row| {
@@ -122,8 +131,8 @@ impl OnSets {
                 if is_weak { comparison.weak() } else { comparison.losses() }
             })?;
             for (name, picture) in pictures {
-                let path = self.out.join(format!("{}-{name}.png", set.name));
-                save_png(&picture.into(), &path)?;
+                let path = self.picture_path(set, name);
+                save_sealed(global.writer(), &picture.into(), &path)?;
                 written.push(path.display().to_string());
             }
         }

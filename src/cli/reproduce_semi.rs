@@ -1,11 +1,10 @@
 //! `holseg reproduce semi`.
 
-use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use holseg::data::{Confusion, write_atomically};
+use holseg::data::{Confusion, Seal};
 use holseg::experiment::semi::{Domains, MODELS, PAPER, Row, Spread};
 use holseg::experiment::semi_plot::plot;
 use holseg::learn::Regularizer;
@@ -80,7 +79,7 @@ fn json_row(row: &Row) -> Value {
 impl SemiExperiment {
     pub(super) fn run(mut self, global: Global) -> Result<()> {
         let (started, semi) = (Instant::now(), self.regularizing.semi(Regularizer::default()));
-        let settings = self.sets.recipe.complete(Settings { semi, ..Settings::default() });
+        let settings = self.sets.recipe.complete(Settings { semi, test: false, ..Settings::default() });
         if self.regularizers.contains(&Regularizer::Cardinality) {
             misuse("the experiment has no model with the cardinality regularizer alone");
         }
@@ -90,6 +89,8 @@ impl SemiExperiment {
             _ => Err(Error::file(folder, "holds several sets; name one of them")),
         };
         let (source, target) = (one(&self.sets.data)?, self.target.as_deref().map(one).transpose()?);
+        let path = self.sets.out.join(format!("{}-semi.svg", source.name));
+        global.writer().check(&path, Seal::Markup)?;
         self.labeled.sort_unstable();
         self.labeled.dedup();
         let domains = Domains::load(&source, target.as_ref(), self.labeled.last().map_or(0, |most| most.get()))?;
@@ -118,8 +119,7 @@ impl SemiExperiment {
                 &report
             ))?);
         }
-        let path = self.sets.out.join(format!("{}-semi.svg", source.name));
-        write_atomically(&path, |file| file.write_all(plot(&rows).as_bytes()))?;
+        global.writer().write(&path, Seal::Markup, &[plot(&rows).as_bytes()])?;
         let text = format!(
             "{}\nMeans and standard errors; draws: {}. The paper's figures are for its own horses.\nplot in {}",
             table(&rows),

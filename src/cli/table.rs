@@ -1,10 +1,9 @@
 //! The CSV file of `predict --table`.
 
-use std::io::Write;
 use std::path::Path;
 
 use holseg::Result;
-use holseg::data::write_atomically;
+use holseg::data::{Seal, Writer};
 
 use super::predict::Done;
 
@@ -18,27 +17,21 @@ fn as_text(name: &str) -> String {
     if is_formula || !has_extension { format!("'{name}") } else { name.to_owned() }
 }
 
-pub fn write_table(path: &Path, rows: &[Done]) -> Result<()> {
-    write_atomically(path, |file| -> csv::Result<()> {
-        // Without this mark, Excel reads UTF-8 as its own code page.
-        if rows.iter().any(|row| !row.name.is_ascii()) {
-            file.write_all("\u{feff}".as_bytes())?;
-        }
-        // Quotes keep a name with a semicolon in one cell where that is the separator.
-        let mut table = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(file);
-        table.write_record(["image", "page", "width", "height", "foreground_area", "foreground_share", "objects"])?;
-        for row in rows {
-            let share = format!("{:.6}", row.foreground as f64 / (row.width * row.height) as f64);
-            table.serialize((
-                as_text(&row.name),
-                row.page,
-                row.width,
-                row.height,
-                row.foreground,
-                share,
-                row.objects,
-            ))?;
-        }
-        Ok(table.flush()?)
-    })
+fn csv_of(rows: &[Done]) -> csv::Result<Vec<u8>> {
+    // Without this mark, Excel reads UTF-8 as its own code page.
+    let mut bytes = if rows.iter().any(|row| !row.name.is_ascii()) { "\u{feff}".into() } else { Vec::new() };
+    // Quotes keep a name with a semicolon in one cell where that is the separator.
+    let mut table = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(&mut bytes);
+    table.write_record(["image", "page", "width", "height", "foreground_area", "foreground_share", "objects"])?;
+    for row in rows {
+        let share = format!("{:.6}", row.foreground as f64 / row.with_data.max(1) as f64);
+        table.serialize((as_text(&row.name), row.page, row.width, row.height, row.foreground, share, row.objects))?;
+    }
+    table.flush()?;
+    drop(table);
+    Ok(bytes)
+}
+
+pub fn write_table(writer: Writer, path: &Path, rows: &[Done]) -> Result<()> {
+    writer.write(path, Seal::Beside, &[&csv_of(rows).expect("writing into memory")])
 }

@@ -6,9 +6,8 @@ use std::time::Instant;
 
 use clap::ValueEnum;
 use holseg::backend::{Device, Job};
-use holseg::data::{Claim, ExampleFiles, Examples, check_writable, place_of, refuse_inputs};
+use holseg::data::{Claim, ExampleFiles, Examples, Seal, check_writable, place_of, refuse_inputs};
 use holseg::learn::{Checkpoint, Epoch, Progress, Regularizer, train_with_checkpoint};
-use holseg::model::Scale;
 use holseg::{Error, Loss, Metric, Result, Settings, Trained};
 use serde_json::json;
 
@@ -17,7 +16,6 @@ use super::labels::Labels;
 use super::profile::Profiling;
 use super::progress::Bar;
 use super::recipe::Recipe;
-use super::report::check_side_output;
 use super::train_page::write_page;
 use super::unlabeled::{Regularizing, round_line, verdicts};
 use super::{Global, misuse, note};
@@ -36,9 +34,6 @@ pub struct Train {
     /// The model file to write
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
-    /// Replace MODEL if it exists
-    #[arg(long)]
-    overwrite: bool,
     /// Go on from MODEL.checkpoint, which an interrupted run with the same data and options has left
     #[arg(long)]
     resume: bool,
@@ -98,7 +93,7 @@ pub fn train_with_progress(
             bar.note(format_args!("pass {epoch}: objective {objective:.4}, duality gap {:.2}%", 100.0 * gap));
         }
         Progress::Epoch(Epoch { epoch, objective, held_out_iou, duality_gap: None }) if log_epochs => {
-            let held_out = held_out_iou.map_or(String::new(), |iou| format!(", held-out IoU {iou:.4}"));
+            let held_out = held_out_iou.map_or(String::new(), |iou| format!(", tuning IoU {iou:.4}"));
             bar.note(format_args!("epoch {epoch}: objective {objective:.4}{held_out}"));
         }
         Progress::Unlabeled(done) => bar.set("unlabelled", done),
@@ -122,9 +117,23 @@ fn with_way_on(error: Error, Checkpoint { path, .. }: &Checkpoint) -> Error {
     }
 }
 
+/// What the test on held-out labels has shown.
+fn held_out_line(trained: &Trained) -> String {
+    let (Some(iou), Some([low, high])) = (trained.held_out_iou, trained.held_out_interval) else {
+        return "held-out IoU unknown: there are too few full masks to test on; score some with `holseg eval`".into();
+    };
+    let tested = match trained.held_out.len() {
+        0 => "unseen parts of the training images".into(),
+        1 => "1 image".into(),
+        count => format!("{count} images"),
+    };
+    let run = if trained.is_from_shorter_run { ", by a shorter run" } else { "" };
+    format!("held-out IoU {iou:.4} on {tested}{run}; 90% interval for new images like these: {low:.2} to {high:.2}")
+}
+
 impl Train {
-    fn refuse_existing(&self) -> Result<()> {
-        if !self.overwrite && self.out.exists() {
+    fn refuse_existing(&self, global: Global) -> Result<()> {
+        if !global.overwrite && self.out.exists() {
             return Err(Error::file(&self.out, "exists already; add --overwrite to replace it"));
         }
         Ok(())
@@ -149,7 +158,6 @@ impl Train {
         let checkpoint = &Checkpoint { path: self.out.with_added_extension("checkpoint"), resume: self.resume };
         let outputs = || [&self.out, &checkpoint.path].into_iter().chain(&self.report);
         outputs().try_for_each(|path| check_writable(path))?;
-        self.report.as_deref().map(check_side_output).transpose()?;
         if let Some(report) = self
             .report
             .as_ref()
@@ -159,7 +167,7 @@ impl Train {
         }
         let weights = self.recipe.weights.paths();
         outputs().try_for_each(|path| refuse_inputs(path, weights.iter().map(PathBuf::as_path)))?;
-        self.refuse_existing()?;
+        self.refuse_existing(global)?;
         let mut examples = ExampleFiles::with_labels(&self.images, &self.labels.files())?;
         examples.require_foreground()?;
         let labelled = examples.count();
@@ -167,9 +175,10 @@ impl Train {
             examples.add_unlabeled(unlabeled)?;
         }
         outputs().try_for_each(|path| refuse_inputs(path, examples.paths()))?;
+        self.report.as_deref().map(|path| global.check_side_output(path, Seal::Markup)).transpose()?;
         let _claim = Claim::new(&self.out)?;
         // Another run may have ended while the labels were read.
-        self.refuse_existing()?;
+        self.refuse_existing(global)?;
         let Extent { pixels, patches } = Extent::of(examples.images(), settings.scale, self.recipe.has_backbone());
         let job = Job::Train { pixels, patches, searches: settings.searches(self.labels.are_weak()) };
         let (device, settings) = (global.backend.open(job)?, self.recipe.with_backbone(settings)?);
@@ -190,19 +199,9 @@ impl Train {
         }
 
         let (seconds, position) = (started.elapsed().as_secs_f64(), trained.model.bank().has_position());
-        let held_out = trained
-            .held_out_iou
-            .map_or("unknown, with too little data to hold any out".into(), |iou| format!("{iou:.4}"));
-        let scale = if settings.scale == Scale::default() {
-            String::new()
-        } else {
-            format!(" at scale {}; at full size it will be lower", settings.scale.factor())
-        };
         let name = |loss: Loss| loss.to_possible_value().expect("no loss is hidden").get_name().to_owned();
         let losses: Vec<_> =
             trained.losses.iter().map(|&(loss, images)| format!("{} on {images}", name(loss))).collect();
-        let measure = if trained.is_cross_validated { "cross-validated" } else { "held-out" };
-        let guessed = if self.labels.are_weak() { " against the weak labels, as training completes them" } else { "" };
         let unlabeled =
             self.unlabeled.as_ref().map_or(String::new(), |_| format!(", with {} unlabelled", trained.unlabeled));
         let duality_gap = trained.history.last().and_then(|epoch| epoch.duality_gap);
@@ -210,16 +209,19 @@ impl Train {
             format!("; duality gap {:.2}% after {} passes", 100.0 * gap, trained.history.len())
         });
         let mut text = format!(
-            "loss {} images{unlabeled}{gap}\n{measure} IoU {held_out}{guessed}{scale}\n\
+            "loss {} images{unlabeled}{gap}\n{}\n\
              wrote {} in {seconds:.0} s (smoothing {:.2}, {} position features)",
             losses.join(", "),
+            held_out_line(&trained),
             self.out.display(),
             trained.model.pairwise().strength(),
             if position { "with" } else { "without" },
         );
         let mut json = json!({
             "held_out_iou": trained.held_out_iou,
-            "cross_validated": trained.is_cross_validated,
+            "held_out_interval": trained.held_out_interval,
+            "held_out_images": trained.held_out.len(),
+            "shorter_run": trained.is_from_shorter_run,
             "epochs": trained.history.len(),
             "seconds": seconds,
             "backend": device.name(),
@@ -237,7 +239,14 @@ impl Train {
         if let Some(path) = &self.report {
             let facts = text.lines().map(str::to_owned).chain(examples.notes()).collect();
             let title = format!("holseg train: {}", self.out.display());
-            on!(device, |backend| write_page(path, backend, (&examples, labelled), &trained, title, facts))?;
+            on!(device, |backend| write_page(
+                (global.writer(), path),
+                backend,
+                (&examples, labelled),
+                &trained,
+                title,
+                facts
+            ))?;
         }
         self.profiling.append(&device, &mut json, &mut text)?;
         global.report(&json, &text)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use holseg::data::picture::{errors, thumbnail};
-use holseg::data::{Annotation, Confusion, Evaluation, Example, Examples, FOREGROUND, ImageScore, Mask, VOID};
+use holseg::data::{Annotation, Confusion, Evaluation, Example, Examples, FOREGROUND, ImageScore, Mask, VOID, Writer};
 use holseg::infer::Predictor;
 use holseg::{Backend, Result, Trained};
 
@@ -33,29 +33,28 @@ fn curves(trained: &Trained) -> Vec<Curve> {
     let rounds = trained.rounds.iter().filter_map(|round| Some((round.round as f64, round.held_out_iou?)));
     vec![
         of_epochs("Objective", |epoch| Some(epoch.objective)),
-        of_epochs("Held-out IoU", |epoch| epoch.held_out_iou),
+        of_epochs("IoU on the tuning data", |epoch| epoch.held_out_iou),
         of_epochs("Duality gap, as a share of the objective", |epoch| epoch.duality_gap),
-        Curve { title: "Held-out IoU with unlabelled images", step: "round", points: rounds.collect() },
+        Curve { title: "The same with unlabelled images", step: "round", points: rounds.collect() },
     ]
 }
 
 /// Predicts the held-out images, or else some of the first `labelled` examples, and writes the page.
 pub fn write_page(
-    path: &Path,
+    (writer, path): (Writer, &Path),
     backend: &impl Backend,
     (examples, labelled): (&impl Examples, usize),
     trained: &Trained,
     title: String,
     facts: Vec<String>,
 ) -> Result<()> {
-    let (all, images, doubt) = match &trained.held_out[..] {
-        [] => ((0..labelled).collect(), "training", "There are too few to hold whole ones out"),
-        held if trained.model.bank().probe().is_some() => {
-            (held.to_vec(), "held-out", "The final probe is fitted on them too")
-        }
-        held => (held.to_vec(), "held-out", "They chose the epoch and the smoothing"),
+    let has_iou = !trained.held_out.is_empty() && !trained.is_from_shorter_run;
+    let (all, subject) = match &trained.tuned_on[..] {
+        _ if has_iou => (trained.held_out.clone(), "On images that no part of training has seen."),
+        [] => ((0..labelled).collect(), "On training images."),
+        tuned_on => (tuned_on.to_vec(), "On the images that the model was tuned on."),
     };
-    let mut subject = format!("On {images} images. {doubt}, so new images may score lower.");
+    let mut subject = subject.to_owned();
     let chosen: Vec<usize> = all.iter().copied().step_by(all.len().div_ceil(MOST_IMAGES)).collect();
     let (bar, mut scores, mut pictures, mut has_boxes) = (Bar::start(), Vec::new(), Vec::new(), false);
     let predictor = Predictor::new(backend, &trained.model)?;
@@ -68,9 +67,12 @@ pub fn write_page(
         scores.push(ImageScore::new(example.name().to_owned(), Confusion::between(&predicted, &truth)?));
         pictures.push(thumbnail(&errors(Some(example.image()), &predicted, &truth), SIDE));
     }
+    if !has_iou {
+        subject += " Their scores would not be those of new images, so only the errors are shown.";
+    }
     if has_boxes {
-        subject += " Boxes are scored as if they were full, so a true outline has misses in their corners.";
+        subject += " Boxes are drawn as if they were full, so a true outline has misses in their corners.";
     }
     let (evaluation, picture) = (&Evaluation::new(scores), &|index: usize| Ok(pictures[index].clone()));
-    Page { title, facts, curves: curves(trained), subject: &subject, evaluation, picture }.write(path)
+    Page { title, facts, curves: curves(trained), subject: &subject, evaluation, has_iou, picture }.write(writer, path)
 }

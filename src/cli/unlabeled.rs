@@ -43,7 +43,7 @@ impl Regularizing {
 
 pub fn round_line(round: &Round) -> String {
     let gap = round.gap.map_or(String::new(), |gap| format!(", gap {gap:.1e}"));
-    let held_out = round.held_out_iou.map_or(String::new(), |iou| format!(", held-out IoU {iou:.4}"));
+    let held_out = round.held_out_iou.map_or(String::new(), |iou| format!(", tuning IoU {iou:.4}"));
     format!(
         "round {}: graph {:.2}, cardinality {}, foreground {:.2}%{gap}{held_out}",
         round.round,

@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use holseg::model::Backbone;
 use holseg::{Error, Model, Result};
 
-use super::note;
 use super::progress::Bar;
+use super::{misuse, note};
 
 #[derive(clap::Args)]
 pub struct Weights {
@@ -40,9 +40,9 @@ impl Weights {
     /// Gives a model its backbone, if it has a use for one.
     pub fn attach(&self, model: Model) -> Result<Model> {
         let Some(probe) = model.bank().probe() else {
-            self.folder
-                .iter()
-                .for_each(|_| note("note: the model has no pretrained features, so --weights is not used"));
+            if self.folder.is_some() {
+                misuse("--weights goes with a model that has pretrained features");
+            }
             return Ok(model);
         };
         match &self.folder {

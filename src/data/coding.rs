@@ -43,6 +43,7 @@ pub struct Legend {
     colours: Option<BTreeMap<Colour, u8>>,
     reading: Reading,
     pub(super) has_foreground: bool,
+    has_background: bool,
     /// What was decided, in words.
     pub(super) description: String,
     /// What was done that the user did not ask for.
@@ -62,6 +63,7 @@ impl Legend {
         Self {
             description: describe(kind, |label| list(with(label))),
             has_foreground: !with(FOREGROUND).is_empty(),
+            has_background: !with(BACKGROUND).is_empty(),
             labels,
             colours: None,
             reading: survey.reading,
@@ -81,10 +83,12 @@ impl Legend {
                 VOID if file.kind != Kind::Colour => VOID,
                 _ => file.colour(value).and_then(|colour| colours.get(&colour).copied()).unwrap_or(BACKGROUND),
             };
-            (0..=u16::MAX).map(label).collect::<Vec<_>>()
+            (0..=file.values.iter().copied().max().unwrap_or(0)).map(label).collect::<Vec<_>>()
         });
         let labels = by_colour.as_ref().unwrap_or(&self.labels);
-        Ok(Mask::from_labels(file.width, file.values.iter().map(|&value| labels[usize::from(value)]).collect()))
+        let mut labels: Vec<u8> = file.values.iter().map(|&value| labels[usize::from(value)]).collect();
+        labels.iter_mut().zip(&file.gaps).filter(|(_, gap)| **gap == VOID).for_each(|(label, _)| *label = VOID);
+        Ok(Mask::from_labels(file.width, labels))
     }
 }
 
@@ -102,7 +106,29 @@ impl Coding {
         if survey.failures.is_empty() { self.decide(&mut survey) } else { Err(survey.failures.remove(0).1) }
     }
 
+    /// Pixels without data are void. But GIS programs often declare a mask's background to be no data, or the user
+    /// asks for the very value that is declared so.
     pub(super) fn decide(&self, survey: &mut Survey) -> Result<Legend> {
+        if !survey.has_gaps() {
+            return self.decide_values(survey);
+        }
+        let found = survey.found();
+        let is_asked_for =
+            matches!(&self.class, Class::Values(values) if values.iter().any(|value| !found.contains(value)));
+        if self.void != Void::None && !is_asked_for {
+            let legend = self.decide_values(survey)?;
+            if legend.has_background {
+                return Ok(legend);
+            }
+        }
+        *survey = survey.without_gaps();
+        let legend = self.decide_values(survey)?;
+        let note = "the masks have no background but the pixels that they mark as no data, so those are not void";
+        let is_unasked = self.void != Void::None && !is_asked_for;
+        Ok(Legend { note: legend.note.or(is_unasked.then(|| note.into())), ..legend })
+    }
+
+    fn decide_values(&self, survey: &mut Survey) -> Result<Legend> {
         if let Some(shades) = survey.by_shade()
             && shades.soft_white()?.is_some_and(|white| self.allows_threshold(&shades, white))
         {
@@ -203,6 +229,7 @@ impl Coding {
         Ok(Legend {
             description,
             has_foreground: !foreground.is_empty(),
+            has_background: colours.values().any(|&label| label == BACKGROUND),
             colours: Some(colours),
             ..Legend::of_values(survey, labels)
         })

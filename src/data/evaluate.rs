@@ -3,11 +3,15 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::channel_files::join_named;
 use super::label_files::{Matched, Role, Source, first_of};
 use super::labels::{Label, Reader};
 use super::mask_file::{Kind, Layers, MaskFile};
 use super::pairing::Pairing;
-use super::{Coding, Confusion, Entry, Evaluation, ImageScore, LabelFiles, Mask, list_images, list_inputs, one_folder};
+use super::picture::recorded_gaps;
+use super::{
+    Coding, Confusion, Entry, Evaluation, ImageScore, LabelFiles, Mask, VOID, list_images, list_inputs, one_folder,
+};
 use crate::parallel::try_map;
 use crate::{Error, Result};
 
@@ -41,6 +45,12 @@ pub struct PredictionFiles {
 impl PredictionFiles {
     /// Pairs every true mask with its prediction. `names` chooses the foreground of annotation files.
     pub fn open(predictions: &Path, masks: &Path, coding: &Coding, names: &[String]) -> Result<Self> {
+        let labels = LabelFiles { coding: coding.clone(), names: names.to_vec(), ..LabelFiles::default() };
+        Self::with_labels(predictions, masks, &labels)
+    }
+
+    /// The same, where `labels` says how the masks are chosen and read. Its own paths are not used.
+    pub fn with_labels(predictions: &Path, masks: &Path, labels: &LabelFiles) -> Result<Self> {
         let mut entries = list_images(predictions)?;
         // `predict` may have written its scores beside its masks.
         let is_array = |entry: &Entry| entry.has_extension(&["npy"]);
@@ -48,12 +58,13 @@ impl PredictionFiles {
         entries.retain(|entry| !(is_array(entry) && pictures.contains(&entry.key())));
         entries.sort_by_cached_key(Entry::order);
 
-        let mut matched = Source::open(masks, Role::Masks, None)?.match_with(predictions, &entries);
+        let mut source = Source::open(masks, Role::Masks, None)?;
+        labels.suffix.as_deref().map(|suffix| source.keep_suffix(suffix)).transpose()?;
+        let mut matched = source.match_with(predictions, &entries);
         let mut problems = std::mem::take(&mut matched.problems);
         problems.extend(matched.stray_problems("prediction", predictions));
-        let labels = LabelFiles { coding: coding.clone(), names: names.to_vec(), ..LabelFiles::default() };
         let note = matched.suffix_note();
-        let read = Reader::new([matched, Matched::default(), Matched::default()], &labels, &mut problems);
+        let read = Reader::new([matched, Matched::default(), Matched::default()], labels, &mut problems);
         let (mut reader, labels) = first_of(problems, "").and(read)?;
         reader.notes.extend(note);
         let unlabelled = (0..entries.len()).filter(|index| !labels.contains_key(index));
@@ -86,13 +97,14 @@ impl PredictionFiles {
     /// The predicted and the true mask of one image, in the order of [`Evaluation::per_image`].
     pub fn load(&self, index: usize) -> Result<[Mask; 2]> {
         let (entry, label) = &self.files[index];
-        let file = MaskFile::open(entry, Layers::default())?;
+        let file = MaskFile::open(entry, Layers { has_no_gaps: true, ..Layers::default() })?;
         if file.kind == Kind::Colour || file.distinct().range(1..).count() > 1 {
             return Err(entry.fault("is not a binary mask; a prediction holds 0 and one other value"));
         }
         let predicted = Mask::from_labels(file.width, file.values.iter().map(|&value| u8::from(value != 0)).collect());
         let (truth, _) = self.reader.read(label, predicted.frame()).map_err(|error| error.about(entry))?;
-        Ok([predicted, truth])
+        let gaps = recorded_gaps(&entry.path, predicted.frame());
+        Ok([predicted, truth.with_gaps_as(VOID, gaps.as_ref())])
     }
 
     /// Scores every prediction.
@@ -117,6 +129,7 @@ impl PredictionFiles {
             images = one_folder::split(images.clone(), folder).map_or(images, |[photographs, _]| photographs);
         }
         let predictions: Vec<Entry> = self.files.iter().map(|file| file.0.clone()).collect();
+        join_named(&mut images, predictions.iter());
         let pairing = Pairing::new(&predictions, &images);
         first_of(pairing.ambiguities, "")?;
         let image = |(prediction, partner): (&Entry, Option<usize>)| {

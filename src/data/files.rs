@@ -1,26 +1,36 @@
 //! Finding the files in a folder.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use image::ImageFormat;
 use walkdir::WalkDir;
 
-use super::{Image, image_file, tiff_file};
+use super::image_file::{self, Purpose};
+use super::{Image, tiff};
 use crate::error::At;
 use crate::{Error, Result};
 
 /// The usual name of a contact sheet. Listings pass over it, so that it never becomes part of the set that it shows.
 pub const CONTACT_SHEET: &str = "holseg-inspect.png";
 
-/// One page of a TIFF stack.
+/// The names under which microscopes, slide scanners and GIS programs save TIFF.
+const TIFF_EXTENSIONS: [&str; 13] =
+    ["tif", "tiff", "btf", "tf2", "tf8", "lsm", "qptiff", "svs", "scn", "ndpi", "stk", "gtiff", "geotiff"];
+/// Formats of images that are not read.
+const UNREAD_EXTENSIONS: [&str; 44] = [
+    "jp2", "j2k", "jxl", "jxr", "heic", "heif", "psd", "xcf", "dng", "cr2", "cr3", "nef", "arw", "orf", "raf", "rw2",
+    "dcm", "dicom", "nii", "nrrd", "mha", "mhd", "mgz", "czi", "nd2", "lif", "ims", "oib", "oif", "oir", "vsi", "zvi",
+    "mrxs", "dv", "dm3", "dm4", "mrc", "fits", "fit", "img", "ecw", "sid", "ntf", "zarr",
+];
+
+/// One image of a TIFF stack, with all its channels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Page {
     /// Its number, from 1.
     pub number: usize,
-    /// Where its directory is, unless the file is damaged there.
-    pub(super) offset: Option<u64>,
 }
 
 /// How large an image is, as its file's header says.
@@ -48,11 +58,28 @@ pub struct Entry {
     pub name: PathBuf,
     /// The page, if the file holds several.
     pub page: Option<Page>,
+    pub(super) parts: Parts,
+}
+
+/// Where the channels of an image are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Parts {
+    /// In its file, which holds nothing else.
+    Whole,
+    /// In some pages of its TIFF file.
+    Pages(tiff::Plane),
+    /// In a file each, of which the first is its own.
+    Files(Vec<PathBuf>),
 }
 
 impl Entry {
     pub(super) fn of_file(path: &Path) -> Self {
-        Self { path: path.to_owned(), name: path.file_stem().unwrap_or_default().into(), page: None }
+        Self {
+            path: path.to_owned(),
+            name: path.file_stem().unwrap_or_default().into(),
+            page: None,
+            parts: Parts::Whole,
+        }
     }
 
     /// The name as it is compared: without regard to case, as on Windows and macOS.
@@ -74,7 +101,13 @@ impl Entry {
     /// Reads the image.
     pub fn open(&self) -> Result<Image> {
         let _stage = crate::profile::stage("decoding");
-        Image::read(self)
+        Ok(image_file::decode(self, Purpose::Picture)?.into_image())
+    }
+
+    /// Its file, or that of each channel.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let paths = if let Parts::Files(paths) = &self.parts { paths } else { std::slice::from_ref(&self.path) };
+        paths.iter().map(PathBuf::as_path)
     }
 
     /// Its size, without decoding it. None if the file cannot be read that far.
@@ -96,15 +129,20 @@ impl Entry {
         self.has_extension(&["jpg", "jpeg", "jpe", "jfif"])
     }
 
-    /// Itself, or each of its pages.
+    /// Itself, or each image of its stack.
     fn pages(self) -> Vec<Self> {
-        let pages = if self.has_extension(&["tif", "tiff"]) { tiff_file::pages(&self.path) } else { Vec::new() };
-        let of_page = |&page: &Page| {
+        if !self.has_extension(&TIFF_EXTENSIONS) || !image_file::is_tiff_file(&self.path) {
+            return vec![self];
+        }
+        let planes = tiff::planes(&self.path);
+        let is_stack = planes.len() > 1;
+        let of_plane = |(number, plane): (usize, tiff::Plane)| {
             let mut name = self.name.clone().into_os_string();
-            name.push(format!("_p{}", page.number));
-            Self { path: self.path.clone(), name: name.into(), page: Some(page) }
+            name.extend(is_stack.then(|| OsString::from(format!("_p{number}"))));
+            let page = is_stack.then_some(Page { number });
+            Self { path: self.path.clone(), name: name.into(), page, parts: Parts::Pages(plane) }
         };
-        if pages.len() > 1 { pages.iter().map(of_page).collect() } else { vec![self] }
+        (1..).zip(planes).map(of_plane).collect()
     }
 }
 
@@ -133,9 +171,10 @@ pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 
 /// Images that cannot be decoded count too, so that they are reported rather than passed over.
 fn is_image(path: &Path) -> bool {
-    const OTHERS: [&str; 13] =
-        ["npy", "jpe", "jp2", "j2k", "jxl", "heic", "heif", "dcm", "dng", "cr2", "nef", "svs", "czi"];
-    (ImageFormat::from_path(path).is_ok() || has_extension(path, &OTHERS)) && !path.ends_with(CONTACT_SHEET)
+    let is_packed = has_extension(path, &["gz"]) && has_extension(&path.with_extension(""), &["nii", "mrc", "fits"]);
+    let is_known =
+        [&TIFF_EXTENSIONS[..], &["npy", "jpe"], &UNREAD_EXTENSIONS].iter().any(|all| has_extension(path, all));
+    (ImageFormat::from_path(path).is_ok() || is_known || is_packed) && !path.ends_with(CONTACT_SHEET)
 }
 
 /// Lists one file, or the images in and below a folder in order of name. Each page of a stack is an image, and hidden
@@ -201,9 +240,10 @@ fn walk(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<(Vec<Entry>, V
             }
         };
         let path = found.path();
-        if found.file_type().is_file() && is_wanted(path) {
+        // A Zarr array is a folder, and an image that is not read.
+        if (found.file_type().is_file() || has_extension(path, &["zarr"])) && is_wanted(path) {
             let name = path.strip_prefix(root).at(path)?.with_extension("");
-            entries.push(Entry { path: path.to_owned(), name, page: None });
+            entries.push(Entry { path: path.to_owned(), name, page: None, parts: Parts::Whole });
         }
     }
     entries.sort_by(|a, b| a.path.cmp(&b.path));

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use ndarray::Array3;
 
-use super::image_file::{Purpose, decode};
-use super::raster::{self, Raster, check_shape};
-use super::{Entry, Rect};
+use super::raster::check_shape;
+use super::units::Depth;
+use super::{Entry, Mask, Rect, VOID, gaps};
 use crate::Result;
 use crate::error::ensure;
 
@@ -22,7 +22,40 @@ pub const MAX_CHANNELS: usize = 48;
 pub const MAX_VALUES: usize = 1 << 30;
 /// The largest file that is read in one piece. A TIFF is read page by page, and may be larger.
 pub const MAX_FILE_BYTES: u64 = 9 << 30;
+/// Values of this size mark missing data, as the least float does.
 const LARGEST: f32 = 1e30;
+
+/// What has become of a last band that the file calls alpha.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Alpha {
+    Absent,
+    /// It looked like opacity, and had this value where it was not clear.
+    Dropped(f32),
+    /// It looked like data, and is the last channel.
+    Kept,
+}
+
+impl Alpha {
+    /// The channels of an image that has `own`, once this band has been put back or dropped to come nearer `wanted`.
+    pub fn channels_towards(self, own: usize, wanted: usize) -> usize {
+        match self {
+            Self::Dropped(_) if wanted == own + 1 => wanted,
+            Self::Kept if wanted != own && (wanted + 1 == own || matches!(wanted, 1 | 3)) => own - 1,
+            _ => own,
+        }
+    }
+}
+
+/// How an image's values came about.
+#[derive(Clone, Debug)]
+pub(super) struct Origin {
+    pub depth: Depth,
+    pub alpha: Alpha,
+    /// The scale and offset that each channel's numbers have been given. Usually empty.
+    pub calibration: Arc<[[f32; 2]]>,
+    /// The number that stands for white, if the user has said so.
+    pub white: Option<f32>,
+}
 
 #[derive(Debug)]
 enum Samples {
@@ -32,71 +65,151 @@ enum Samples {
 }
 
 /// Finite values in height × width × channels order. A clone shares them.
+///
+/// Pixels that have no data are its *gaps*. Their values continue those around them.
 #[derive(Clone, Debug)]
 pub struct Image {
     width: usize,
     height: usize,
     channels: usize,
     samples: Arc<Samples>,
+    gaps: Option<Arc<Mask>>,
+    origin: Origin,
 }
 
 impl Image {
-    /// Wraps an array of height × width × channels, in any range of values within ±10³⁰.
+    /// Wraps an array of height × width × channels, in any units. A pixel with NaN, or a value beyond ±10³⁰, is a gap.
     pub fn new(pixels: Array3<f32>) -> Result<Self> {
         let (height, width, channels) = pixels.dim();
         check_shape(width, height, channels)?;
         let values = pixels.as_slice().map_or_else(|| pixels.iter().copied().collect(), <[f32]>::to_vec);
-        Self::checked(width, channels, values)
+        Ok(Self::from_values(width, channels, values).with_gaps(Vec::new()))
     }
 
-    fn checked(width: usize, channels: usize, values: Vec<f32>) -> Result<Self> {
-        ensure!(
-            values.iter().all(|value| value.abs() < LARGEST),
-            "the image holds NaN, or values beyond ±{LARGEST:e} such as mark missing data"
-        );
-        Ok(Self::from_values(width, channels, values))
+    fn from_samples([width, height, channels]: [usize; 3], samples: Samples) -> Self {
+        let depth = if matches!(samples, Samples::Bytes(_)) { Depth::Unsigned(8) } else { Depth::Float };
+        let origin = Origin { depth, alpha: Alpha::Absent, calibration: Arc::default(), white: None };
+        Self { width, height, channels, samples: Arc::new(samples), gaps: None, origin }
     }
 
     /// Wraps whole rows of 8-bit values.
     pub(crate) fn from_bytes(width: usize, channels: usize, bytes: Vec<u8>) -> Self {
-        Self { width, height: bytes.len() / (width * channels), channels, samples: Arc::new(Samples::Bytes(bytes)) }
+        Self::from_samples([width, bytes.len() / (width * channels), channels], Samples::Bytes(bytes))
     }
 
     /// Wraps whole rows that were derived from a valid image.
     pub(crate) fn from_values(width: usize, channels: usize, values: Vec<f32>) -> Self {
-        Self { width, height: values.len() / (width * channels), channels, samples: Arc::new(Samples::Floats(values)) }
+        Self::from_samples([width, values.len() / (width * channels), channels], Samples::Floats(values))
     }
 
-    /// Reads a file as viewers show it. Unsigned samples of up to 16 bits are scaled to 0–1, and alpha is dropped.
+    /// Reads a file as viewers show it. Unsigned samples of up to 16 bits are scaled to 0–1.
     ///
     /// A stack is refused: [`list_images`](super::list_images) gives its pages, and [`Entry::open`] reads one.
     pub fn open(path: &Path) -> Result<Self> {
         Entry::of_file(path).open()
     }
 
-    pub(super) fn read(entry: &Entry) -> Result<Self> {
-        fn without_alpha<T: Copy>(values: Vec<T>, all: usize, kept: usize) -> Vec<T> {
-            if kept == all { values } else { values.chunks(all).flat_map(|pixel| &pixel[..kept]).copied().collect() }
-        }
-        let Raster { width, channels: all, samples, has_alpha, palette, bits, .. } = decode(entry, Purpose::Picture)?;
-        let mut channels = all - usize::from(has_alpha);
-        let values = match samples {
-            raster::Samples::Bytes(mut bytes) => {
-                if !palette.is_empty() {
-                    channels = 3;
-                    let colour = |&index: &u8| palette.get(usize::from(index)).copied().unwrap_or_default();
-                    bytes = bytes.iter().flat_map(colour).collect();
-                } else if let Some(bits) = bits {
-                    bytes.iter_mut().for_each(|byte| *byte *= u8::MAX / ((1 << bits) - 1));
-                } else {
-                    bytes = without_alpha(bytes, all, channels);
-                }
-                return Ok(Self::from_bytes(width, channels, bytes));
+    pub(super) fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// The image with other values for the same pixels, in as many channels as there are values for.
+    pub(super) fn with_values(self, values: Vec<f32>) -> Self {
+        Self { channels: values.len() / self.frame().area(), samples: Arc::new(Samples::Floats(values)), ..self }
+    }
+
+    /// The image with gaps where `gaps`, which may be empty, is void, and where it has values that mark missing data.
+    pub(super) fn with_gaps(mut self, mut gaps: Vec<u8>) -> Self {
+        if let Samples::Floats(values) = &*self.samples {
+            let is_missing = |value: &f32| value.is_nan() || value.abs() >= LARGEST;
+            if values.iter().fold(false, |any, value| any | is_missing(value)) {
+                gaps.resize(self.frame().area(), 0);
+                let pixels = gaps.iter_mut().zip(values.chunks(self.channels));
+                pixels.filter(|(_, pixel)| pixel.iter().any(is_missing)).for_each(|(gap, _)| *gap = VOID);
             }
-            raster::Samples::Words(words) => words.into_iter().map(|word| f32::from(word) / 65_535.0).collect(),
-            raster::Samples::Floats(floats) => floats,
+        }
+        if !gaps.contains(&VOID) {
+            return self;
+        }
+        let mut values = self.window(self.frame());
+        gaps::fill(&mut values, &gaps, self.width);
+        self.samples = Arc::new(match &*self.samples {
+            Samples::Bytes(_) => Samples::Bytes(values.into_iter().map(|value| (255.0 * value + 0.5) as u8).collect()),
+            Samples::Floats(_) => Samples::Floats(values),
+        });
+        Self { gaps: Some(Arc::new(Mask::from_labels(self.width, gaps))), ..self }
+    }
+
+    /// The image with the gaps of a larger or smaller copy of it.
+    pub(super) fn with_gaps_of(self, other: &Self) -> Self {
+        Self { gaps: other.gaps().map(|gaps| Arc::new(gaps.clone().resized(self.frame()))), ..self }
+    }
+
+    /// A mask that is [`VOID`] at its gaps and background elsewhere, if it has any.
+    pub fn gaps(&self) -> Option<&Mask> {
+        self.gaps.as_deref()
+    }
+
+    /// The number of pixels that are not gaps.
+    pub fn pixels_with_data(&self) -> usize {
+        self.frame().area() - self.gaps().map_or(0, |gaps| gaps.count(VOID))
+    }
+
+    /// The image with its units stated: the stored number that stands for white, such as 4095 for 12 bits in a 16-bit
+    /// file. A type that cannot hold that number keeps its own white.
+    pub fn with_white(mut self, white: f32) -> Result<Self> {
+        ensure!(white.is_normal() && white > 0.0, "white must be a number above 0, but is {white}");
+        self.origin.white = Some(self.depth().max().map_or(white, |max| white.min(max)));
+        Ok(self)
+    }
+
+    pub(super) fn stated_white(&self) -> Option<f32> {
+        self.origin.white
+    }
+
+    /// The type of its numbers. Calibrated ones are measurements, whatever they were stored as.
+    pub(super) fn depth(&self) -> Depth {
+        if self.origin.calibration.is_empty() { self.origin.depth } else { Depth::Float }
+    }
+
+    pub(super) fn alpha(&self) -> Alpha {
+        self.origin.alpha
+    }
+
+    /// The image as it is stored, without its file's scale and offset.
+    pub(crate) fn uncalibrated(&self) -> Self {
+        let Origin { depth, calibration, .. } = &self.origin;
+        if calibration.is_empty() {
+            return self.clone();
+        }
+        let stored = |(value, [scale, offset]): (f32, &[f32; 2])| (value - offset) / scale / depth.divisor();
+        let values = self.window(self.frame()).into_iter().zip(calibration.iter().cycle()).map(stored).collect();
+        self.clone().with_values(values).with_origin(Origin { calibration: Arc::default(), ..self.origin.clone() })
+    }
+
+    /// The channels that [`Image::with_channels`] gives it.
+    pub(crate) fn channels_towards(&self, wanted: usize) -> usize {
+        self.origin.alpha.channels_towards(self.channels, wanted)
+    }
+
+    /// The image with its alpha band put back or dropped, if that brings it nearer to some number of channels.
+    pub(super) fn with_channels(&self, wanted: usize) -> Self {
+        let (own, channels) = (self.channels, self.channels_towards(wanted));
+        if channels == own {
+            return self.clone();
+        }
+        let (values, mut gaps) = (self.window(self.frame()), Vec::new());
+        let pixels = values.chunks(own);
+        let values = if let Alpha::Dropped(opaque) = self.origin.alpha {
+            pixels.flat_map(|pixel| pixel.iter().copied().chain([opaque])).collect()
+        } else {
+            let was_gap = |pixel: usize| self.gaps().is_some_and(|gaps| gaps.labels()[pixel] == VOID);
+            let is_clear = pixels.clone().enumerate().map(|(pixel, own)| own[channels] == 0.0 || was_gap(pixel));
+            gaps.extend(is_clear.map(|is_clear| if is_clear { VOID } else { 0 }));
+            pixels.flat_map(|pixel| &pixel[..channels]).copied().collect()
         };
-        Self::checked(width, channels, without_alpha(values, all, channels)).map_err(|cause| entry.fault(cause))
+        let origin = Origin { alpha: Alpha::Absent, ..self.origin.clone() };
+        self.clone().with_values(values).with_origin(origin).with_gaps(gaps)
     }
 
     /// The least and the greatest value, unless the image has 8 bits, whose range is known.

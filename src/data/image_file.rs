@@ -1,5 +1,6 @@
 //! Decoding image files, by their content and whatever their extension says.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
@@ -8,10 +9,11 @@ use image::codecs::bmp::BmpDecoder;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
-use super::files::{Entry, Size};
+use super::files::{Entry, Parts, Size};
 use super::image::{MAX_VALUES, check_size};
 use super::raster::{Colour, Outcome, Raster, Samples, checked_len, is_grey};
-use super::{npy, tiff_file};
+use super::units::Depth;
+use super::{npy, tiff};
 use crate::error::At;
 use crate::{Error, Result};
 
@@ -82,7 +84,7 @@ fn png_labels(path: &Path) -> Outcome<Raster> {
         _ => Samples::unpacked(&bytes, width, bits),
     };
     let raster = Raster::new(width, height, channels, samples)?;
-    let raster = Raster { has_alpha: channels % 2 == 0, palette, bits: (bits < 8).then_some(bits), ..raster };
+    let raster = Raster { has_alpha: channels % 2 == 0, palette, depth: Depth::Unsigned(bits as u8), ..raster };
     Ok(raster.oriented(orientation.unwrap_or(Orientation::NoTransforms)))
 }
 
@@ -128,10 +130,42 @@ fn head_of(path: &Path) -> std::io::Result<Vec<u8>> {
     File::open(path)?.take(32).read_to_end(&mut head).map(|_| head)
 }
 
+pub(super) fn is_tiff_file(path: &Path) -> bool {
+    head_of(path).is_ok_and(|head| is_tiff(&head))
+}
+
+fn plane_of(entry: &Entry) -> Outcome<tiff::Plane> {
+    if let Parts::Pages(plane) = &entry.parts {
+        return Ok(plane.clone());
+    }
+    let [plane] = tiff::planes(&entry.path)
+        .try_into()
+        .map_err(|_| "it holds several pages; name it .tif, and each is an image")?;
+    Ok(plane)
+}
+
+/// Whether a file has more frames than the one that a decoder would give.
+fn is_animated(path: &Path, format: ImageFormat) -> Outcome<bool> {
+    Ok(match format {
+        ImageFormat::Png => {
+            let png = png::Decoder::new(open(path)?).read_info()?;
+            png.info().animation_control.is_some_and(|animation| animation.num_frames > 1)
+        }
+        ImageFormat::WebP => image_webp::WebPDecoder::new(open(path)?)?.num_frames() > 1,
+        ImageFormat::Gif => {
+            let mut options = gif::DecodeOptions::new();
+            options.skip_frame_decoding(true);
+            let mut decoder = options.read_info(open(path)?)?;
+            decoder.next_frame_info()?.is_some() && decoder.next_frame_info().is_ok_and(|second| second.is_some())
+        }
+        _ => false,
+    })
+}
+
 pub(super) fn size(entry: &Entry) -> Outcome<Size> {
     let (path, head) = (&entry.path, head_of(&entry.path)?);
     let [width, height, channels] = if is_tiff(&head) {
-        tiff_file::shape(path, entry.page.or_else(|| tiff_file::pages(path).pop()).ok_or("it holds no page")?)?
+        tiff::shape(path, &plane_of(entry)?)?
     } else if head.starts_with(npy::MAGIC) {
         npy::shape(path)?
     } else {
@@ -140,36 +174,54 @@ pub(super) fn size(entry: &Entry) -> Outcome<Size> {
         [width as usize, height as usize, 3]
     };
     check_size(width, height)?;
-    Ok(Size { pixels: width * height, channels })
+    Ok(Size { pixels: width * height, channels: channels.max(entry.paths().count()) })
 }
 
 fn decode_as(entry: &Entry, head: &[u8], purpose: Purpose) -> Outcome<Raster> {
     let path = &entry.path;
     if is_tiff(head) {
-        return match entry.page.map_or_else(|| tiff_file::pages(path), |page| vec![page])[..] {
-            [page] => tiff_file::read(path, page, purpose),
-            [] => Err("it holds no page that can be read".into()),
-            _ => Err("it holds several pages; name it .tif, and each is an image".into()),
-        };
+        return tiff::read(path, &plane_of(entry)?, purpose);
     }
     checked_len(path)?;
     if head.starts_with(npy::MAGIC) {
         return npy::raster(path);
     }
     let format = image::guess_format(head).ok().filter(ImageFormat::reading_enabled);
-    match (format.ok_or("it is not a PNG, JPEG, TIFF, BMP, GIF, WebP, PNM or .npy file")?, purpose) {
+    let format = format.ok_or("it is not a PNG, JPEG, TIFF, BMP, GIF, WebP, PNM or .npy file")?;
+    if is_animated(path, format)? {
+        return Err("it is an animation; save its frames as single images, or as a TIFF stack".into());
+    }
+    match (format, purpose) {
         (ImageFormat::Png, Purpose::Labels) => png_labels(path),
         (format, Purpose::Labels) => with_indices(picture(path, format)?, palette(path, format)?),
         (format, Purpose::Picture) => picture(path, format),
     }
 }
 
+thread_local! {
+    static IS_DECODING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is inside a decoder. A panic there becomes an error about the file, so a program's panic hook
+/// need not report it.
+pub fn is_decoding() -> bool {
+    IS_DECODING.get()
+}
+
 /// Decodes a file, or a page of it, as viewers show it.
 pub(super) fn decode(entry: &Entry, purpose: Purpose) -> Result<Raster> {
-    let head = head_of(&entry.path).at(&entry.path)?;
-    let undecodable = |cause: String| -> Error { entry.fault(format!("cannot be decoded as an image: {cause}")) };
+    let undecodable = |cause: Box<dyn std::error::Error>| -> Error {
+        let cause = cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+        entry.fault(format!("cannot be decoded as an image: {cause}"))
+    };
+    if let Parts::Files(paths) = &entry.parts {
+        let channels = paths.iter().map(|path| decode(&Entry::of_file(path), purpose)).collect::<Result<_>>()?;
+        return Raster::joined(channels).map_err(undecodable);
+    }
+    let head = if entry.path.is_dir() { Vec::new() } else { head_of(&entry.path).at(&entry.path)? };
     // A decoder that panics on one file must not end a whole batch.
-    std::panic::catch_unwind(|| decode_as(entry, &head, purpose))
-        .unwrap_or_else(|_| Err("its decoder failed on it".into()))
-        .map_err(|cause| undecodable(cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ")))
+    let was_decoding = IS_DECODING.replace(true);
+    let decoded = std::panic::catch_unwind(|| decode_as(entry, &head, purpose));
+    IS_DECODING.set(was_decoding);
+    decoded.unwrap_or_else(|_| Err("its decoder failed on it".into())).map_err(undecodable)
 }

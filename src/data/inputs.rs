@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::files::{no_images, reachable_pictures};
 use super::picture::is_result;
-use super::{Entry, one_folder};
+use super::{Entry, Seal, one_folder};
 use crate::{Error, Result};
 
 /// What a folder holds for a command that needs no labels.
@@ -18,10 +18,14 @@ pub struct Inputs {
     pub failures: Vec<Error>,
 }
 
+fn is_earlier_result(entry: &Entry) -> bool {
+    (entry.has_extension(&["png"]) && is_result(&entry.path))
+        || (entry.has_extension(&["npy"]) && Seal::Npy.is_on(&entry.path))
+}
+
 /// Takes the files that `predict` has written out of a folder's, unless it holds nothing else. Returns them.
 pub(super) fn take_results(entries: &mut Vec<Entry>) -> Vec<Entry> {
-    let (results, others): (Vec<_>, Vec<_>) =
-        entries.iter().cloned().partition(|entry| entry.has_extension(&["png"]) && is_result(&entry.path));
+    let (results, others): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(|entry| is_earlier_result(entry));
     if others.is_empty() {
         return Vec::new();
     }
@@ -30,7 +34,7 @@ pub(super) fn take_results(entries: &mut Vec<Entry>) -> Vec<Entry> {
 }
 
 /// Lists one file, or the images in and below a folder that training on it would take for images: neither the masks
-/// that lie among them, nor the pictures that `predict` has written there.
+/// that lie among them, nor the results that `predict` has written there.
 pub fn list_inputs(root: &Path) -> Result<Inputs> {
     let (mut images, mut failures) = reachable_pictures(root)?;
     if images.is_empty() {

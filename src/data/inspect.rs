@@ -6,7 +6,7 @@ use image::RgbImage;
 use serde::Serialize;
 
 use super::picture::{contact_sheet, labelled, thumbnail};
-use super::{Annotation, BACKGROUND, ExampleFiles, Examples, FOREGROUND, LabelFiles, VOID};
+use super::{Annotation, BACKGROUND, ExampleFiles, Examples, FOREGROUND, LabelFiles, Member, Profile, VOID, agree};
 use crate::parallel::stream;
 use crate::{Error, Result};
 
@@ -35,7 +35,7 @@ pub struct Pair {
     pub foreground: usize,
     /// Those known to be background.
     pub background: usize,
-    /// Those that are void, in a trimap's band, or inside a box.
+    /// Those that are void, without data, in a trimap's band, or inside a box.
     pub unknown: usize,
     /// The number of boxes.
     pub boxes: usize,
@@ -86,6 +86,7 @@ pub fn inspect(images: &Path, labels: &LabelFiles, progress: &dyn Fn(f64)) -> Re
 
 fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f64)) -> Result<Inspection> {
     let (count, mut pairs, mut panels) = (files.count(), Vec::<Pair>::new(), Vec::new());
+    let mut profiles = Vec::new();
     let read = |index: usize| {
         let ((entry, label), example) = (&files.files[index], files.load(index)?);
         let (image, mask) = (example.image(), example.mask());
@@ -109,7 +110,7 @@ fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f
             boxes,
         };
         let is_shown = index * MOST_SHOWN % count < MOST_SHOWN;
-        Ok((pair, is_shown.then(|| thumbnail(&labelled(image, mask), SIDE))))
+        Ok((pair, (entry.to_string(), Profile::of(image)), is_shown.then(|| thumbnail(&labelled(image, mask), SIDE))))
     };
     stream(
         &(0..count).collect::<Vec<_>>(),
@@ -117,7 +118,8 @@ fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f
         |&index, read| {
             progress((index + 1) as f64 / count as f64);
             match read {
-                Ok((pair, panel)) => {
+                Ok((pair, profile, panel)) => {
+                    profiles.push(profile);
                     pairs.push(pair);
                     panels.extend(panel);
                 }
@@ -126,12 +128,15 @@ fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f
             Ok(())
         },
     )?;
-    if let Some(widest) = pairs.iter().max_by_key(|pair| pair.channels) {
-        for pair in
-            pairs.iter().filter(|pair| pair.channels != widest.channels && (pair.channels, widest.channels) != (1, 3))
-        {
-            let cause = format!("has {} channels but {} has {}", pair.channels, widest.image, widest.channels);
-            problems.push(Error::file(Path::new(&pair.image), cause));
+    let members: Vec<_> = profiles.iter().map(|(name, profile)| Member { name, profile, is_labelled: true }).collect();
+    let mut encodings = files.reader.encodings.clone();
+    if let Some((units, conversions)) = agree(&members) {
+        encodings.push(format!("images of {units}"));
+        for ((pair, member), conversion) in pairs.iter_mut().zip(&members).zip(conversions) {
+            match conversion {
+                Ok(conversion) => pair.channels = conversion.channels_of(member.profile),
+                Err(error) => problems.push(error),
+            }
         }
     }
     let mut notes = files.notes();
@@ -141,5 +146,5 @@ fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f
         notes.push("most pixels are foreground; if the objects are the black parts, add `--class 0`".into());
     }
     let (sheet, paths) = (contact_sheet(&panels, SIDE), files.paths().map(Path::to_owned).collect());
-    Ok(Inspection { pairs, encodings: files.reader.encodings.clone(), notes, problems: Vec::new(), sheet, paths })
+    Ok(Inspection { pairs, encodings, notes, problems: Vec::new(), sheet, paths })
 }

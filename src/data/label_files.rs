@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::drawing::{Drawing, Drawings};
-use super::files::{identity, pictures};
+use super::files::{comparable, identity, pictures};
 use super::pairing::Pairing;
 use super::{Coding, Entry, one_folder};
 use crate::{Error, Result};
@@ -31,6 +31,10 @@ pub struct LabelFiles {
     pub names: Vec<String>,
     /// Images that hold no foreground. They may lie among the others, where those that have a label keep it.
     pub negatives: Option<PathBuf>,
+    /// Where each image has several label files: how the names of those to read end, before the extension.
+    pub suffix: Option<String>,
+    /// The number that stands for white in the images, as for [`Image::with_white`](super::Image::with_white).
+    pub white: Option<f32>,
 }
 
 /// What the labels at a path may be.
@@ -103,9 +107,28 @@ impl Source {
         let lack = match role {
             Role::Masks => "the folder holds no image files or annotation files",
             Role::Trimaps => "the folder holds no image files",
-            Role::Boxes => "holds no VOC XML, YOLO text, LabelMe JSON or COCO JSON files",
+            Role::Boxes => "holds no VOC XML, CVAT XML, YOLO text, LabelMe JSON or COCO JSON files",
         };
         Err(drawings.failures.into_iter().next().map_or_else(|| Error::file(root, lack), |(_, error)| error))
+    }
+
+    /// Keeps only the labels whose names end in a suffix, with or without their extension.
+    pub fn keep_suffix(&mut self, suffix: &str) -> Result<()> {
+        let suffix = suffix.to_lowercase();
+        let has_suffix = |entry: &Entry| {
+            [entry.path.with_extension(""), entry.path.clone()].iter().any(|path| comparable(path).ends_with(&suffix))
+        };
+        self.pictures.retain(has_suffix);
+        self.drawings.read.retain(|drawing| has_suffix(&drawing.entry));
+        if self.entries().next().is_none() {
+            return Err(Error::file(&self.root, format!("holds no label whose name ends in {suffix}")));
+        }
+        Ok(())
+    }
+
+    /// Each label, under the name of its image.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.pictures.iter().chain(self.drawings.read.iter().map(|drawing| &drawing.entry))
     }
 
     /// Finds the image of each label. `folder` is where the images were listed.

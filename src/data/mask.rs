@@ -88,6 +88,22 @@ impl Mask {
         Self(self.0.mapv(|label| if label == old { new } else { label }))
     }
 
+    /// The same with some rectangles void.
+    pub(crate) fn voided(mut self, rects: &[Rect]) -> Self {
+        for rect in rects {
+            self.0.slice_mut(ndarray::s![rect.rows(), rect.columns()]).fill(VOID);
+        }
+        self
+    }
+
+    /// The same with a label at the gaps of an image of its size, if that has any.
+    pub(crate) fn with_gaps_as(mut self, label: u8, gaps: Option<&Self>) -> Self {
+        if let Some(gaps) = gaps {
+            self.0.zip_mut_with(&gaps.0, |own, &gap| *own = if gap == VOID { label } else { *own });
+        }
+        self
+    }
+
     /// A copy of a rectangle.
     pub(crate) fn cropped(&self, rect: Rect) -> Self {
         Self::from_labels(rect.width, self.window(rect).collect::<Vec<_>>().concat())

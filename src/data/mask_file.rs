@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Entry;
 use super::image_file::{Purpose, decode};
 use super::raster::{Colour, Raster, Samples, grey, is_grey};
+use super::units::Depth;
+use super::{Entry, VOID};
 use crate::Result;
 use crate::error::ensure;
 
@@ -24,7 +25,7 @@ pub(super) enum Kind {
     Colour,
 }
 
-/// How files with an alpha channel are read.
+/// How files with an alpha channel, or with pixels that have no data, are read.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Layers {
     /// For trimaps: a file that has clear pixels holds strokes, and those pixels get this value.
@@ -33,6 +34,8 @@ pub(super) struct Layers {
     pub paint: Option<Colour>,
     /// Whether the set holds photographs that are cut out, so that every file is read by its alpha.
     pub are_cut_out: bool,
+    /// Whether pixels without data count by their values, like any others. NaN and negative numbers count as 0.
+    pub has_no_gaps: bool,
 }
 
 pub(super) struct MaskFile {
@@ -44,6 +47,8 @@ pub(super) struct MaskFile {
     /// The one colour of a file whose values say how much of it there is, as alpha does.
     pub paint: Option<Colour>,
     pub is_cut_out: bool,
+    /// [`VOID`] for each pixel that has no data, and 0 for the others. It may be empty if all have.
+    pub gaps: Vec<u8>,
 }
 
 impl MaskFile {
@@ -51,15 +56,19 @@ impl MaskFile {
         Self::from_raster(decode(entry, Purpose::Labels)?, layers).map_err(|cause| entry.fault(cause))
     }
 
-    pub fn from_raster(raster: Raster, layers: Layers) -> Result<Self> {
-        let Raster { width, channels, samples, has_alpha, palette, bits, is_lossy, .. } = raster;
+    pub fn from_raster(mut raster: Raster, layers: Layers) -> Result<Self> {
+        mark_ignored(&mut raster);
+        let Raster { width, channels, samples, has_alpha, palette, depth, is_lossy, gaps, .. } = raster;
         let colours = channels - usize::from(has_alpha);
         ensure!(matches!(colours, 1 | 3), "has {channels} channels; a mask has one, or is in colour");
-        let mut kind = if bits == Some(1) { Kind::Bit } else { Kind::Grey };
+        let mut kind = if depth == Depth::Unsigned(1) { Kind::Bit } else { Kind::Grey };
         let (values, full) = match samples {
             Samples::Bytes(bytes) => (bytes.into_iter().map(u16::from).collect(), 255),
             Samples::Words(words) => (words, u16::MAX),
-            Samples::Floats(floats) => {
+            Samples::Floats(mut floats) => {
+                let in_gaps = floats.chunks_mut(channels).zip(&gaps).filter(|(_, gap)| **gap == VOID);
+                let is_kept = |value: f32| layers.has_no_gaps && (0.0..65_536.0).contains(&value);
+                in_gaps.flat_map(|(pixel, _)| pixel).filter(|value| !is_kept(**value)).for_each(|value| *value = 0.0);
                 let values = whole_numbers(&floats)?;
                 if values.iter().all(|&value| value <= 1) {
                     kind = Kind::Bit;
@@ -67,7 +76,8 @@ impl MaskFile {
                 (values, 255)
             }
         };
-        let mut file = Self { width, values, kind, palette, is_lossy, paint: None, is_cut_out: false };
+        let gaps = if layers.has_no_gaps || !gaps.contains(&VOID) { Vec::new() } else { gaps };
+        let mut file = Self { width, values, kind, palette, is_lossy, paint: None, is_cut_out: false, gaps };
         if !file.palette.is_empty() {
             file.judge_palette();
         } else if channels > 1 {
@@ -180,11 +190,23 @@ impl MaskFile {
         }
     }
 
+    /// The values of the pixels that have data.
     pub fn distinct(&self) -> BTreeSet<u16> {
-        let mut is_found = vec![false; 1 << 16];
-        self.values.iter().for_each(|&value| is_found[usize::from(value)] = true);
-        (0..=u16::MAX).filter(|&value| is_found[usize::from(value)]).collect()
+        let mut is_found = vec![false; usize::from(self.values.iter().copied().max().unwrap_or(0)) + 1];
+        let known = self.values.iter().enumerate().filter(|&(pixel, _)| self.gaps.get(pixel) != Some(&VOID));
+        known.for_each(|(_, &value)| is_found[usize::from(value)] = true);
+        (0..=u16::MAX).zip(is_found).filter_map(|(value, is_found)| is_found.then_some(value)).collect()
     }
+}
+
+/// Makes gaps of NaN, and of a file's one negative whole number: LabelMe ignores −1, and PyTorch −100.
+fn mark_ignored(raster: &mut Raster) {
+    let Samples::Floats(values) = &raster.samples else { return };
+    let is_new = |index: usize| raster.gaps.get(index / raster.channels) != Some(&VOID);
+    let negative = (0..values.len()).find(|&index| values[index] < 0.0 && is_new(index)).map(|index| values[index]);
+    let is_ignored = |&value: &f32| value.is_nan() || (Some(value) == negative && value.fract() == 0.0);
+    let is_gap: Vec<bool> = values.chunks(raster.channels).map(|pixel| pixel.iter().any(is_ignored)).collect();
+    raster.mark_gaps(|pixel| is_gap[pixel]);
 }
 
 /// Whole numbers as they are. Ids above 65535 are folded into 16 bits, and stay apart from 0 and mostly from each

@@ -70,6 +70,27 @@ impl Name {
         words(&whole).filter(is_kept).collect::<Vec<_>>().join("/")
     }
 
+    /// The file's own name without the eight hexadecimal digits that Label Studio puts in front of an upload, if it
+    /// has them. Label Studio also replaces blanks.
+    pub fn without_upload_prefix(&self) -> Option<String> {
+        let (prefix, rest) = self.file_name().stem.split_once(['-', '_']).map(|(a, b)| (a.to_owned(), b.to_owned()))?;
+        let is_prefix = prefix.len() == 8 && prefix.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_prefix.then(|| Self { stem: rest, ..self.clone() }.plain())
+    }
+
+    pub fn file_name(&self) -> Self {
+        Self { stem: self.stem.rsplit('/').next().unwrap_or_default().to_owned(), ..self.clone() }
+    }
+
+    /// Its letters and digits, without what lies between them.
+    pub fn plain(&self) -> String {
+        self.whole()
+            .split(|char: char| SEPARATORS.contains(&char) || "()".contains(char))
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join("/")
+    }
+
     /// Each ending of the file's own name that could be a suffix, with what is left without it.
     pub fn splits(&self) -> impl Iterator<Item = (String, &str)> {
         let (stem, bytes) = (&self.stem, self.stem.as_bytes());

@@ -5,11 +5,12 @@ use std::io::{BufReader, Read};
 use std::path::Path;
 
 use ndarray::{ArrayD, ArrayView, ArrayViewD, Dimension};
-use ndarray_npy::npy::header::Header;
+use ndarray_npy::npy::header::{Header, Layout};
 use ndarray_npy::{ReadNpyExt, ReadableElement, ViewElement, ViewNpyError, ViewNpyExt, WritableElement, WriteNpyExt};
 
 use super::raster::{Outcome, Raster, Samples, check_shape, checked_len};
-use super::write_atomically;
+use super::units::Depth;
+use super::{MAX_CHANNELS, Seal, Writer, write_atomically};
 use crate::error::At;
 use crate::{Error, Result};
 
@@ -36,6 +37,23 @@ pub fn read_bytes(path: &Path) -> Result<ArrayD<u8>> {
 /// Writes an array.
 pub fn write<T: WritableElement, D: Dimension>(path: &Path, values: ArrayView<'_, T, D>) -> Result<()> {
     write_atomically(path, |file| values.write_npy(file))
+}
+
+/// Writes an array as a command's output.
+pub fn write_sealed<T: WritableElement + bytemuck::Pod>(
+    writer: Writer,
+    path: &Path,
+    shape: &[usize],
+    values: &[T],
+) -> Result<()> {
+    let header = Header { type_descriptor: T::type_descriptor(), layout: Layout::Standard, shape: shape.to_vec() };
+    let mut head = header.to_bytes().at(path)?.trim_ascii_end().to_vec();
+    // With the seal of 32 bytes, the header must still end in a newline at a multiple of 64.
+    let len = (head.len() + 33).next_multiple_of(64).max(128);
+    head.resize(len - 33, b' ');
+    head.push(b'\n');
+    head[8..10].copy_from_slice(&u16::try_from(len - 10).at(path)?.to_le_bytes());
+    writer.write(path, Seal::Npy, &[&head, bytemuck::cast_slice(values)])
 }
 
 /// Views the bytes instead of streaming them, so that a header cannot ask for more memory than the file has.
@@ -80,12 +98,18 @@ fn header(path: &Path) -> Outcome<Header> {
     }
 }
 
-/// The width, height and channels of an image that is stored as height × width, or height × width × channels.
+/// Whether three axes are channels × height × width, as PyTorch and rasterio have them, and not the other way round.
+fn has_channels_first(shape: &[usize]) -> bool {
+    matches!(*shape, [first, second, last] if first <= MAX_CHANNELS && (last > MAX_CHANNELS || 2 * first <= second.min(last)))
+}
+
+/// The width, height and channels of an image.
 fn image_shape(header: &Header) -> Outcome<[usize; 3]> {
     match header.shape[..] {
         [height, width] => Ok([width, height, 1]),
+        [channels, height, width] if has_channels_first(&header.shape) => Ok([width, height, channels]),
         [height, width, channels] => Ok([width, height, channels]),
-        _ => Err(format!("its shape is {:?}, not height × width × channels", header.shape).into()),
+        _ => Err(format!("its shape is {:?}, not height × width with or without channels", header.shape).into()),
     }
 }
 
@@ -118,5 +142,16 @@ pub(super) fn raster(path: &Path) -> Outcome<Raster> {
         "i8" => Samples::of_numbers(values(path)?, |value: i64| value as f32),
         _ => return Err(format!("it holds the type {}; save it as float32", header.type_descriptor).into()),
     };
-    Ok(Raster { bits: (kind == "b1").then_some(1), ..Raster::new(width, height, channels, samples)? })
+    let bits = 8 * kind[1..].parse::<u8>()?;
+    let depth = match &kind[..1] {
+        "b" => Depth::Unsigned(1),
+        "u" => Depth::Unsigned(bits),
+        "i" => Depth::Signed(bits),
+        _ => Depth::Float,
+    };
+    let mut raster = Raster { depth, ..Raster::new(width, height, channels, samples)? };
+    if has_channels_first(&header.shape) {
+        raster.samples = raster.samples.rearranged([channels, height, width], [1, 2, 0], &[]);
+    }
+    Ok(raster)
 }

@@ -31,6 +31,9 @@ pub fn check_writable(path: &Path) -> Result<()> {
     {
         return Err(Error::file(path, "is a folder; name a file"));
     }
+    if path.metadata().is_ok_and(|found| !found.is_file()) {
+        return Err(Error::file(path, "is a device or a pipe; name a file"));
+    }
     let existing = folder_of(path).ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
     temporary_in(existing).map(drop).map_err(|cause| unwritable(path, cause))
 }

@@ -1,9 +1,10 @@
 //! Matching images with their labels by name, and never by order.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Entry;
 use super::names::{Name, label_words};
+use super::survey::list;
 use crate::Error;
 
 /// Which of two lists of files belong together.
@@ -83,9 +84,19 @@ impl Tails {
     }
 }
 
+/// How to choose among labels of one image whose names end differently, as those of Cityscapes do.
+fn suffix_advice<'a>(labels: impl Iterator<Item = &'a Entry>) -> Option<String> {
+    let names = labels.map(|label| label.name.file_name()?.to_str()).collect::<Option<Vec<&str>>>()?;
+    let mut starts = names[0].match_indices(['_', '-', '.', ' ']).map(|(at, _)| at);
+    let start = starts.rfind(|&at| names.iter().all(|name| name.starts_with(&names[0][..=at])))?;
+    let suffixes: BTreeSet<&str> = names.iter().map(|name| &name[start..]).collect();
+    let likeliest = suffixes.iter().max_by_key(|suffix| suffix.to_lowercase().contains("label"))?;
+    (suffixes.len() > 1).then(|| format!("; choose among {}, as in `--suffix={likeliest}`", list(&suffixes)))
+}
+
 impl Pairing {
     /// Pairs by the first of these that fits: the same name; a fixed suffix on either side; the same name but for words
-    /// such as `mask`; the same file name where one side has more folders.
+    /// such as `mask`; the same file name where one side has more folders; the same but for Label Studio's prefix.
     pub fn new(images: &[Entry], labels: &[Entry]) -> Self {
         let (entries, mut pairing) = ([images, labels], Self::empty(images.len(), labels.len()));
         let names = entries.map(|entries| entries.iter().map(Name::of).collect::<Vec<_>>());
@@ -118,6 +129,11 @@ impl Pairing {
                 pairing.pair(image, label);
             }
         }
+        // The images' own names are never shortened, since eight digits in front may well be a date.
+        pairing.join(entries, |side, index| match (side, &names[side][index]) {
+            (0, name) => Some(name.file_name().plain()),
+            (_, name) => name.without_upload_prefix(),
+        });
         pairing
     }
 
@@ -152,7 +168,9 @@ impl Pairing {
             };
             let [first, second] = [0, 1].map(|rank| &entries[side][group[side][rank]]);
             let partner = &entries[1 - side][group[1 - side][0]];
-            self.ambiguities.push(second.fault(format!("is ambiguous: both it and {first} go with {partner}")));
+            let advice = if side == 1 { suffix_advice(group[1].iter().map(|&label| &entries[1][label])) } else { None };
+            let advice = advice.unwrap_or_default();
+            self.ambiguities.push(second.fault(format!("is ambiguous: both it and {first} go with {partner}{advice}")));
             (0..2).for_each(|side| group[side].iter().for_each(|&index| self.is_settled[side][index] = true));
         }
     }

@@ -6,10 +6,13 @@ use std::path::Path;
 
 use image::{DynamicImage, ImageFormat, Rgb, RgbImage, imageops};
 
-use super::{BACKGROUND, FOREGROUND, Image, Mask, Rect, VOID, write_atomically};
+use super::{BACKGROUND, FOREGROUND, Image, Mask, Rect, Runs, Seal, VOID, Writer, write_atomically};
 use crate::Result;
+use crate::error::At;
 
 const SIGNATURE: &str = "holseg predict";
+/// The keyword under which a result lists the runs of its pixels, each as 0 or 255 for a gap, and a length.
+const GAPS: &str = "holseg gaps";
 const TINT: [u8; 3] = [255, 32, 160];
 /// The colour of foreground that was found. It and the next two differ to colour-blind eyes too.
 pub const FOUND: [u8; 3] = [255, 255, 255];
@@ -26,31 +29,53 @@ pub fn save_png(picture: &DynamicImage, path: &Path) -> Result<()> {
     write_atomically(path, |file| picture.write_to(file, ImageFormat::Png))
 }
 
-/// Writes an 8-bit PNG that says that holseg made it, and can make it again.
-pub fn save_result(picture: &DynamicImage, path: &Path) -> Result<()> {
-    write_atomically(path, |file| {
-        let mut encoder = png::Encoder::new(file, picture.width(), picture.height());
-        encoder.set_color(if picture.color().has_color() { png::ColorType::Rgb } else { png::ColorType::Grayscale });
-        encoder.set_compression(png::Compression::Fast);
-        encoder.add_text_chunk("Software".into(), SIGNATURE.into())?;
-        let mut writer = encoder.write_header()?;
-        writer.write_image_data(picture.as_bytes()).and_then(|()| writer.finish())
-    })
+/// Writes an 8-bit PNG as a command's output, with some keywords and their texts.
+fn save_with_texts(writer: Writer, picture: &DynamicImage, texts: &[(&str, String)], path: &Path) -> Result<()> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, picture.width(), picture.height());
+    encoder.set_color(if picture.color().has_color() { png::ColorType::Rgb } else { png::ColorType::Grayscale });
+    encoder.set_compression(png::Compression::Fast);
+    for (keyword, text) in texts {
+        encoder.add_text_chunk((*keyword).into(), text.clone()).at(path)?;
+    }
+    let mut png = encoder.write_header().at(path)?;
+    png.write_image_data(picture.as_bytes()).and_then(|()| png.finish()).at(path)?;
+    writer.write(path, Seal::Png, &[&bytes])
 }
 
-/// Whether a PNG is from [`save_result`]. None if the file is no PNG.
-fn is_signed(path: &Path) -> Option<bool> {
+/// Writes an 8-bit PNG as a command's output.
+pub fn save_sealed(writer: Writer, picture: &DynamicImage, path: &Path) -> Result<()> {
+    save_with_texts(writer, picture, &[], path)
+}
+
+/// The same for a result of prediction, which says that it is one. It also records the gaps of its image, if that has
+/// any, so that they are not scored.
+pub fn save_result(writer: Writer, picture: &DynamicImage, gaps: Option<&Mask>, path: &Path) -> Result<()> {
+    let gaps = gaps.map(|gaps| (GAPS, serde_json::json!(gaps.runs()).to_string()));
+    save_with_texts(
+        writer,
+        picture,
+        &[("Software", SIGNATURE.into())].into_iter().chain(gaps).collect::<Vec<_>>(),
+        path,
+    )
+}
+
+/// The text of a PNG under a keyword.
+fn text_of(path: &Path, keyword: &str) -> Option<String> {
     let png = png::Decoder::new(BufReader::new(File::open(path).ok()?)).read_info().ok()?;
-    Some(png.info().uncompressed_latin1_text.iter().any(|chunk| chunk.text == SIGNATURE))
+    png.info().uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == keyword).map(|chunk| chunk.text.clone())
 }
 
+/// Whether a file is from [`save_result`], even if it has been changed since.
 pub(super) fn is_result(path: &Path) -> bool {
-    is_signed(path) == Some(true)
+    text_of(path, "Software").is_some_and(|text| text == SIGNATURE)
 }
 
-/// Whether a file is a PNG that is not from [`save_result`], and so may be somebody's work.
-pub fn is_foreign_png(path: &Path) -> bool {
-    is_signed(path) == Some(false)
+/// The gaps that [`save_result`] has recorded for a mask of some size.
+pub(super) fn recorded_gaps(path: &Path, frame: Rect) -> Option<Mask> {
+    let runs: Runs = serde_json::from_str(&text_of(path, GAPS)?).ok()?;
+    let fits = runs.iter().map(|run| u64::from(run.1)).sum::<u64>() == frame.area() as u64;
+    fits.then(|| Mask::from_runs(frame.width, &runs))
 }
 
 /// The first three channels in 8 bits. Values beyond 0–1, or in a sliver of it, are stretched to be seen.

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 
-use super::{Image, Rect};
+use super::{Image, Mask, Rect};
 use crate::profile;
 
 /// Images that go to a device together.
@@ -47,6 +47,11 @@ impl Pyramid {
     /// The number of values in a cell.
     pub fn channels(&self) -> usize {
         self.levels.images[0].channels()
+    }
+
+    /// The gaps of its image.
+    pub(crate) fn gaps(&self) -> Option<&Mask> {
+        self.levels.images[0].gaps()
     }
 
     /// The values of a rectangle of cells, cell by cell.

@@ -6,7 +6,9 @@ use image::DynamicImage;
 use image::metadata::Orientation;
 use ndarray::{ArrayView3, Axis};
 
+use super::VOID;
 use super::image::{MAX_CHANNELS, MAX_FILE_BYTES, MAX_VALUES, check_size};
+use super::units::Depth;
 use crate::Result;
 use crate::error::ensure;
 
@@ -31,6 +33,12 @@ pub(super) enum Samples {
     Floats(Vec<f32>),
 }
 
+fn rearranged<T: Copy>(values: &[T], shape: [usize; 3], order: [usize; 3], reversed: &[usize]) -> Vec<T> {
+    let mut view = ArrayView3::from_shape(shape, values).expect("a checked shape").permuted_axes(order);
+    reversed.iter().for_each(|&axis| view.invert_axis(Axis(axis)));
+    view.iter().copied().collect()
+}
+
 impl Samples {
     pub fn of_numbers<T>(values: Vec<T>, convert: impl Fn(T) -> f32) -> Self {
         Self::Floats(values.into_iter().map(convert).collect())
@@ -43,6 +51,24 @@ impl Samples {
         Self::Bytes(rows.flat_map(|row| (0..width).map(move |x| sample(row, x))).collect())
     }
 
+    /// One sample as a number.
+    #[inline]
+    pub fn at(&self, index: usize) -> f32 {
+        match self {
+            Self::Bytes(values) => values[index].into(),
+            Self::Words(values) => values[index].into(),
+            Self::Floats(values) => values[index],
+        }
+    }
+
+    pub fn into_floats(self) -> Vec<f32> {
+        match self {
+            Self::Bytes(values) => values.into_iter().map(f32::from).collect(),
+            Self::Words(values) => values.into_iter().map(f32::from).collect(),
+            Self::Floats(values) => values,
+        }
+    }
+
     fn len(&self) -> usize {
         match self {
             Self::Bytes(values) => values.len(),
@@ -53,15 +79,10 @@ impl Samples {
 
     /// The samples of an array of some shape, after its axes have been swapped or reversed.
     pub fn rearranged(self, shape: [usize; 3], order: [usize; 3], reversed: &[usize]) -> Self {
-        fn of<T: Copy>(values: &[T], shape: [usize; 3], order: [usize; 3], reversed: &[usize]) -> Vec<T> {
-            let mut view = ArrayView3::from_shape(shape, values).expect("a checked shape").permuted_axes(order);
-            reversed.iter().for_each(|&axis| view.invert_axis(Axis(axis)));
-            view.iter().copied().collect()
-        }
         match self {
-            Self::Bytes(values) => Self::Bytes(of(&values, shape, order, reversed)),
-            Self::Words(values) => Self::Words(of(&values, shape, order, reversed)),
-            Self::Floats(values) => Self::Floats(of(&values, shape, order, reversed)),
+            Self::Bytes(values) => Self::Bytes(rearranged(&values, shape, order, reversed)),
+            Self::Words(values) => Self::Words(rearranged(&values, shape, order, reversed)),
+            Self::Floats(values) => Self::Floats(rearranged(&values, shape, order, reversed)),
         }
     }
 }
@@ -76,9 +97,12 @@ pub(super) struct Raster {
     pub has_alpha: bool,
     /// If there is one, the samples are indices into it.
     pub palette: Vec<Colour>,
-    /// The bits of a grey sample, where they are fewer than 8.
-    pub bits: Option<usize>,
+    pub depth: Depth,
     pub is_lossy: bool,
+    /// [`VOID`] for each pixel that has no data, and 0 for the others. It may be empty if all have.
+    pub gaps: Vec<u8>,
+    /// The scale and offset that turn each channel's samples into measurements. Empty if the file has none.
+    pub calibration: Vec<[f32; 2]>,
 }
 
 /// The bytes in a file, unless they are too many to read in one piece.
@@ -112,12 +136,83 @@ impl Raster {
             width,
             height,
             channels,
+            depth: match samples {
+                Samples::Bytes(_) => Depth::Unsigned(8),
+                Samples::Words(_) => Depth::Unsigned(16),
+                Samples::Floats(_) => Depth::Float,
+            },
             samples,
             has_alpha: false,
             palette: Vec::new(),
-            bits: None,
             is_lossy: false,
+            gaps: Vec::new(),
+            calibration: Vec::new(),
         })
+    }
+
+    /// One raster with the channels of several, in order. There is at least one.
+    pub fn joined(mut parts: Vec<Self>) -> Outcome<Self> {
+        fn woven<'a, T: Copy + 'a>(parts: &'a [Raster], values: impl Fn(&'a Samples) -> Option<&'a Vec<T>>) -> Vec<T> {
+            let parts: Vec<_> = parts.iter().filter_map(|part| Some((values(&part.samples)?, part.channels))).collect();
+            let mut all = Vec::with_capacity(parts.iter().map(|part| part.0.len()).sum());
+            for pixel in 0..parts[0].0.len() / parts[0].1 {
+                parts.iter().for_each(|(values, count)| all.extend_from_slice(&values[pixel * count..][..*count]));
+            }
+            all
+        }
+        if parts.len() == 1 {
+            return Ok(parts.remove(0));
+        }
+        let Self { width, height, depth, .. } = parts[0];
+        if parts.iter().any(|part| (part.width, part.height, part.depth) != (width, height, depth)) {
+            return Err("its channels differ in size or in their type of number".into());
+        }
+        let channels = parts.iter().map(|part| part.channels).sum();
+        check_shape(width, height, channels)?;
+        let samples = match parts[0].samples {
+            Samples::Bytes(_) => {
+                Samples::Bytes(woven(&parts, |own| if let Samples::Bytes(all) = own { Some(all) } else { None }))
+            }
+            Samples::Words(_) => {
+                Samples::Words(woven(&parts, |own| if let Samples::Words(all) = own { Some(all) } else { None }))
+            }
+            Samples::Floats(_) => {
+                Samples::Floats(woven(&parts, |own| if let Samples::Floats(all) = own { Some(all) } else { None }))
+            }
+        };
+        let is_lossy = parts.iter().any(|part| part.is_lossy);
+        let mut all = Self { depth, is_lossy, ..Self::new(width, height, channels, samples)? };
+        for part in parts.iter().filter(|part| !part.gaps.is_empty()) {
+            all.mark_gaps(|pixel| part.gaps[pixel] == VOID);
+        }
+        if parts.iter().any(|part| !part.calibration.is_empty()) {
+            let lines = |part: &Self| Some(part.calibration.clone()).filter(|own| !own.is_empty());
+            all.calibration =
+                parts.iter().flat_map(|part| lines(part).unwrap_or(vec![[1.0, 0.0]; part.channels])).collect();
+        }
+        Ok(all)
+    }
+
+    pub fn gaps_mut(&mut self) -> &mut [u8] {
+        self.gaps.resize(self.width * self.height, 0);
+        &mut self.gaps
+    }
+
+    /// Makes gaps of some more pixels.
+    pub fn mark_gaps(&mut self, is_gap: impl Fn(usize) -> bool) {
+        self.gaps_mut().iter_mut().enumerate().filter(|(pixel, _)| is_gap(*pixel)).for_each(|(_, gap)| *gap = VOID);
+    }
+
+    /// Makes gaps of the pixels that have the value for missing data. 0, and any value of 8 bits, also occurs in
+    /// single bands of real pixels, so all bands must have it.
+    pub fn mark_value(&mut self, missing: f32) {
+        let bands = self.channels - usize::from(self.has_alpha);
+        let least = if missing == 0.0 || matches!(self.samples, Samples::Bytes(_)) { bands } else { 1 };
+        let has_value = |pixel: usize| {
+            (0..bands).filter(|band| self.samples.at(pixel * self.channels + band) == missing).count() >= least
+        };
+        let is_gap: Vec<bool> = (0..self.width * self.height).map(has_value).collect();
+        self.mark_gaps(|pixel| is_gap[pixel]);
     }
 
     pub fn from_picture(picture: DynamicImage) -> Result<Self> {
@@ -147,6 +242,9 @@ impl Raster {
         };
         let (shape, order) = ([self.height, self.width, self.channels], if is_swapped { [1, 0, 2] } else { [0, 1, 2] });
         let samples = self.samples.rearranged(shape, order, reversed);
-        Self { height: shape[order[0]], width: shape[order[1]], samples, ..self }
+        let has_gaps = !self.gaps.is_empty();
+        let gaps =
+            if has_gaps { rearranged(&self.gaps, [self.height, self.width, 1], order, reversed) } else { self.gaps };
+        Self { height: shape[order[0]], width: shape[order[1]], samples, gaps, ..self }
     }
 }

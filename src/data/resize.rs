@@ -98,6 +98,7 @@ impl Image {
                 }
             },
         )
+        .with_gaps_of(self)
     }
 }
 

@@ -26,7 +26,7 @@ impl Example {
             mask.width(),
             mask.height()
         );
-        Ok(Self { name, image, mask, annotation: Annotation::Mask })
+        Ok(Self::from_parts(name, image, mask, Annotation::Mask))
     }
 
     /// Joins an image and a trimap or scribbles of the same size, in which unknown pixels are void.
@@ -39,13 +39,13 @@ impl Example {
         let name = name.into();
         check_boxes(&boxes, image.frame()).map_err(|cause| Error::Invalid(format!("{name}: {cause}")))?;
         let mask = Mask::of_boxes(image.frame(), &boxes, VOID);
-        Ok(Self { name, image, mask, annotation: Annotation::Boxes(boxes) })
+        Ok(Self::from_parts(name, image, mask, Annotation::Boxes(boxes)))
     }
 
     /// An image that holds no foreground.
     pub fn negative(name: impl Into<String>, image: Image) -> Self {
         let mask = Mask::from_labels(image.width(), vec![BACKGROUND; image.width() * image.height()]);
-        Self { name: name.into(), image, mask, annotation: Annotation::Mask }
+        Self::from_parts(name.into(), image, mask, Annotation::Mask)
     }
 
     /// An image without labels.
@@ -64,7 +64,7 @@ impl Example {
         &self.image
     }
 
-    /// The labels that are known.
+    /// The labels that are known. They are void at the image's gaps.
     pub fn mask(&self) -> &Mask {
         &self.mask
     }
@@ -74,9 +74,16 @@ impl Example {
         &self.annotation
     }
 
+    /// Whether an IoU against its labels is the true one. It is not against boxes or trimaps, nor against a mask that
+    /// leaves over three quarters of the image void, as strokes do.
+    pub(crate) fn has_full_mask(&self) -> bool {
+        let known = self.mask.labels().len() - self.mask.count(VOID);
+        self.annotation == Annotation::Mask && 4 * known >= self.image.pixels_with_data()
+    }
+
     /// Joins parts that are known to fit.
-    pub(super) fn from_parts(name: String, image: Image, mask: Mask, annotation: Annotation) -> Self {
-        Self { name, image, mask, annotation }
+    pub(crate) fn from_parts(name: String, image: Image, mask: Mask, annotation: Annotation) -> Self {
+        Self { name, mask: mask.with_gaps_as(VOID, image.gaps()), image, annotation }
     }
 
     pub(crate) fn into_parts(self) -> (String, Image, Mask, Annotation) {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::channel_files::{join_channel_files, join_named};
 use super::files::{Entry, identity, list_images};
 use super::inputs::take_results;
 use super::label_files::{Matched, Role, Source, first_of};
@@ -33,6 +34,7 @@ pub struct ExampleFiles {
     pub(super) reader: Reader,
     /// The folders of the labels, for messages.
     roots: String,
+    white: Option<f32>,
 }
 
 impl ExampleFiles {
@@ -59,7 +61,12 @@ impl ExampleFiles {
         let [masks, trimaps, boxes] = paths.map(|(root, role)| {
             root.as_ref().map(|root| Source::open(root, role, Some((folder, &mut images)))).transpose()
         });
-        let sources = [masks?, trimaps?, boxes?];
+        let mut sources = [masks?, trimaps?, boxes?];
+        // Beside images of labels, a suffix is theirs alone.
+        if let (Some(suffix), Some(source)) = (&labels.suffix, sources.iter_mut().flatten().next()) {
+            source.keep_suffix(suffix)?;
+        }
+        join_named(&mut images, sources.iter().flatten().flat_map(Source::entries));
         if images.is_empty() {
             return Err(Error::file(folder, "holds no images besides the labels"));
         }
@@ -103,7 +110,7 @@ impl ExampleFiles {
         let (mut reader, chosen) = Reader::new(matched, labels, problems)?;
         reader.notes.splice(0..0, notes);
         let files = chosen.into_iter().map(|(index, label)| (images[index].clone(), label)).collect();
-        let mut set = Self { files, reader, roots };
+        let mut set = Self { files, reader, roots, white: labels.white };
         labels
             .negatives
             .as_deref()
@@ -125,7 +132,8 @@ impl ExampleFiles {
 
     fn add(&mut self, images: &Path, label: fn() -> Label) -> Result<()> {
         let known: HashSet<PathBuf> = self.paths().map(identity).collect();
-        let Inputs { images, notes, failures } = list_inputs(images)?;
+        let Inputs { mut images, notes, failures } = list_inputs(images)?;
+        join_channel_files(&mut images, self.images().map(|image| image.paths().count()).max().unwrap_or(1));
         first_of(failures, "")?;
         let count = self.files.len();
         let new = images.into_iter().filter(|entry| !known.contains(&identity(&entry.path)));
@@ -154,7 +162,7 @@ impl ExampleFiles {
 
     /// Every file of the set.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().flat_map(|(image, label)| [image].into_iter().chain(label.entry())).map(|entry| &*entry.path)
+        self.files.iter().flat_map(|(image, label)| [image].into_iter().chain(label.entry())).flat_map(Entry::paths)
     }
 
     /// Reads the whole set into memory.
@@ -171,6 +179,7 @@ impl Examples for ExampleFiles {
     fn load(&self, index: usize) -> Result<Example> {
         let (entry, label) = &self.files[index];
         let image = entry.open()?;
+        let image = if let Some(white) = self.white { image.with_white(white)? } else { image };
         let (mask, annotation) = self.reader.read(label, image.frame()).map_err(|error| error.about(entry))?;
         Ok(Example::from_parts(entry.to_string(), image, mask, annotation))
     }

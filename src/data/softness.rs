@@ -31,7 +31,8 @@ pub(super) struct Relief(BTreeMap<u16, Lie>);
 
 impl Relief {
     pub fn of(file: &MaskFile) -> Self {
-        let (rows, mut lies) = (file.values.chunks(file.width).collect::<Vec<_>>(), vec![Lie::default(); 1 << 16]);
+        let count = usize::from(file.values.iter().copied().max().unwrap_or(0)) + 1;
+        let (rows, mut lies) = (file.values.chunks(file.width).collect::<Vec<_>>(), vec![Lie::default(); count]);
         for (y, row) in rows.iter().enumerate() {
             let around = &rows[y.saturating_sub(1)..rows.len().min(y + 2)];
             for (x, &value) in row.iter().enumerate() {

@@ -50,6 +50,7 @@ pub(super) struct Contents {
     pub is_lossy: bool,
     pub paint: Option<Colour>,
     is_cut_out: bool,
+    has_gaps: bool,
     /// Each value, with the colour in which it is shown.
     pub values: BTreeMap<u16, Option<Colour>>,
 }
@@ -74,6 +75,7 @@ impl Survey {
                 is_lossy: file.is_lossy,
                 paint: file.paint,
                 is_cut_out: file.is_cut_out,
+                has_gaps: !file.gaps.is_empty(),
                 values,
             })
         };
@@ -100,6 +102,19 @@ impl Survey {
             palettes().all(|file| file.values.values().all(is_shade)) && palettes().any(|file| file.values.len() > 4);
         let entries: Vec<&Entry> = self.files.iter().map(|file| &file.entry).collect();
         are_shades.then(|| Self::new(&entries, Reading { by_shade: true, ..self.reading }))
+    }
+
+    pub fn has_gaps(&self) -> bool {
+        self.files.iter().any(|file| file.has_gaps)
+    }
+
+    /// The set as it is read if its pixels without data count by their values.
+    pub fn without_gaps(&self) -> Self {
+        let entries: Vec<&Entry> = self.files.iter().map(|file| &file.entry).collect();
+        let layers = Layers { has_no_gaps: true, ..self.reading.layers };
+        let mut survey = Self::new(&entries, Reading { layers, ..self.reading });
+        survey.set_bit(self.reading.bit);
+        survey
     }
 
     /// Whether colours, and not values, tell the classes apart.

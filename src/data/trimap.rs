@@ -18,6 +18,26 @@ pub(super) struct TrimapCoding<'a> {
     pub unknown: Option<u16>,
 }
 
+/// Whether white and grey both lie on black and seldom touch each other, as the strokes of two brushes do.
+fn are_strokes(survey: &Survey) -> bool {
+    /// The most files that are looked at.
+    const SAMPLE: usize = 16;
+    let shade = |value: u16| usize::from(value > 0) + usize::from(value == 255);
+    // The neighbouring pixels of each two shades: black, grey and white.
+    let mut touching = [[0u64; 3]; 3];
+    let with_grey: Vec<_> =
+        survey.files.iter().filter(|file| file.values.keys().any(|&value| shade(value) == 1)).collect();
+    let sample = with_grey.iter().step_by(with_grey.len().div_ceil(SAMPLE).max(1));
+    for file in sample.filter_map(|file| survey.reading.open(&file.entry).ok()) {
+        let across = file.values.chunks(file.width).flat_map(|row| row.iter().zip(&row[1..]));
+        for (&a, &b) in across.chain(file.values.iter().zip(&file.values[file.width..])) {
+            touching[shade(a.min(b))][shade(a.max(b))] += 1;
+        }
+    }
+    // A few pixels are no evidence.
+    4 * (touching[1][2] + 1) < touching[0][1].min(touching[0][2])
+}
+
 impl TrimapCoding<'_> {
     /// Trimaps are pictures in shades of grey, however they are stored, unless their values are named as numbers of
     /// classes.
@@ -25,6 +45,15 @@ impl TrimapCoding<'_> {
         let is_indexed = matches!(self.class, Class::Values(values) if values.iter().all(|&value| value <= LAST_CLASS));
         let layers = Layers { unpainted: self.unknown.or(Some(128)), ..Layers::default() };
         let mut survey = Survey::new(entries, Reading { by_shade: !is_indexed, layers, ..Reading::default() });
+        // The value that a file declares to be no data may be that of the background, or one that the user names.
+        let named = [self.background.or(self.unknown.is_none().then_some(0)), self.unknown];
+        if survey.has_gaps()
+            && survey.failures.is_empty()
+            && named.iter().flatten().any(|value| !survey.found().contains(value))
+        {
+            let by_value = survey.without_gaps();
+            survey = if by_value.found().len() > survey.found().len() { by_value } else { survey };
+        }
         survey.set_bit(if is_indexed { 1 } else { 255 });
         survey
     }
@@ -52,6 +81,15 @@ impl TrimapCoding<'_> {
             let lacks_white = between().next().is_some() && found.last() != Some(&255);
             if foreground != [255].into() || are_classes || lacks_white || survey.has(Kind::Palette) {
                 return refuse("which are not 0 for background, 255 for foreground and greys for unknown");
+            }
+            if let Some(grey) = between().next_back().filter(|_| are_strokes(survey)) {
+                let cause = format!(
+                    "the trimaps hold the values {}, but their grey does not lie between white and black, as a \
+                     trimap's band does; for strokes on black, add `--background {grey} --unknown 0`, and if grey is \
+                     unknown, `--background 0`",
+                    list(found)
+                );
+                return Err(Error::file(root, cause));
             }
         }
         let is_twice = named.iter().flatten().any(|value| foreground.contains(value));

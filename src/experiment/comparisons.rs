@@ -45,6 +45,11 @@ pub struct Comparison<'a, B: Backend> {
     pub report: &'a dyn Fn(&Row),
 }
 
+/// The names of the pictures that the comparison of losses may give.
+pub const LOSS_PICTURES: [&str; 1] = ["losses"];
+/// Those of the comparison of weak labels.
+pub const WEAK_PICTURES: [&str; 2] = ["trimaps", "boxes"];
+
 /// Pictures with their names.
 pub type Pictures = Vec<(&'static str, RgbImage)>;
 
@@ -96,7 +101,7 @@ impl<B: Backend> Comparison<'_, B> {
                 &[],
             )?;
         }
-        Ok(picture("losses", &outcomes[1], &outcomes[2], &test).collect())
+        Ok(picture(LOSS_PICTURES[0], &outcomes[1], &outcomes[2], &test).collect())
     }
 
     /// Trimaps as the paper made them, and boxes of several fullnesses.
@@ -110,7 +115,7 @@ impl<B: Backend> Comparison<'_, B> {
         let tuned = Settings { tune_for: Some(Metric::Iou), ..self.with(Loss::Hamming) };
         self.run("trimaps, band ignored, tuned for IoU", tuned, sets, &[])?;
         let lbc = self.run("trimaps, LBC", self.with(Loss::Lbc), sets, &[0.381, 0.053, 0.323, 0.242])?;
-        let mut pictures: Pictures = picture("trimaps", &ignored, &lbc, &test).collect();
+        let mut pictures: Pictures = picture(WEAK_PICTURES[0], &ignored, &lbc, &test).collect();
 
         let boxes = match own_boxes {
             Some(boxes) => {
@@ -126,7 +131,7 @@ impl<B: Backend> Comparison<'_, B> {
             if fullness == 1.0 {
                 full = outcome;
             } else if fullness == Settings::default().fullness {
-                pictures.extend(picture("boxes", &full, &outcome, &test));
+                pictures.extend(picture(WEAK_PICTURES[1], &full, &outcome, &test));
             }
         }
         Ok(pictures)

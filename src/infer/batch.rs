@@ -72,7 +72,7 @@ impl<B: Backend> Predictor<'_, B> {
         let finish = |(entry, item): Item<'_, Segmented>| {
             let (image, segmented) = item?;
             let _stage = profile::stage("writing");
-            save(entry, &image, segmented.into_prediction(image.frame()))
+            save(entry, &image, segmented.into_prediction(&image))
         };
         // A backbone's pass is slow and large, and is made as a file is loaded.
         let mut waves = waves(entries, if self.has_backbone() { few_at_once() } else { MAX_WAVE_FILES });
@@ -104,8 +104,8 @@ impl<B: Backend> Predictor<'_, B> {
     }
 
     fn load(&self, entry: &Entry, progress: &dyn Fn(f64)) -> Result<(Image, Pyramid)> {
-        let image = entry.open()?;
-        let pyramid = self.pyramid(&image, progress).map_err(|error| naming(entry, error))?;
+        let image = self.convert(&entry.open()?).map_err(|error| naming(entry, error))?;
+        let pyramid = self.pyramid_of_converted(&image, progress).map_err(|error| naming(entry, error))?;
         Ok((image, pyramid))
     }
 

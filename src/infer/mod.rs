@@ -43,5 +43,6 @@ pub(crate) use patches::patches_of;
 pub use paths::{Paths, UNKNOWN};
 pub(crate) use potentials::field_with;
 pub use potentials::{contrasts_of, field_of};
+pub(crate) use predict::predict_parts;
 pub use predict::{Prediction, Predictor, predict, predict_in_tiles};
 pub use zero_one::ZeroOne;

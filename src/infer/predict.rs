@@ -6,7 +6,7 @@ use super::potentials::{Tiles, contrasts_of, contrasts_within, in_shrinking_tile
 use super::tiled_cut::tiled_cut;
 use super::{patches_of, with_hints};
 use crate::backend::{Backend, Effort};
-use crate::data::{Image, Mask, Pyramid, Rect};
+use crate::data::{BACKGROUND, Image, Mask, Pyramid, Rect, VOID};
 use crate::error::ensure;
 use crate::model::{Model, Probe};
 use crate::unary::{Encoder, Mlp, Unary};
@@ -19,6 +19,9 @@ const SCORING_SHARE: f64 = 0.85;
 /// A large image is scored in blocks of this many tiles a side, which are worked on together, but of no more pixels.
 const BLOCK_TILES: usize = 8;
 const MAX_BLOCK_SIDE: usize = 2048;
+
+/// The score that is reported where an image has no data: surely background, and still a number.
+const GAP_SCORE: f32 = -100.0;
 
 /// A model's answer for one image.
 #[derive(Clone, Debug)]
@@ -59,12 +62,29 @@ pub fn predict_in_tiles<B: Backend>(
     Predictor::new(backend, model)?.predict(image, side, progress)
 }
 
+/// Segments parts of an image whose pyramid is ready. Each part is a rectangle at the model's scale, and the one of
+/// the image's own size that its mask is enlarged to.
+pub(crate) fn predict_parts<B: Backend>(
+    backend: &B,
+    model: &Model,
+    pyramid: &Pyramid,
+    parts: &[[Rect; 2]],
+) -> Result<Vec<Mask>> {
+    let predictor = Predictor { backend, model, unary: Mlp::new(backend, model)?, pretrained: None, white: None };
+    let pieces: Vec<_> = parts.iter().map(|&[own, _]| (pyramid, own)).collect();
+    let side = model.bank().tile_side(backend.arena_floats());
+    let segmented = in_shrinking_tiles(side, |side| predictor.segment_whole(&pieces, side, false))?;
+    let mask = |(part, [_, full]): (Segmented, &[Rect; 2])| part.at_size(Rect::whole(full.width, full.height)).mask;
+    Ok(segmented.into_iter().zip(parts).map(mask).collect())
+}
+
 /// A model that is ready to segment many images. Its backbone, if it has one, is fetched and uploaded only once.
 pub struct Predictor<'a, B: Backend> {
     pub(super) backend: &'a B,
     model: &'a Model,
     unary: Mlp<B>,
     pretrained: Option<(&'a Probe, Encoder<B>)>,
+    white: Option<f32>,
 }
 
 #[derive(Clone, Copy)]
@@ -83,8 +103,16 @@ pub(super) struct Segmented {
 }
 
 impl Segmented {
-    /// The answer at the size of the image.
-    pub fn into_prediction(self, full: Rect) -> Prediction {
+    /// The answer at the size of the image, with its gaps as background.
+    pub fn into_prediction(self, image: &Image) -> Prediction {
+        let Prediction { mask, mut scores, energy_gap } = self.at_size(image.frame());
+        let in_gaps =
+            scores.iter_mut().zip(image.gaps().map_or(&[][..], Mask::labels)).filter(|(_, gap)| **gap == VOID);
+        in_gaps.for_each(|(score, _)| *score = GAP_SCORE);
+        Prediction { mask: mask.with_gaps_as(BACKGROUND, image.gaps()), scores, energy_gap }
+    }
+
+    fn at_size(self, full: Rect) -> Prediction {
         let Self { frame, mut labels, mut scores, gap } = self;
         if frame != full {
             let enlarged = |values: Vec<f32>| Image::from_values(frame.width, 1, values).resized(full).into_values();
@@ -118,7 +146,12 @@ impl<'a, B: Backend> Predictor<'a, B> {
             Ok((probe, Encoder::new(backend, &backbone)?))
         };
         let pretrained = model.bank().probe().map(ready).transpose()?;
-        Ok(Self { backend, model, unary: Mlp::new(backend, model)?, pretrained })
+        Ok(Self { backend, model, unary: Mlp::new(backend, model)?, pretrained, white: None })
+    }
+
+    /// States the units of every image that it is given, as [`Image::with_white`] does.
+    pub fn with_white(self, white: Option<f32>) -> Self {
+        Self { white, ..self }
     }
 
     pub(super) fn has_backbone(&self) -> bool {
@@ -127,7 +160,16 @@ impl<'a, B: Backend> Predictor<'a, B> {
 
     /// All that the model's features are computed from: the image at its scale, and its backbone's hints.
     pub fn pyramid(&self, image: &Image, progress: &dyn Fn(f64)) -> Result<Pyramid> {
-        self.model.bank().input().scaling.check_channels(image.channels())?;
+        self.pyramid_of_converted(&self.convert(image)?, progress)
+    }
+
+    /// An image in the model's channels and units.
+    pub(super) fn convert(&self, image: &Image) -> Result<Image> {
+        let stated = self.white.map(|white| image.clone().with_white(white)).transpose()?;
+        self.model.bank().input().convert(stated.as_ref().unwrap_or(image))
+    }
+
+    pub(super) fn pyramid_of_converted(&self, image: &Image, progress: &dyn Fn(f64)) -> Result<Pyramid> {
         let image = &image.resized(self.model.scale().apply(image.frame()));
         let Some((probe, encoder)) = &self.pretrained else { return Ok(Pyramid::new(image)) };
         let scores = patches_of((self.backend, encoder), image, probe.exposure, &|all| probe.scores(all), progress)?;
@@ -142,10 +184,11 @@ impl<'a, B: Backend> Predictor<'a, B> {
             side.unwrap_or(0)
         );
         let encoding = if self.has_backbone() { ENCODING_SHARE } else { 0.0 };
-        let pyramid = self.pyramid(image, &|done| progress(encoding * done))?;
+        let image = self.convert(image)?;
+        let pyramid = self.pyramid_of_converted(&image, &|done| progress(encoding * done))?;
         let rest = |done: f64| progress(encoding + (1.0 - encoding) * done);
         let segmented = self.segment(&[&pyramid], Request { side, wants_scores: true }, &rest).remove(0)?;
-        Ok(segmented.into_prediction(image.frame()))
+        Ok(segmented.into_prediction(&image))
     }
 
     /// A result for each image, up to the first that the GPU fails on.
@@ -159,7 +202,8 @@ impl<'a, B: Backend> Predictor<'a, B> {
         let side = request.side.unwrap_or_else(|| self.model.bank().tile_side(self.backend.arena_floats()));
         let most = request.side.map_or(self.backend.cut_pixels(), |side| side.saturating_mul(side).saturating_mul(4));
         if !pyramids.is_empty() && pyramids.iter().all(|pyramid| pyramid.frame().area() <= most) {
-            match self.segment_whole(pyramids, side, request.wants_scores) {
+            let wholes: Vec<_> = pyramids.iter().map(|&pyramid| (pyramid, pyramid.frame())).collect();
+            match self.segment_whole(&wholes, side, request.wants_scores) {
                 Ok(all) => {
                     progress(1.0);
                     return all.into_iter().map(Ok).collect();
@@ -179,18 +223,17 @@ impl<'a, B: Backend> Predictor<'a, B> {
         results
     }
 
-    /// Scores and cuts images as one canvas, which stays on the backend.
-    fn segment_whole(&self, pyramids: &[&Pyramid], side: usize, wants_scores: bool) -> Result<Vec<Segmented>> {
+    /// Scores and cuts pieces of images as one canvas, which stays on the backend.
+    fn segment_whole(&self, pieces: &[(&Pyramid, Rect)], side: usize, wants_scores: bool) -> Result<Vec<Segmented>> {
         let backend = self.backend;
-        let pieces: Vec<_> = pyramids.iter().map(|&pyramid| (pyramid, pyramid.frame())).collect();
-        let tiles = Tiles::new(backend, &pieces, side, |view, tile| self.unary.features(view, tile))?;
+        let tiles = Tiles::new(backend, pieces, side, |view, tile| self.unary.features(view, tile))?;
         let (canvas, shape) = (tiles.canvas(), tiles.shape);
         let (scores, _) = self.unary.forward(backend, &canvas)?;
         let fetched = wants_scores.then(|| backend.fetch(&scores, shape.pixels())).transpose()?;
         let mut grid = backend.grid(shape, &contrasts_of(backend, &canvas, None)?, self.model.pairwise())?;
         let labels = backend.cut_and_read(&mut grid, &scores, Effort::Close, |labels| backend.fetch_labels(labels))?;
 
-        let places: Vec<Rect> = tiles.pieces.iter().map(|&(frame, top)| Rect { y: top, ..frame }).collect();
+        let places: Vec<Rect> = tiles.pieces.iter().map(|&(frame, top)| Rect { x: 0, y: top, ..frame }).collect();
         let scores = fetched.map(Pending::wait).transpose()?.map(|scores| split(scores, shape.width, &places));
         let mut scores = scores.into_iter().flatten();
         let of_image = |(place, labels): (&Rect, Vec<u8>)| Segmented {

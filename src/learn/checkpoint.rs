@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::store::Store;
+use super::test_set::Estimate;
 use super::training_set::TrainingSet;
 use super::{Epoch, Round, Settings};
 use crate::data::{Runs, write_atomically};
@@ -42,6 +43,8 @@ pub(super) enum Phase {
 pub(super) struct History {
     pub epochs: Vec<Epoch>,
     pub rounds: Vec<Round>,
+    /// The result of a test that came before the warm start.
+    pub estimate: Option<Estimate>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,7 +59,8 @@ struct Saved<Positives, State> {
 
 type Heading = Saved<HashMap<usize, Runs>, serde::de::IgnoredAny>;
 
-/// The record of one run.
+/// The record of one run. By default it saves nothing.
+#[derive(Default)]
 pub(super) struct Journal<'a> {
     path: Option<&'a Path>,
     fingerprint: u64,
@@ -111,6 +115,11 @@ impl<'a> Journal<'a> {
         journal.positives = saved.positives.into();
         (journal.resumed, journal.history) = (Some((saved.phase, bytes)), saved.history.into());
         Ok(journal)
+    }
+
+    /// Whether training goes on from a checkpoint.
+    pub fn is_resumed(&self) -> bool {
+        self.resumed.is_some()
     }
 
     /// Gives a set the labels that had been inferred by the time of the checkpoint.

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::shelf::Shelf;
 use super::split::Split;
-use super::store::{Loaded, Piece, Store};
+use super::store::{Loaded, Piece, Store, Summary};
 use super::{Random, logistic};
 use crate::Result;
 use crate::backend::Backend;
@@ -43,7 +43,7 @@ pub struct Pretrained {
 
 /// Values of 8 bits are shown as they are. Any others are stretched alike, so far as most of them reach.
 fn exposure(store: &Store<'_>, input: &Input) -> Exposure {
-    let labelled = store.summaries.iter().filter(|summary| summary.loss.is_some());
+    let labelled = store.summaries.iter().filter(|summary| summary.is_learned_from());
     let ranges = labelled.map(|summary| summary.range).collect::<Option<Vec<_>>>();
     let [low, high] =
         ranges.iter().flatten().fold([f32::MAX, f32::MIN], |all, own| [all[0].min(own[0]), all[1].max(own[1])]);
@@ -74,7 +74,6 @@ impl Pretrained {
         backend: &B,
         store: &Store<'_>,
         (backbone, input): (&Backbone, &Input),
-        split: &Split,
         progress: &dyn Fn(f64),
     ) -> Result<Self> {
         let (encoder, exposure, count) =
@@ -88,25 +87,22 @@ impl Pretrained {
                 shelf.push(patches)
             })?;
         }
-        // Examples are dealt out in order of their foreground, so that every fold has some.
-        let mut order = examples;
-        order.retain(|&example| store.summaries[example].loss.is_some());
-        order.sort_by_key(|&example| store.summaries[example].whole.sides.foreground);
-        let mut folds = vec![Some(FOLDS); count];
-        let is_lone = order.iter().filter(|&&example| store.summaries[example].whole.sides.foreground > 0).count() < 2;
-        let hidden = if is_lone { split.hidden().to_vec() } else { Vec::new() };
+        let (checksum, weights, mean) = (backbone.checksum().to_owned(), Vec::new(), Vec::new());
+        Ok(Self { shelf, checksum, exposure, weights, folds: Vec::new(), hidden: Vec::new(), mean })
+    }
+
+    /// Deals the labelled examples out to the folds, in order of their foreground, so that every fold has some.
+    pub fn deal(&mut self, summaries: &[Summary], split: &Split) {
+        let foreground = |example: &usize| summaries[*example].whole.sides.foreground;
+        let mut order: Vec<usize> =
+            (0..summaries.len()).filter(|&example| summaries[example].is_learned_from()).collect();
+        order.sort_by_key(foreground);
+        let is_lone = order.iter().filter(|example| foreground(example) > 0).count() < 2;
+        self.hidden = if is_lone { split.hidden().to_vec() } else { Vec::new() };
+        self.folds = vec![Some(FOLDS); summaries.len()];
         for (rank, example) in order.into_iter().enumerate() {
-            folds[example] = if is_lone { hidden.is_empty().then_some(FOLDS) } else { Some(rank % FOLDS) };
+            self.folds[example] = if is_lone { self.hidden.is_empty().then_some(FOLDS) } else { Some(rank % FOLDS) };
         }
-        Ok(Self {
-            shelf,
-            checksum: backbone.checksum().to_owned(),
-            exposure,
-            weights: Vec::new(),
-            folds,
-            hidden,
-            mean: Vec::new(),
-        })
     }
 
     /// The probe that scores a patch. With one image, folds are blocks of it, a knight's move apart.
@@ -119,7 +115,7 @@ impl Pretrained {
     /// The weights of every probe, and the mean features, for the present labels of a set.
     pub fn fitted(&self, store: &Store<'_>, seed: u64) -> Result<(Vec<Vec<f32>>, Vec<f32>)> {
         let labelled: Vec<usize> =
-            (0..self.folds.len()).filter(|&example| store.summaries[example].loss.is_some()).collect();
+            (0..self.folds.len()).filter(|&example| store.summaries[example].is_learned_from()).collect();
         let grids: Vec<Rect> = labelled.iter().map(|&example| self.shelf.grid(example)).collect();
         let mut totals = [0.0; 2];
         for (&example, grid) in labelled.iter().zip(&grids) {

@@ -149,6 +149,9 @@ pub struct Settings {
     pub epochs: Option<usize>,
     /// How to learn from unlabelled images.
     pub semi: Semi,
+    /// Whether some labels are kept from training, to find [`Trained::held_out_iou`](super::Trained::held_out_iou).
+    /// Whoever has test images of their own can do without.
+    pub test: bool,
     /// Fixes every random choice.
     pub seed: u64,
 }
@@ -205,6 +208,7 @@ impl Default for Settings {
             position: true,
             epochs: None,
             semi: Semi::default(),
+            test: true,
             seed: 0,
         }
     }

@@ -32,18 +32,18 @@ pub enum Holds {
     Nothing,
 }
 
-fn pieces(summary: &Summary) -> impl Iterator<Item = Piece> {
+pub fn pieces(summary: &Summary) -> impl Iterator<Item = Piece> {
     let is_small =
         summary.values() <= WHOLE_VALUES && summary.whole.rect.width.max(summary.whole.rect.height) <= WHOLE_SIDE;
     if is_small { std::slice::from_ref(&summary.whole) } else { &summary.blocks }.iter().copied()
 }
 
-fn with_foreground(pieces: &[Piece]) -> usize {
+pub fn with_foreground(pieces: &[Piece]) -> usize {
     pieces.iter().filter(|piece| piece.sides.foreground > 0).count()
 }
 
 /// Into how many parts pieces must be divided for one to be small enough to hold out.
-fn parts_of(pieces: &[Piece]) -> usize {
+pub fn parts_of(pieces: &[Piece]) -> usize {
     // They are stacked at the width of the widest. Padding is cheap, but it too has its limit.
     let rects = || pieces.iter().map(|piece| piece.rect);
     let padded = rects().map(|rect| rect.height).sum::<usize>() * rects().map(|rect| rect.width).max().unwrap_or(0);
@@ -52,7 +52,7 @@ fn parts_of(pieces: &[Piece]) -> usize {
 
 /// Chooses one of each `parts` pieces in order of their foreground, so that both sides get a like share of it.
 /// One with foreground is always chosen, so there must be one.
-fn stratified(mut pieces: Vec<Piece>, parts: usize, rng: &mut Random) -> Vec<Piece> {
+pub fn stratified(mut pieces: Vec<Piece>, parts: usize, rng: &mut Random) -> Vec<Piece> {
     pieces.retain(|piece| piece.sides.known() > 0);
     pieces.shuffle(rng);
     pieces.sort_by_key(|piece| piece.sides.foreground);
@@ -67,6 +67,12 @@ fn stratified(mut pieces: Vec<Piece>, parts: usize, rng: &mut Random) -> Vec<Pie
     }
     chosen.dedup();
     chosen
+}
+
+/// Those of some pieces, which are in the order of their examples, that are of one example.
+fn of_example(pieces: &[Piece], example: usize) -> &[Piece] {
+    let rest = &pieces[pieces.partition_point(|piece| piece.example < example)..];
+    &rest[..rest.partition_point(|piece| piece.example == example)]
 }
 
 impl Split {
@@ -105,7 +111,7 @@ impl Split {
         }
         self.train.clear();
         for mut piece in store.summaries.iter().flat_map(pieces) {
-            let mut hidden = self.hidden().iter().filter(|held| held.example == piece.example).peekable();
+            let mut hidden = of_example(self.hidden(), piece.example).iter().peekable();
             if self.holds == Holds::Images && hidden.peek().is_some() {
                 continue;
             }

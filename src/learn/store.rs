@@ -10,7 +10,10 @@ use super::latent::Latent;
 use super::pretrained::Pretrained;
 use super::recent::Recent;
 use super::{Loss, Settings};
-use crate::data::{Annotation, Example, Examples, Image, Mask, Pyramid, Rect, Runs};
+use crate::data::{
+    Annotation, BACKGROUND, Conversion, Example, Examples, Image, Mask, Member, Profile, Pyramid, Rect, Runs, Units,
+    VOID, agree,
+};
 use crate::error::ensure;
 use crate::factor::pascal::Sides;
 use crate::infer::with_hints;
@@ -48,6 +51,9 @@ pub struct Summary {
     /// Its least and greatest value, unless it has 8 bits.
     pub range: Option<[f32; 2]>,
     pub is_trimap: bool,
+    pub has_full_mask: bool,
+    /// Whether its first labels cover at least a quarter of it, as strokes do not.
+    pub has_outlines: bool,
     /// Whether its labels leave something open.
     pub is_latent: bool,
     pub whole: Piece,
@@ -55,6 +61,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether it has labels that training may see.
+    pub fn is_learned_from(&self) -> bool {
+        self.loss.is_some() && self.whole.sides.known() > 0
+    }
+
     /// Zero, unless the values lie in a sliver far from it. A gain about zero would then move them out of sight.
     fn black(&self) -> f32 {
         let range = self.range.filter(|[low, high]| low < high);
@@ -98,8 +109,13 @@ pub struct Store<'a> {
     loss: Loss,
     pub fullness: f64,
     pub summaries: Vec<Summary>,
+    /// Those of the labelled images, if there are any.
+    pub units: Option<Units>,
+    conversions: Vec<Conversion>,
     /// The positive examples that have been found.
     positives: HashMap<usize, Runs>,
+    /// The rectangles of each example whose labels are kept for the test.
+    withheld: HashMap<usize, Vec<Rect>>,
     pub pretrained: Option<Pretrained>,
     recent: Mutex<Recent<Arc<Loaded>>>,
 }
@@ -113,51 +129,84 @@ impl<'a> Store<'a> {
             loss: settings.loss,
             fullness: settings.fullness,
             positives: HashMap::new(),
+            withheld: HashMap::new(),
+            units: None,
+            conversions: Vec::new(),
             summaries: Vec::new(),
             pretrained: None,
             recent: Mutex::new(Recent::new(VALUES_AT_HAND, LEAST_AT_HAND)),
         };
-        let (indices, mut summaries): (Vec<_>, _) = ((0..examples.count()).collect(), Vec::new());
-        stream(
-            &indices,
-            |&index| store.summarise(index),
-            |_, summary| {
-                summaries.push(summary);
-                progress(summaries.len() as f64 / indices.len() as f64);
-                Ok(())
-            },
-        )?;
+        let (indices, mut profiles): (Vec<_>, _) = ((0..examples.count()).collect(), Vec::new());
+        let read = |&index: &usize| {
+            let example = (store.load)(index)?;
+            Ok((Profile::of(example.image()), store.summarise(index, example)))
+        };
+        let mut summaries = Vec::new();
+        stream(&indices, read, |_, (profile, summary)| {
+            profiles.push(profile);
+            summaries.push(summary);
+            progress(summaries.len() as f64 / indices.len() as f64);
+            Ok(())
+        })?;
         store.summaries = summaries;
+        store.convert(&profiles)?;
         Ok(store)
+    }
+
+    /// Brings all examples to the same channels and units, and summarises anew those that this changes.
+    fn convert(&mut self, profiles: &[Profile]) -> Result<()> {
+        let members = self.summaries.iter().zip(profiles);
+        let members: Vec<_> = members
+            .map(|(summary, profile)| Member { name: &summary.name, profile, is_labelled: summary.loss.is_some() })
+            .collect();
+        let Some((units, conversions)) = agree(&members) else { return Ok(()) };
+        (self.units, self.conversions) = (Some(units), conversions.into_iter().collect::<Result<_>>()?);
+        let changed: Vec<usize> =
+            (0..profiles.len()).filter(|&index| !self.conversions[index].keeps(&profiles[index])).collect();
+        self.summarise_anew(&changed)
+    }
+
+    /// An example at its own size, in the set's channels and units.
+    pub fn example(&self, index: usize) -> Result<Example> {
+        let (name, image, mask, annotation) = (self.load)(index)?.into_parts();
+        Ok(Example::from_parts(name, self.conversions[index].apply(&image), mask, annotation))
     }
 
     /// An example at the model's scale, with its first labels.
     fn prepare(&self, image: Image, known: Mask, annotation: Annotation) -> (Image, Latent, Mask) {
         let (frame, loss) = (self.scale.apply(image.frame()), self.loss.under(&annotation));
-        let (latent, mask) = Latent::new(known, annotation, frame, loss, self.fullness);
-        (image.resized(frame), latent, mask)
+        // A gap is no part of a trimap's band.
+        let known = known.with_gaps_as(BACKGROUND, image.gaps().filter(|_| loss == Some(Loss::Lbc)));
+        let ((latent, mask), image) =
+            (Latent::new(known, annotation, frame, loss, self.fullness), image.resized(frame));
+        let mask = mask.with_gaps_as(VOID, image.gaps());
+        (image, latent, mask)
     }
 
-    fn summarise(&self, example: usize) -> Result<Summary> {
+    fn summarise(&self, index: usize, example: Example) -> Summary {
         let _stage = profile::stage("reading examples");
-        let (name, image, mask, annotation) = (self.load)(example)?.into_parts();
+        let has_full_mask = example.has_full_mask();
+        let (name, image, mask, annotation) = example.into_parts();
         let (loss, is_trimap) = (self.loss.under(&annotation), annotation == Annotation::Trimap);
         let labels = BuildHasherDefault::<DefaultHasher>::new().hash_one((mask.labels(), format!("{annotation:?}")));
         let fingerprints = [image.fingerprint(), labels];
         let range = image.range();
         let (image, latent, mask) = self.prepare(image, mask, annotation);
-        let ((whole, blocks), is_latent) = (pieces(example, &mask), !matches!(latent, Latent::None));
-        Ok(Summary {
+        let ((whole, blocks), is_latent) = (pieces(index, &mask), !matches!(latent, Latent::None));
+        let (moments, has_outlines) = (Moments::of(&image), 4 * whole.sides.known() >= image.pixels_with_data());
+        Summary {
             name,
-            moments: Moments::of(&image),
+            moments,
             loss,
             fingerprints,
             range,
             is_trimap,
+            has_full_mask,
+            has_outlines,
             is_latent,
             whole,
             blocks,
-        })
+        }
     }
 
     /// How many of these examples, from the first, may be in memory together.
@@ -182,11 +231,12 @@ impl<'a> Store<'a> {
 
     fn reload(&self, index: usize) -> Result<Arc<Loaded>> {
         let _stage = profile::stage("reading examples");
-        let (name, image, mask, annotation) = (self.load)(index)?.into_parts();
+        let (name, image, mask, annotation) = self.example(index)?.into_parts();
         let (summary, (image, latent, mut mask)) = (&self.summaries[index], self.prepare(image, mask, annotation));
         if let Some(runs) = self.positives.get(&index) {
             mask = Mask::from_runs(summary.whole.rect.width, runs);
         }
+        mask = mask.voided(self.withheld.get(&index).map_or(&[], Vec::as_slice));
         let (mut pyramid, mut descriptor) = (Pyramid::new(&image), None);
         if let Some(pretrained) = &self.pretrained
             && let Some((scores, own)) = pretrained.scores(index)?
@@ -201,9 +251,48 @@ impl<'a> Store<'a> {
         Ok(Arc::new(loaded))
     }
 
+    /// Makes the labels of some pieces void, also in any copies of their images.
+    pub fn withhold(&mut self, pieces: &[Piece]) {
+        let mut of_image: HashMap<u64, Vec<Rect>> = HashMap::new();
+        for piece in pieces {
+            of_image.entry(self.summaries[piece.example].fingerprints[0]).or_default().push(piece.rect);
+        }
+        for (example, summary) in self.summaries.iter_mut().enumerate() {
+            let Some(rects) = of_image.get(&summary.fingerprints[0]).filter(|_| summary.has_full_mask) else {
+                continue;
+            };
+            for block in
+                summary.blocks.iter_mut().filter(|block| rects.iter().any(|rect| rect.within(block.rect) == block.rect))
+            {
+                block.sides = Sides::default();
+            }
+            summary.whole.sides = summary.blocks.iter().map(|block| block.sides).sum();
+            self.withheld.insert(example, rects.clone());
+        }
+        self.forget_loaded();
+    }
+
+    /// Gives back the labels that have been withheld.
+    pub fn release(&mut self) -> Result<()> {
+        let examples: Vec<usize> = std::mem::take(&mut self.withheld).into_keys().collect();
+        self.summarise_anew(&examples)?;
+        self.forget_loaded();
+        Ok(())
+    }
+
+    fn summarise_anew(&mut self, examples: &[usize]) -> Result<()> {
+        let summaries = try_map(examples, |&index| Ok(self.summarise(index, self.example(index)?)))?;
+        examples.iter().zip(summaries).for_each(|(&index, summary)| self.summaries[index] = summary);
+        Ok(())
+    }
+
+    fn forget_loaded(&mut self) {
+        self.recent = Mutex::new(Recent::new(VALUES_AT_HAND, LEAST_AT_HAND));
+    }
+
     /// The image of an example, at the model's scale.
     pub fn image(&self, example: usize) -> Result<Image> {
-        Ok((self.load)(example)?.image().resized(self.summaries[example].whole.rect))
+        Ok(self.example(example)?.image().resized(self.summaries[example].whole.rect))
     }
 
     /// Fits the probe to the present labels, and gives every example its hints.
@@ -211,7 +300,7 @@ impl<'a> Store<'a> {
         let _stage = profile::stage("fitting the probe");
         let fit = self.pretrained.as_ref().map(|pretrained| pretrained.fitted(self, seed)).transpose()?;
         self.pretrained.as_mut().zip(fit).into_iter().for_each(|(pretrained, fit)| pretrained.set_fit(fit));
-        self.recent = Mutex::new(Recent::new(VALUES_AT_HAND, LEAST_AT_HAND));
+        self.forget_loaded();
         Ok(())
     }
 
@@ -257,7 +346,11 @@ impl<'a> Store<'a> {
         label: impl Fn(usize, &Loaded) -> Result<Option<Mask>> + Sync,
     ) -> Result<()> {
         for group in self.groups(examples) {
-            for (&example, mask) in group.iter().zip(try_map(group, |&example| label(example, &*self.get(example)?))?) {
+            let relabelled = |example: usize| {
+                let loaded = self.get(example)?;
+                Ok(label(example, &loaded)?.map(|mask| mask.with_gaps_as(VOID, loaded.pyramid.gaps())))
+            };
+            for (&example, mask) in group.iter().zip(try_map(group, |&example| relabelled(example))?) {
                 mask.into_iter().for_each(|mask| self.set_labels(example, mask));
             }
         }
@@ -267,6 +360,17 @@ impl<'a> Store<'a> {
     /// The labels that have been replaced, by their example.
     pub fn positives(&self) -> &HashMap<usize, Runs> {
         &self.positives
+    }
+
+    /// Goes back to the positive examples of an earlier time.
+    pub fn restore_positives(&mut self, earlier: &HashMap<usize, Runs>) -> Result<()> {
+        let newer: Vec<usize> =
+            self.positives.keys().copied().filter(|example| !earlier.contains_key(example)).collect();
+        self.positives.clear();
+        self.summarise_anew(&newer)?;
+        self.forget_loaded();
+        earlier.iter().for_each(|(&example, runs)| self.set_runs(example, runs));
+        Ok(())
     }
 
     pub fn set_runs(&mut self, example: usize, runs: &Runs) {

@@ -3,17 +3,19 @@
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
+use super::augment::Augmentation;
 use super::checkpoint::{History, Journal, Phase};
 use super::epochs::Epochs;
-use super::held_out::HeldOut;
+use super::held_out::{HeldOut, Tuned};
 use super::likelihood::Sight;
 use super::passes::Passes;
 use super::relabel::Guide;
 use super::semi::Rounds;
 use super::split::Holds;
 use super::store::{Store, Summary};
+use super::test_set::TestSet;
 use super::training_set::TrainingSet;
-use super::warm_start::{choose_sight, warm_start};
+use super::warm_start::{ROUNDS, Warming, choose_sight, warm_start};
 use super::{Checkpoint, DEFAULT_EPOCHS, Learner, Loss, Random, Round, Settings};
 use crate::Result;
 use crate::backend::Backend;
@@ -23,6 +25,11 @@ use crate::model::{Backbone, Bank, FeatureKind, Input, Model};
 
 /// The warm start takes about as long as this many epochs.
 const WARM_START_EPOCHS: f64 = 14.0;
+
+/// The rounds of the warm start, and the epochs or cutting-plane passes, of the shorter run that a small set is tested by.
+const SHORT_ROUNDS: usize = 4;
+const SHORT_EPOCHS: usize = 1;
+const SHORT_PASSES: usize = 10;
 
 /// How far training has come.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +57,7 @@ pub struct Epoch {
     pub epoch: usize,
     /// The mean loss of its steps, for each pixel. After a pass, the best objective so far.
     pub objective: f64,
-    /// The pooled IoU on held-out data after it.
+    /// The pooled IoU after it on the data that it is tuned on, which flatters it. None for strokes.
     pub held_out_iou: Option<f64>,
     /// After a pass: how far the objective may be above the least, as a share of it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,13 +69,17 @@ pub struct Epoch {
 pub struct Trained {
     /// The model of the best epoch.
     pub model: Model,
-    /// Its pooled IoU on held-out data, unless there was too little to hold any out.
+    /// Its pooled IoU on full masks that no part of it has seen, unless there are too few. With under about 30 images,
+    /// it is that of a shorter run, since the model is trained on the test images too.
     pub held_out_iou: Option<f64>,
-    /// Whether that IoU is instead of all labelled images, each scored by a probe that has not seen it. The small net
-    /// that follows the probe has.
-    pub is_cross_validated: bool,
-    /// The examples that were held out as wholes, by their index. With few images, only parts of them are.
+    /// The 90% confidence interval of that IoU, as an estimate for new images like the examples.
+    pub held_out_interval: Option<[f64; 2]>,
+    /// Whether it is that of a shorter run.
+    pub is_from_shorter_run: bool,
+    /// The examples that were tested on as wholes, by their index. With under five images, only parts of them are.
     pub held_out: Vec<usize>,
+    /// Those that chose the epoch, the smoothing and the bias as wholes.
+    pub tuned_on: Vec<usize>,
     /// Each loss that was used, with its number of examples.
     pub losses: Vec<(Loss, usize)>,
     /// Every epoch that was run.
@@ -81,8 +92,8 @@ pub struct Trained {
     pub kept_round: usize,
 }
 
-/// Checks the examples and fits the scaling of their channels.
-fn bank_for(summaries: &[Summary], settings: &Settings) -> Result<Bank> {
+/// Refuses labels from which nothing can be learned.
+fn check_labels(summaries: &[Summary], settings: &Settings) -> Result<()> {
     ensure!(
         summaries.iter().any(|summary| summary.whole.sides.foreground > 0),
         "no label holds any foreground, so there is nothing to learn"
@@ -101,23 +112,17 @@ fn bank_for(summaries: &[Summary], settings: &Settings) -> Result<Bank> {
     {
         ensure!(summaries.iter().any(|summary| summary.loss == Some(settings.loss)), "the {name} loss needs --{flag}");
     }
-    let labelled = || summaries.iter().filter(|summary| summary.loss.is_some());
-    let widest = labelled().max_by_key(|summary| summary.moments.channels()).expect("an example with foreground");
-    let channels = widest.moments.channels();
-    for summary in summaries {
-        let found = summary.moments.channels();
-        ensure!(
-            found == channels || (found, channels) == (1, 3) || (summary.loss.is_none() && (found, channels) == (3, 1)),
-            "{} has {found} channels but {} has {channels}",
-            summary.name,
-            widest.name
-        );
-    }
+    Ok(())
+}
+
+/// Fits the scaling of the channels.
+fn bank_for(store: &Store<'_>, settings: &Settings) -> Bank {
+    let labelled = || store.summaries.iter().filter(|summary| summary.is_learned_from());
     let mut sides: Vec<usize> =
         labelled().map(|summary| summary.whole.rect).map(|rect| rect.width.min(rect.height)).collect();
     sides.sort_unstable();
-    let input = Input::fit(&labelled().map(|summary| &summary.moments).collect::<Vec<_>>());
-    Ok(Bank::new(settings.features, input, sides[sides.len() / 2]))
+    let input = Input::fit(&labelled().map(|summary| &summary.moments).collect::<Vec<_>>(), store.units);
+    Bank::new(settings.features, input, sides[sides.len() / 2])
 }
 
 /// What every phase of training works with.
@@ -131,6 +136,41 @@ pub(super) struct Run<'a, B: Backend> {
     pub settings: &'a Settings,
     pub journal: &'a Journal<'a>,
     pub progress: &'a dyn Fn(Progress),
+}
+
+/// The warm start of some rounds, and then the epochs or the passes.
+fn fit<B: Backend>(
+    set: &mut TrainingSet<'_>,
+    warming: impl FnOnce() -> Result<Warming>,
+    rounds: usize,
+    run: &Run<'_, B>,
+    rng: Random,
+) -> Result<(Tuned, Augmentation)> {
+    let Run { held_out, settings, journal, .. } = *run;
+    let warm = |set: &TrainingSet<'_>| {
+        let (model, likelihood) = warm_start(set, warming()?, rounds, run)?;
+        Ok((held_out.tune(&set.store, &model, None)?, likelihood))
+    };
+    match settings.learner {
+        Learner::Subgradient => {
+            journal.resume_or(Phase::Fit, || Ok(Epochs::new(set, warm(set)?, settings, rng)))?.run(set, run)
+        }
+        Learner::CuttingPlane => {
+            let begin = || warm(set).map(|(tuned, likelihood)| Passes::new(tuned, likelihood.augmentation));
+            journal.resume_or(Phase::Fit, begin)?.run(set, run)
+        }
+    }
+}
+
+/// A model from the winner of the trials in a fraction of the time. It leaves the set as it finds it.
+fn shorter_run<B: Backend>(set: &mut TrainingSet<'_>, winner: Warming, run: Run<'_, B>, rng: Random) -> Result<Model> {
+    let length = if run.settings.learner == Learner::Subgradient { SHORT_EPOCHS } else { SHORT_PASSES };
+    let (settings, guesses) =
+        (&Settings { epochs: Some(length), ..run.settings.clone() }, set.store.positives().clone());
+    let run = &Run { settings, journal: &Journal::default(), progress: &|_| {}, ..run };
+    let (tuned, _) = fit(set, || Ok(winner), SHORT_ROUNDS, run, rng)?;
+    set.store.restore_positives(&guesses)?;
+    Ok(tuned.model)
 }
 
 /// Learns a segmenter. The same examples and settings give the same model on one backend.
@@ -168,10 +208,12 @@ pub fn train_with_checkpoint<B: Backend>(
 ) -> Result<Trained> {
     settings.check()?;
     let store = Store::new(examples, settings, &|done| progress(Progress::Reading(done)))?;
-    let mut bank = bank_for(&store.summaries, settings)?;
+    check_labels(&store.summaries, settings)?;
     let journal = &Journal::open(checkpoint, &store, settings)?;
     let mut rng = Random::seed_from_u64(settings.seed);
     let set = &mut TrainingSet::new(store, &mut rng);
+    let test = if settings.test { TestSet::withhold(set, settings.seed) } else { TestSet::default() };
+    let mut bank = bank_for(&set.store, settings);
     set.relabel(backend, Guide::Guess(&bank))?;
     let named = || settings.backbone.clone().map_or_else(|| Backbone::fetch(&|_| {}), Ok);
     let backbone = (settings.features == FeatureKind::Dinov2Small).then(named).transpose()?;
@@ -181,17 +223,17 @@ pub fn train_with_checkpoint<B: Backend>(
     }
     let sight = choose_sight(backend, set, &bank, settings)?;
     let untrained = &HeldOut::new(backend, &set.store, &set.split.held, &bank, settings)?;
-    let is_cross_validated = sight == Sight::Hints && set.split.holds == Holds::Images;
-    let wide = is_cross_validated
-        .then(|| HeldOut::new(backend, &set.store, &set.split.widely(), &bank, settings))
-        .transpose()?;
-    let held_out = wide.as_ref().unwrap_or(untrained);
-    journal.restore_labels(set);
+    let holds = set.split.holds;
+    let tune_widely = |set: &TrainingSet<'_>| {
+        let is_wide = sight == Sight::Hints && holds == Holds::Images;
+        is_wide.then(|| HeldOut::new(backend, &set.store, &set.split.widely(), &bank, settings)).transpose()
+    };
+    // Strokes that have not been completed say little about the outlines between them.
+    let has_outlines = set.store.has_positives() || set.store.summaries.iter().any(|summary| summary.has_outlines);
 
     let epochs = settings.epochs.filter(|_| settings.learner == Learner::Subgradient).unwrap_or(DEFAULT_EPOCHS);
     let warm_share = WARM_START_EPOCHS / (WARM_START_EPOCHS + epochs as f64);
-    let holds = set.split.holds;
-    let unseen = |iou: Option<f64>| iou.filter(|_| holds != Holds::Nothing);
+    let unseen = |iou: Option<f64>| iou.filter(|_| holds != Holds::Nothing && has_outlines);
     let record = |event: Progress| {
         progress(match event {
             Progress::WarmStart(done) => Progress::WarmStart(warm_share * done),
@@ -209,22 +251,34 @@ pub fn train_with_checkpoint<B: Backend>(
             other => other,
         })
     };
-    let run = &Run { held_out, untrained, sight, settings, journal, progress: &record };
+    let (mut wide, mut warming) = (tune_widely(set)?, None);
+    if !journal.is_resumed() {
+        let run = Run {
+            held_out: wide.as_ref().unwrap_or(untrained),
+            untrained,
+            sight,
+            settings,
+            journal,
+            progress: &record,
+        };
+        let winner = warming.insert(Warming::new(set, bank.clone(), &run)?);
+        if test.is_borrowed() {
+            let model = shorter_run(set, winner.clone(), run, rng.clone())?;
+            journal.history.borrow_mut().estimate = test.estimate(backend, &set.store, &model)?;
+        }
+    }
+    if test.is_borrowed() {
+        let probe = set.release(settings.seed)?;
+        warming.iter_mut().for_each(|warming| warming.set_probe(&probe));
+        wide = tune_widely(set)?;
+    }
+    journal.restore_labels(set);
+    let run =
+        &Run { held_out: wide.as_ref().unwrap_or(untrained), untrained, sight, settings, journal, progress: &record };
 
     // Each phase asks for the one before it only if the checkpoint is not from itself.
-    let warm = |set: &TrainingSet<'_>| {
-        let (model, likelihood) = warm_start(set, bank, run)?;
-        Ok((held_out.tune(&set.store, &model, None)?, likelihood))
-    };
-    let fit = |set: &mut TrainingSet<'_>| match settings.learner {
-        Learner::Subgradient => {
-            journal.resume_or(Phase::Fit, || Ok(Epochs::new(set, warm(set)?, settings, rng)))?.run(set, run)
-        }
-        Learner::CuttingPlane => {
-            let begin = || warm(set).map(|(tuned, likelihood)| Passes::new(tuned, likelihood.augmentation));
-            journal.resume_or(Phase::Fit, begin)?.run(set, run)
-        }
-    };
+    let warming = || journal.resume_or(Phase::WarmStart, || Ok(warming.expect("the trials have just been run")));
+    let fit = |set: &mut TrainingSet<'_>| fit(set, warming, ROUNDS, run, rng);
     let unlabeled = set.store.unlabelled().len();
     let (best, kept_round) = if unlabeled == 0 {
         (fit(set)?.0, 0)
@@ -234,13 +288,16 @@ pub fn train_with_checkpoint<B: Backend>(
     };
 
     let count = |&loss: &Loss| (loss, set.store.summaries.iter().filter(|summary| summary.loss == Some(loss)).count());
-    let held = set.split.held.chunk_by(|a, b| a.example == b.example).filter(|_| holds == Holds::Images);
-    let History { epochs: history, rounds } = journal.history.take();
+    let History { epochs: history, rounds, estimate } = journal.history.take();
+    let estimate = if test.is_borrowed() { estimate } else { test.estimate(backend, &set.store, &best.model)? };
+    let tuned_on = set.split.held.chunk_by(|a, b| a.example == b.example).filter(|_| holds == Holds::Images);
     Ok(Trained {
         model: Model { scale: settings.scale, backbone, ..best.model },
-        held_out_iou: unseen(Some(best.iou)),
-        is_cross_validated,
-        held_out: held.map(|pieces| pieces[0].example).collect(),
+        held_out_iou: estimate.as_ref().map(|estimate| estimate.iou),
+        held_out_interval: estimate.map(|estimate| estimate.interval),
+        is_from_shorter_run: test.is_borrowed(),
+        tuned_on: tuned_on.map(|pieces| pieces[0].example).collect(),
+        held_out: test.images(),
         losses: <Loss as clap::ValueEnum>::value_variants().iter().map(count).filter(|(_, count)| *count > 0).collect(),
         history,
         unlabeled,

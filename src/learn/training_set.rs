@@ -74,13 +74,23 @@ impl<'a> TrainingSet<'a> {
         seed: u64,
         progress: &dyn Fn(f64),
     ) -> Result<Option<Probe>> {
-        let pretrained = Pretrained::encode(backend, &self.store, (backbone, &bank.input), &self.split, progress)?;
+        let mut pretrained = Pretrained::encode(backend, &self.store, (backbone, &bank.input), progress)?;
+        pretrained.deal(&self.store.summaries, &self.split);
         self.store.pretrained = Some(pretrained);
         self.store.fit_probe(seed)?;
         for _ in 0..if self.store.has_positives() { PROBE_TURNS } else { 0 } {
             self.relabel(backend, Guide::Guess(bank))?;
             self.store.fit_probe(seed)?;
         }
+        Ok(self.store.pretrained.as_ref().map(Pretrained::probe))
+    }
+
+    /// Trains on the labels that were withheld too, from now on. Returns the probe, which has then been fitted anew.
+    pub fn release(&mut self, seed: u64) -> Result<Option<Probe>> {
+        self.store.release()?;
+        self.split.recount(&self.store);
+        self.store.pretrained.iter_mut().for_each(|pretrained| pretrained.deal(&self.store.summaries, &self.split));
+        self.store.fit_probe(seed)?;
         Ok(self.store.pretrained.as_ref().map(Pretrained::probe))
     }
 

@@ -18,12 +18,12 @@ use super::training_set::TrainingSet;
 use super::{Metric, Progress, Random, Settings};
 use crate::Result;
 use crate::backend::Backend;
-use crate::model::{Bank, FeatureKind, Model};
+use crate::model::{Bank, FeatureKind, Model, Probe};
 
 const TRIALS: usize = 5;
 const TRIAL_ROUNDS: usize = 2;
 /// The rounds of the winner after its trial.
-const ROUNDS: usize = 14;
+pub const ROUNDS: usize = 14;
 /// Jitter pays off late, so it is kept unless a trial's held-out error is this many times the best.
 const JITTER_ALLOWANCE: f64 = 1.08;
 /// Flips must do as well as none, since they hide any offset of the masks.
@@ -134,38 +134,53 @@ pub fn choose_sight<B: Backend>(backend: &B, set: &TrainingSet<'_>, bank: &Bank,
 }
 
 /// The state between two rounds of the winner.
-#[derive(Serialize, Deserialize)]
-struct Warming {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Warming {
     learner: Likelihood,
     /// The least held-out error, and the model to take.
     best: (f64, Model),
     rounds: usize,
 }
 
-/// Returns the best model, and the learner to go on with. Progress is the share of the warm start that is done.
-pub fn warm_start<B: Backend>(set: &TrainingSet<'_>, bank: Bank, run: &Run<'_, B>) -> Result<(Model, Likelihood)> {
-    let (&Run { held_out, settings, journal, progress, sight, .. }, done) = (run, Cell::new(0));
-    let (backend, train, held) = (held_out.backend, &set.train(), &set.held());
-    let tick = || {
-        done.set(done.get() + 1);
-        progress(Progress::WarmStart(done.get() as f64 / (TRIALS * TRIAL_ROUNDS + ROUNDS) as f64));
-    };
-    let (trials, mut check) = (Trials { backend, train, held, settings, sight, tick: &tick }, None);
-    let mut state = journal.resume_or(Phase::WarmStart, || {
+impl Warming {
+    /// Runs the trials, and begins with their winner. Progress is the share of the warm start that is done.
+    pub fn new<B: Backend>(set: &TrainingSet<'_>, bank: Bank, run: &Run<'_, B>) -> Result<Self> {
+        let (&Run { held_out, settings, progress, sight, .. }, done) = (run, Cell::new(0));
+        let tick = &|| {
+            done.set(done.get() + 1);
+            progress(Progress::WarmStart(done.get() as f64 / (TRIALS * TRIAL_ROUNDS + ROUNDS) as f64));
+        };
+        let trials =
+            Trials { backend: held_out.backend, train: &set.train(), held: &set.held(), settings, sight, tick };
         let winner = trials.choose(bank, set.split.holds)?;
-        check = Some(winner.check);
-        Ok(Warming { best: (winner.error, winner.learner.averaged()), learner: winner.learner, rounds: 0 })
-    })?;
-    let check = check.map_or_else(|| trials.check(&state.learner.model.bank), Ok)?;
-    done.set(TRIALS * TRIAL_ROUNDS + state.rounds);
+        Ok(Self { best: (winner.error, winner.learner.averaged()), learner: winner.learner, rounds: 0 })
+    }
+
+    /// Goes on with a probe that has been fitted anew.
+    pub fn set_probe(&mut self, probe: &Option<Probe>) {
+        self.learner.model.bank.probe.clone_from(probe);
+        self.best.1.bank.probe.clone_from(probe);
+    }
+}
+
+/// Takes `rounds` rounds of the log loss. Returns the best model, and the learner to go on with.
+pub fn warm_start<B: Backend>(
+    set: &TrainingSet<'_>,
+    mut state: Warming,
+    rounds: usize,
+    run: &Run<'_, B>,
+) -> Result<(Model, Likelihood)> {
+    let Run { held_out, settings, journal, progress, sight, .. } = *run;
+    let (backend, train, held) = (held_out.backend, &set.train(), &set.held());
+    let check = Trials { backend, train, held, settings, sight, tick: &|| {} }.check(&state.learner.model.bank)?;
     let mut fitting = Fitting::resume(backend, state.learner.clone())?;
     let mut queue_round = |round: usize| {
-        fitting.round(train, 1.0 - 0.8 * round as f32 / ROUNDS as f32)?;
+        fitting.round(train, 1.0 - 0.8 * round as f32 / rounds as f32)?;
         let results = fitting.fetch()?.zip(fitting.error(Some(&check), settings.metric())?);
         backend.submit().map(|()| results)
     };
     // Each round is queued before the one before it is waited for, so that a device never idles.
-    let mut queued = (state.rounds..ROUNDS).map(&mut queue_round).peekable();
+    let mut queued = (state.rounds..rounds).map(&mut queue_round).peekable();
     while let Some(results) = queued.next() {
         journal.keep(Phase::WarmStart, &set.store, &state)?;
         queued.peek();
@@ -175,7 +190,8 @@ pub fn warm_start<B: Backend>(set: &TrainingSet<'_>, bank: Bank, run: &Run<'_, B
             state.best = (error.min(state.best.0), learner.averaged());
         }
         state = Warming { learner, rounds: state.rounds + 1, ..state };
-        tick();
+        let done = TRIALS * TRIAL_ROUNDS + state.rounds;
+        progress(Progress::WarmStart(done as f64 / (TRIALS * TRIAL_ROUNDS + rounds) as f64));
     }
     Ok((state.best.1, state.learner))
 }

@@ -12,12 +12,12 @@ use super::bank::MAX_LEVELS;
 use super::{Backbone, Bank, Exposure, FeatureKind, Input, Model, Net, Pairwise, Probe, Scale, Standardiser};
 use crate::backend::Scaling;
 use crate::backend::plan::DEPTH;
-use crate::data::{MAX_CHANNELS, write_atomically};
+use crate::data::{MAX_CHANNELS, Units, write_atomically};
 use crate::error::{At, ensure};
 use crate::{Error, Result};
 
-/// The latest version of the file. Version 2 adds a probe, and a model without one is still written as version 1.
-pub const FORMAT_VERSION: u32 = 2;
+/// The latest version of the file. Version 2 adds a probe, and version 3 the units of the images.
+pub const FORMAT_VERSION: u32 = 3;
 /// All metadata is under one key, since safetensors writes several in no fixed order.
 const KEY: &str = "holseg";
 /// Far above any real model, and small enough to refuse a wrong file at once.
@@ -34,7 +34,9 @@ struct Header {
     hidden: Vec<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     backbone: Option<Identity>,
-    /// CRC-32 of the tensors' bytes, in the order of [`Model::tensors`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    units: Option<Units>,
+    /// CRC-32 of the tensors' bytes, in the order of [`Model::tensors`], and then of the units as JSON.
     checksum: u32,
 }
 
@@ -55,6 +57,11 @@ struct Tensor<'a> {
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::Invalid(format!("is not a holseg model, or is damaged: {cause}"))
+}
+
+fn with_units(mut checksum: crc32fast::Hasher, units: Option<Units>) -> u32 {
+    units.iter().for_each(|units| checksum.update(&serde_json::to_vec(units).expect("plain fields")));
+    checksum.finalize()
 }
 
 impl Model {
@@ -121,8 +128,9 @@ impl Model {
             Ok(())
         });
         gathered.expect("a model's weights are valid");
+        let units = self.bank.input.units;
         let header = Header {
-            format_version: if self.bank.probe.is_some() { 2 } else { 1 },
+            format_version: if units.is_some() { 3 } else { 1 + u32::from(self.bank.probe.is_some()) },
             features: self.bank.kind,
             channels: self.bank.input.channels(),
             levels: self.bank.levels,
@@ -133,7 +141,8 @@ impl Model {
                 sha256: probe.checksum.clone(),
                 width: probe.weights.len() - 1,
             }),
-            checksum: checksum.finalize(),
+            units,
+            checksum: with_units(checksum, units),
         };
         let metadata = HashMap::from([(KEY.to_owned(), serde_json::to_string(&header).expect("plain fields"))]);
         let views = tensors.iter().map(|(name, shape, bytes)| {
@@ -163,7 +172,11 @@ impl Model {
             Ok(())
         });
         filled.map_err(damaged)?;
-        if checksum.finalize() == header.checksum { Ok(model) } else { Err(damaged("its checksum does not match")) }
+        if with_units(checksum, header.units) == header.checksum {
+            Ok(model)
+        } else {
+            Err(damaged("its checksum does not match"))
+        }
     }
 }
 
@@ -203,7 +216,7 @@ impl Header {
         ensure!((1..=MAX_LEVELS).contains(&self.levels), "it claims {} levels", self.levels);
         let is_width = |width: &usize| (1..=MAX_WIDTH).contains(width) && width.is_multiple_of(DEPTH);
         ensure!(self.hidden.len() <= 8 && self.hidden.iter().all(is_width), "it claims the layers {:?}", self.hidden);
-        let input = Input { scaling: Scaling::identity(self.channels), contrast_scale: 0.0 };
+        let input = Input { scaling: Scaling::identity(self.channels), contrast_scale: 0.0, units: self.units };
         let width = self.backbone.as_ref().map(|backbone| backbone.width);
         ensure!(
             width.is_some() == (self.features == FeatureKind::Dinov2Small),

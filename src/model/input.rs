@@ -1,7 +1,8 @@
 //! The scaling of an image's channels, fitted on the training set.
 
+use crate::Result;
 use crate::backend::Scaling;
-use crate::data::Image;
+use crate::data::{Conversion, Image, Mask, Units, VOID};
 
 /// What one channel of one image adds to an [`Input`]. Each is a mean over pixels.
 #[derive(Clone, Copy, Debug)]
@@ -20,31 +21,37 @@ pub(crate) struct Moments {
 }
 
 impl Moments {
+    /// Those of the pixels that have data.
     pub fn of(image: &Image) -> Self {
-        let (channels, pixels) = (image.channels(), image.frame().area() as f64);
+        let (channels, gaps) = (image.channels(), image.gaps().map_or(&[][..], Mask::labels));
+        let pixels = image.pixels_with_data() as f64;
         let (mut row, mut above) = (Vec::new(), Vec::new());
         image.append_row(0, 0..image.width(), &mut above);
         // Sums down each column, about the first pixel so that a large offset costs no precision.
         let origin = above[..channels].repeat(image.width());
         let [mut sums, mut squares, mut steps] = [(); 3].map(|()| vec![0.0; origin.len()]);
-        let add = |sums: &mut [f64], a: &[f32], b: &[f32], power: i32| {
-            let differences = a.iter().zip(b).map(|(&a, &b)| f64::from(a) - f64::from(b));
-            sums.iter_mut()
-                .zip(differences)
-                .for_each(|(sum, step)| *sum += if power == 1 { step } else { step * step });
-        };
+        let mut weights = vec![1.0; origin.len()];
         for y in 0..image.height() {
             row.clear();
             image.append_row(y, 0..image.width(), &mut row);
-            add(&mut sums, &row, &origin, 1);
-            add(&mut squares, &row, &origin, 2);
-            add(&mut steps, &row, &above, 2);
-            add(&mut steps, &row, &row[channels..], 2);
+            for (weights, &gap) in weights.chunks_mut(channels).zip(gaps.get(y * image.width()..).unwrap_or_default()) {
+                weights.fill(f64::from(gap != VOID));
+            }
+            let add = |sums: &mut [f64], other: &[f32], power: i32| {
+                for ((sum, weight), (&a, &b)) in sums.iter_mut().zip(&weights).zip(row.iter().zip(other)) {
+                    let step = f64::from(a) - f64::from(b);
+                    *sum += weight * if power == 1 { step } else { step * step };
+                }
+            };
+            add(&mut sums, &origin, 1);
+            add(&mut squares, &origin, 2);
+            add(&mut steps, &above, 2);
+            add(&mut steps, &row[channels..], 2);
             std::mem::swap(&mut row, &mut above);
         }
         let of_channel = |channel: usize| {
-            let [mean, square, step] =
-                [&sums, &squares, &steps].map(|sums| sums[channel..].iter().step_by(channels).sum::<f64>() / pixels);
+            let [mean, square, step] = [&sums, &squares, &steps]
+                .map(|sums| sums[channel..].iter().step_by(channels).sum::<f64>() / pixels.max(1.0));
             ChannelMoments {
                 mean: f64::from(origin[channel]) + mean,
                 variance: square - mean * mean,
@@ -65,11 +72,13 @@ pub struct Input {
     pub(crate) scaling: Scaling,
     /// One over the mean squared difference between neighbours, after scaling.
     pub(super) contrast_scale: f32,
+    /// Those of the training images. Files of format versions 1 and 2 have none.
+    pub(super) units: Option<Units>,
 }
 
 impl Input {
     /// Fits the scaling of as many channels as any image has. A grey image stands for equal channels.
-    pub(crate) fn fit(images: &[&Moments]) -> Self {
+    pub(crate) fn fit(images: &[&Moments], units: Option<Units>) -> Self {
         let channels = images.iter().map(|image| image.channels()).max().unwrap_or(1);
         let pixels: f64 = images.iter().map(|image| image.pixels).sum();
         let (mut mean, mut variance, mut contrast) = (Vec::new(), Vec::new(), Vec::new());
@@ -92,12 +101,23 @@ impl Input {
         let scale = variance.iter().map(|&variance| inverse(variance).sqrt() as f32).collect();
         let contrast: f64 =
             contrast.iter().zip(&variance).map(|(contrast, &variance)| contrast * inverse(variance)).sum();
-        Self { scaling: Scaling { mean, scale }, contrast_scale: inverse(contrast) as f32 }
+        Self { scaling: Scaling { mean, scale }, contrast_scale: inverse(contrast) as f32, units }
     }
 
     /// The number of channels that the model reads.
     pub fn channels(&self) -> usize {
         self.scaling.channels()
+    }
+
+    /// An image in the channels and units of the training images. One that fits no reading is refused.
+    pub(crate) fn convert(&self, image: &Image) -> Result<Image> {
+        // A model that has no units was trained on its files' stored numbers.
+        let (units, image) = match self.units {
+            Some(units) => (units, image.clone()),
+            None => (Units::guessed(self.usual_range()), image.uncalibrated()),
+        };
+        self.scaling.check_channels(image.channels_towards(self.channels()))?;
+        Ok(Conversion::to_model(&image, self.channels(), &units)?.apply(&image))
     }
 
     /// From four deviations below the mean to as far above, in the first three channels together.

@@ -12,7 +12,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::Result;
-use crate::data::Image;
+use crate::data::{Image, Units};
 use crate::error::ensure;
 
 pub use crate::backend::{EDGE_TERMS, Layer, NO_EDGE, Pairwise, edge_terms};
@@ -43,7 +43,11 @@ impl Model {
     /// A model with random weights and every hand-made feature that suits `image`, for checks and benchmarks.
     pub fn untrained(image: &Image, features: FeatureKind, unary: UnaryKind, seed: u64) -> Self {
         let features = if features == FeatureKind::Raw { features } else { FeatureKind::Filters };
-        let bank = Bank::new(features, Input::fit(&[&Moments::of(image)]), image.width().min(image.height()));
+        let bank = Bank::new(
+            features,
+            Input::fit(&[&Moments::of(image)], Some(Units::of_image(image))),
+            image.width().min(image.height()),
+        );
         let bank = Bank { position: features == FeatureKind::Filters, brightness: [0.2, 0.7, 0.1], ..bank };
         let dimensions = bank.dimensions();
         Self {

@@ -114,8 +114,8 @@ fn nothing_of_the_users_is_overwritten() {
     for flags in ["--overwrite --json", "--json"] {
         holseg(folder.path(), &format!("predict --model model --out masks images {flags}")).json();
     }
-    fs::create_dir(folder.path().join("train")).unwrap();
-    refuses(&folder, "demo --out .", &["train", "not from an earlier demo"]);
+    fs::rename(folder.path().join("model"), folder.path().join("pascal.safetensors")).unwrap();
+    refuses(&folder, "demo --out .", &["pascal.safetensors", "--overwrite"]);
 }
 
 #[test]

@@ -8,7 +8,9 @@ use rand::seq::IndexedRandom;
 
 use crate::annotations::{SIZE, all_shapes_sample, packed_sample, samples};
 use crate::image_files::{plain_tiff, stack};
+use crate::other_tools::cvat;
 use crate::support::{Folder, Random, random};
+use crate::tiff_files::{Tiff, file_of, ome};
 
 /// What parsers trip over.
 const TOKENS: [&[u8]; 16] = [
@@ -64,7 +66,9 @@ fn fuzz(folder: &Folder, name: &str, original: &[u8], read: impl Fn() -> holseg:
 
 #[test]
 fn a_damaged_annotation_never_panics() {
-    let others = [("all.json", packed_sample()), ("a.json", all_shapes_sample())];
+    let shapes = r#"<mask label="a" rle="1, 3, 2" left="2" top="2" width="3" height="2"/>
+        <ellipse label="a" cx="20" cy="15" rx="10" ry="5" rotation="30"/><polygon label="a" points="4,3;14,3;14,9"/>"#;
+    let others = [("all.json", packed_sample()), ("a.json", all_shapes_sample()), ("all.xml", cvat(shapes))];
     for (name, text) in samples().into_iter().chain(others) {
         let folder = Folder::new();
         let (images, root) = (folder.grey("a.png", SIZE, |_, _| 0).at("a.png"), Some(folder.at(name)));
@@ -82,10 +86,15 @@ fn a_damaged_image_mask_or_array_never_panics() {
     stack(&folder, "stack.tif", &[[0, 1, 0, 1]; 3]);
     folder.write("palette.tif", plain_tiff([2, 2], &[(258, &[2]), (262, &[3]), (320, &[999; 12])], &[0x40, 0]));
     folder.write("rgba.tif", plain_tiff([1, 1], &[(258, &[8; 4]), (262, &[2]), (277, &[4]), (338, &[2])], &[9; 4]));
+    let page = Tiff::new([2, 1]).tag(258, &[8]).text(42113, "7").strip(&[7, 1]);
+    let first = page.clone().text(270, &ome("XYZCT", r#"<TiffData IFD="0" FirstZ="0" PlaneCount="6"/>"#));
+    folder.write("ome.tif", file_of([first].into_iter().chain(vec![page; 5])));
     npy::write(&folder.at("a.npy"), ndarray::array![[0f32, 1.0], [1.0, 0.0]].view()).unwrap();
     ["a.png", "a.jpg", "a.bmp", "a.webp"].iter().for_each(|name| _ = folder.grey(name, [8, 8], |_, _| 255));
     image::RgbImage::from_pixel(4, 4, [200, 0, 0].into()).save(folder.at("a.gif")).unwrap();
-    for name in ["stack.tif", "palette.tif", "rgba.tif", "a.npy", "a.png", "a.jpg", "a.bmp", "a.webp", "a.gif"] {
+    for name in
+        ["ome.tif", "stack.tif", "palette.tif", "rgba.tif", "a.npy", "a.png", "a.jpg", "a.bmp", "a.webp", "a.gif"]
+    {
         let path = &folder.at(name);
         let read = || {
             _ = npy::read_floats(path);
@@ -121,6 +130,6 @@ fn a_header_that_claims_too_much_is_refused_by_what_it_claims() {
             assert!(message.contains(name) && message.contains(words), "{message}");
         }
     }
-    File::create(folder.at("a.xml")).unwrap().set_len(17 << 20).unwrap();
-    folder.run("inspect --images a.png --boxes a.xml").fails_with(&["a.xml", "16 MiB"]);
+    File::create(folder.at("a.xml")).unwrap().set_len(257 << 20).unwrap();
+    folder.run("inspect --images a.png --boxes a.xml").fails_with(&["a.xml", "256 MiB"]);
 }

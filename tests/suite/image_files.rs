@@ -9,25 +9,11 @@ use ndarray_npy::write_npy;
 use tiff::encoder::{TiffEncoder, colortype};
 
 use crate::support::{Folder, epochs, pooled, scene_model, scenes, train};
+use crate::tiff_files::Tiff;
 
 /// A TIFF of one strip, with some more tags of 16-bit values.
-pub fn plain_tiff([width, height]: [u32; 2], tags: &[(u16, &[u16])], data: &[u8]) -> Vec<u8> {
-    let mut entries = vec![(256, 4, 1, width), (257, 4, 1, height), (273, 4, 1, 8), (279, 4, 1, data.len() as u32)];
-    let mut bytes = [b"II*\0\0\0\0\0", data].concat();
-    for &(tag, values) in tags {
-        let inline = values.iter().take(2).rev().fold(0, |word, &value| word << 16 | u32::from(value));
-        entries.push((tag, 3u16, values.len() as u32, if values.len() > 2 { bytes.len() as u32 } else { inline }));
-        bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
-    }
-    entries.sort_unstable();
-    let start = bytes.len() as u32;
-    bytes[4..8].copy_from_slice(&start.to_le_bytes());
-    bytes.extend((entries.len() as u16).to_le_bytes());
-    for (tag, kind, count, value) in entries {
-        bytes
-            .extend([&tag.to_le_bytes()[..], &kind.to_le_bytes(), &count.to_le_bytes(), &value.to_le_bytes()].concat());
-    }
-    [bytes, vec![0; 4]].concat()
+pub fn plain_tiff(size: [u32; 2], tags: &[(u16, &[u16])], data: &[u8]) -> Vec<u8> {
+    tags.iter().fold(Tiff::new(size), |tiff, (tag, values)| tiff.tag(*tag, values)).strip(data).bytes()
 }
 
 pub fn stack(folder: &Folder, name: &str, pages: &[[u8; 4]]) {

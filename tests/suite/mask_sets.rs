@@ -126,8 +126,8 @@ fn every_file_type_gives_the_same_labels() {
     folder.write("masks/5.tif", plain_tiff(SIZE, &[(258, &[8]), (262, &[0])], &indices));
     (0..6).for_each(|index| _ = folder.photo(&format!("images/{index}.png"), SIZE));
     assert_eq!(folder.counts(SET), [BLOCK; 6]);
-    write_npy(folder.at("masks/1.npy"), &inside.mapv(|on| -i32::from(on))).unwrap();
-    folder.run(&format!("inspect {SET}")).fails_with(&["1.npy", "the value -1"]);
+    write_npy(folder.at("masks/1.npy"), &inside.mapv(|on| -0.5 * f32::from(on))).unwrap();
+    folder.run(&format!("inspect {SET}")).fails_with(&["1.npy", "the value -0.5"]);
 }
 
 #[test]

@@ -158,8 +158,8 @@ fn a_jpeg_is_refused_when_it_is_cut_short() {
 }
 
 #[test]
-fn a_marker_of_missing_data_is_refused() {
-    assert!(Image::new(ndarray::array![[[0.5], [f32::MIN]]]).unwrap_err().to_string().contains("missing data"));
+fn a_marker_of_missing_data_is_a_gap() {
+    assert_eq!(Image::new(ndarray::array![[[0.5], [f32::MIN]]]).unwrap().gaps().unwrap().labels(), [0, 255]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use holseg::data::{Coding, ExampleFiles};
+use holseg::data::{Coding, ExampleFiles, Image};
 use holseg::{Backend, Cpu, Model};
 use rand::RngExt;
 
@@ -48,6 +48,16 @@ fn a_newer_format_asks_for_an_upgrade() {
     let digit = bytes.windows(key.len()).position(|window| window == key).unwrap() + key.len();
     bytes[digit] = b'9';
     assert!(Model::from_bytes(&bytes).unwrap_err().to_string().contains("format version 9"));
+}
+
+#[test]
+fn a_version_3_model_gives_the_scores_that_it_gave_when_saved() {
+    let folder = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v3"));
+    let model = Model::load(&folder.join("model.safetensors")).unwrap();
+    let scores = holseg::predict(&Cpu, &model, &Image::open(&folder.join("image.png")).unwrap()).unwrap().scores;
+    let expected = holseg::data::npy::read_floats(&folder.join("scores.npy")).unwrap();
+    assert!((scores.into_dyn() - expected).iter().all(|error| error.abs() < 5e-3));
+    assert!(model.to_bytes() == std::fs::read(folder.join("model.safetensors")).unwrap());
 }
 
 /// The scores pin the meaning of every feature, which the file's weights depend on.

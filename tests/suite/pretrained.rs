@@ -85,7 +85,7 @@ fn labels_that_have_nothing_to_do_with_their_images_do_not_score_well() {
     for images in [2, 4] {
         let settings = Settings { backbone: Some(Backbone::random(64, 1, 0)), ..settings() };
         let trained = train(&(0..images).map(example).collect::<Vec<_>>(), &settings);
-        assert!(trained.held_out_iou.unwrap() < 0.7 && !trained.is_cross_validated, "{:?}", trained.held_out_iou);
+        assert!(trained.held_out_iou.unwrap() < 0.7, "{:?}", trained.held_out_iou);
     }
 }
 

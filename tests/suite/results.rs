@@ -84,9 +84,10 @@ fn a_report_is_one_page_in_which_names_stay_text() {
     let pages = ["train.html", "eval.html"].map(|page| std::fs::read_to_string(folder.at(page)).unwrap());
     for page in &pages {
         assert!(page.contains("&amp;lt;") && !page.contains(name) && !page.contains("<script"));
-        assert!(["pooled IoU", "Worst images", "Best images"].iter().all(|words| page.contains(words)));
+        assert!([" IoU", "Worst images", "Best images"].iter().all(|words| page.contains(words)));
         assert_eq!((page.matches("src=\"").count(), page.matches("src=\"data:image/png").count()), (2, 2));
     }
+    assert!(pages[0].contains("90% interval") && !pages[0].contains("pooled IoU") && pages[1].contains("pooled IoU"));
     assert_eq!(pages[0].matches("<svg").count(), 2);
     let encoded = pages[1].split("base64,").nth(1).unwrap().split('"').next().unwrap();
     let picture = base64::Engine::decode(&base64::engine::general_purpose::STANDARD, encoded).unwrap();

@@ -119,7 +119,7 @@ fn bands_beside_one_side_only_and_blank_trimaps_do_no_harm() {
 fn hamming_ignores_the_band() {
     let trimaps = weakened(0..3, disk, |example| outlined(example, 3.0).unwrap());
     let as_mask = |example: &Example| Example::new("void", example.image().clone(), example.mask().clone()).unwrap();
-    let settings = Settings { loss: Loss::Hamming, features: FeatureKind::Raw, ..epochs(1) };
+    let settings = Settings { loss: Loss::Hamming, features: FeatureKind::Raw, test: false, ..epochs(1) };
     assert!(
         train(&trimaps, &settings).model == train(&trimaps.iter().map(as_mask).collect::<Vec<_>>(), &settings).model
     );

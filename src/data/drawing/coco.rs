@@ -27,12 +27,28 @@ impl Id {
     }
 }
 
+/// Some tools write numbers as strings too.
+#[derive(Clone, Copy)]
+struct Number(f64);
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = serde_json::Value::deserialize(deserializer)?;
+        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+        number.map(Self).ok_or_else(|| serde::de::Error::custom("expected a number"))
+    }
+}
+
+fn plain(numbers: &[Number]) -> Vec<f64> {
+    numbers.iter().map(|number| number.0).collect()
+}
+
 #[derive(Deserialize)]
 struct Picture {
     id: Id,
     file_name: String,
-    width: Option<f64>,
-    height: Option<f64>,
+    width: Option<Number>,
+    height: Option<Number>,
 }
 
 #[derive(Deserialize)]
@@ -47,14 +63,17 @@ struct Annotation {
     category_id: Id,
     segmentation: Option<Segmentation>,
     /// Left, top, width and height.
-    bbox: Option<Vec<f64>>,
+    bbox: Option<Vec<Number>>,
+    /// CVAT keeps a box's `rotation` here.
+    #[serde(default)]
+    attributes: serde_json::Value,
 }
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a `segmentation` is neither polygons nor run lengths")]
 enum Segmentation {
-    Polygons(Vec<Vec<f64>>),
-    Polygon(Vec<f64>),
+    Polygons(Vec<Vec<Number>>),
+    Polygon(Vec<Number>),
     /// `size` is height and width.
     Runs {
         size: [usize; 2],
@@ -91,7 +110,8 @@ fn runs([height, width]: [usize; 2], lengths: Option<Vec<u64>>) -> Result<Figure
     Ok(Figure::Runs { frame: Rect::whole(width, height), lengths })
 }
 
-fn polygon(numbers: &[f64]) -> Result<Figure, String> {
+fn polygon(numbers: &[Number]) -> Result<Figure, String> {
+    let numbers = plain(numbers);
     check_coordinates(numbers.iter())?;
     match numbers.as_chunks() {
         (points, [])
@@ -109,11 +129,12 @@ fn polygon(numbers: &[f64]) -> Result<Figure, String> {
 impl Annotation {
     /// Its figures, and its box if it states one.
     fn figures(self) -> Result<(Vec<Figure>, Option<Figure>), String> {
-        let numbers = self.bbox.unwrap_or_default();
-        check_coordinates(numbers.iter())?;
+        let numbers = plain(&self.bbox.unwrap_or_default());
+        let degrees = Number::deserialize(&self.attributes["rotation"]).map_or(0.0, |degrees| degrees.0);
+        check_coordinates(numbers.iter().chain([&degrees]))?;
         let bounds = match numbers[..] {
             [x, y, width, height] if width > 0.0 && height > 0.0 => {
-                Some(Figure::Box([[x, y], [x + width, y + height]]))
+                Some(Figure::turned_box([[x, y], [x + width, y + height]], degrees))
             }
             _ => None,
         };
@@ -130,7 +151,8 @@ impl Annotation {
         if figures.is_empty() {
             figures.push(bounds.clone().ok_or("has neither a segmentation nor a box with an area")?);
         }
-        Ok((figures, bounds))
+        // Beside a segmentation, the box is that of the turned shape already.
+        Ok((figures, bounds.filter(|bounds| matches!(bounds, Figure::Box(_)))))
     }
 }
 
@@ -138,19 +160,21 @@ pub(super) fn parse(entry: &Entry, text: &str) -> Result<Vec<Drawing>, String> {
     let file: File = serde_json::from_str(text).map_err(|cause| format!("is not valid COCO JSON: {cause}"))?;
     let names: HashMap<String, &str> =
         file.categories.iter().map(|class| (class.id.text(), class.name.trim())).collect();
-    let (mut drawings, mut indices) = (Vec::new(), HashMap::new());
+    let (mut drawings, mut indices, mut by_file) = (Vec::<Drawing>::new(), HashMap::new(), HashMap::new());
     for image in &file.images {
-        if indices.insert(image.id.text(), drawings.len()).is_some() {
-            return Err(format!("gives two images the id {}", image.id.text()));
+        let (id, picture) = (image.id.text(), foreign_path(&image.file_name));
+        let size = stated(image.width.map(|width| width.0), image.height.map(|height| height.0));
+        // Merged sets list a file once for each set that had it.
+        let (index, first) = by_file.entry(picture.clone()).or_insert((drawings.len(), id.clone()));
+        if *index == drawings.len() {
+            let entry = Entry { name: picture.with_extension(""), ..entry.clone() };
+            drawings.push(Drawing { entry, format: Format::Coco, picture: Some(picture), size, objects: Vec::new() });
+        } else if drawings[*index].size != size {
+            return Err(format!("lists {} under the ids {first} and {id}, with two sizes", image.file_name));
         }
-        let picture = foreign_path(&image.file_name);
-        drawings.push(Drawing {
-            entry: Entry { name: picture.with_extension(""), ..entry.clone() },
-            format: Format::Coco,
-            picture: Some(picture),
-            size: stated(image.width, image.height),
-            objects: Vec::new(),
-        });
+        if indices.insert(id.clone(), *index).is_some_and(|other| other != *index) {
+            return Err(format!("gives two images the id {id}"));
+        }
     }
     for (count, annotation) in (1..).zip(file.annotations) {
         let (place, image, class) =

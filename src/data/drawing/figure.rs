@@ -51,14 +51,31 @@ impl Figure {
         Self::Polygon(corners.map(|(end, along, across)| corner(end, along, across)).into())
     }
 
-    /// In pixels, if it was in shares of a frame.
-    pub fn stretched(&self, frame: Rect) -> Self {
-        let stretch = |&[x, y]: &Point| [x * frame.width as f64, y * frame.height as f64];
-        match self {
-            Self::Box(corners) => Self::Box(corners.each_ref().map(stretch)),
-            Self::Polygon(points) => Self::Polygon(points.iter().map(stretch).collect()),
-            other => other.clone(),
+    /// A polygon, of at least one corner, together with the pixels of its outline.
+    pub fn outlined(corners: Vec<Point>) -> Vec<Self> {
+        vec![Self::Path([&corners[..], &corners[..1]].concat()), Self::Polygon(corners)]
+    }
+
+    /// The polygon through some points that are given from a centre, turned clockwise about it.
+    fn turned([x, y]: Point, offsets: impl IntoIterator<Item = Point>, degrees: f64) -> Self {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        Self::Polygon(offsets.into_iter().map(|[a, b]| [x + a * cos - b * sin, y + a * sin + b * cos]).collect())
+    }
+
+    /// A box that is turned clockwise about its centre.
+    pub fn turned_box([a, b]: [Point; 2], degrees: f64) -> Self {
+        if degrees % 180.0 == 0.0 {
+            return Self::Box([a, b]);
         }
+        let [across, down] = [0, 1].map(|axis| (b[axis] - a[axis]) / 2.0);
+        let corners = [[-across, -down], [across, -down], [across, down], [-across, down]];
+        Self::turned([a[0] + across, a[1] + down], corners, degrees)
+    }
+
+    /// An ellipse, likewise. With this many corners, a radius of 1,000 pixels is off by under a tenth of one.
+    pub fn ellipse(centre: Point, [across, down]: [f64; 2], degrees: f64) -> Self {
+        let corner = |step: u16| f64::from(step).to_radians().sin_cos();
+        Self::turned(centre, (0..360).map(corner).map(|(sin, cos)| [across * cos, down * sin]), degrees)
     }
 
     /// Calls `paint` with a row and some of its columns, for all that it covers of a frame.

@@ -7,21 +7,23 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Drawing, coco, labelme, voc, yolo};
-use crate::data::Entry;
+use super::{Drawing, coco, cvat, labelme, voc, yolo};
 use crate::data::files::{has_extension, list};
 use crate::data::one_folder::are_photographs;
+use crate::data::{Entry, xml};
 use crate::error::At;
 use crate::{Error, Result};
 
-/// The largest JSON file, which may describe a whole set or embed its image, and the largest XML or text file.
+/// The largest files. JSON may describe a whole set or embed its image, and XML may describe a whole set.
 const MOST_JSON_BYTES: u64 = 1 << 30;
+const MOST_XML_BYTES: u64 = 256 << 20;
 pub(super) const MOST_TEXT_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
     LabelMe,
     Coco,
+    Cvat,
     Voc,
     Yolo,
 }
@@ -31,6 +33,7 @@ impl Format {
         match self {
             Self::LabelMe => "LabelMe JSON",
             Self::Coco => "COCO JSON",
+            Self::Cvat => "CVAT XML",
             Self::Voc => "VOC XML",
             Self::Yolo => "YOLO text",
         }
@@ -68,6 +71,18 @@ fn json(entry: &Entry) -> Result<Vec<Drawing>> {
     drawings.at(&entry.path)
 }
 
+fn from_xml(entry: &Entry) -> Result<Vec<Drawing>> {
+    let text = read_text(&entry.path, MOST_XML_BYTES)?;
+    let document = xml::parse(&text).at(&entry.path)?;
+    let root = document.root_element();
+    let drawings = match root.tag_name().name() {
+        "annotation" => voc::parse(entry, &text, root).map(|drawing| vec![drawing]),
+        "annotations" => cvat::parse(entry, root),
+        other => Err(format!("is not VOC XML or CVAT XML: its root is <{other}>, not <annotation> or <annotations>")),
+    };
+    drawings.at(&entry.path)
+}
+
 impl Drawings {
     /// Reads the files of the first of these extensions that has any readable one.
     pub fn find(root: &Path, extensions: [&str; 3]) -> Result<Self> {
@@ -83,7 +98,7 @@ impl Drawings {
             }
             let read = |entry: &Entry| match extension {
                 "json" => json(entry),
-                "xml" => Ok(vec![voc::parse(entry, &read_text(&entry.path, MOST_TEXT_BYTES)?).at(&entry.path)?]),
+                "xml" => from_xml(entry),
                 _ => {
                     let names = &names[&entry.path.parent()];
                     Ok(vec![yolo::parse(entry, &read_text(&entry.path, MOST_TEXT_BYTES)?, names).at(&entry.path)?])
@@ -93,6 +108,12 @@ impl Drawings {
             for (entry, read) in entries.iter().zip(entries.par_iter().map(read).collect::<Vec<_>>()) {
                 read.map(|read| found.read.extend(read))
                     .unwrap_or_else(|error| found.failures.push((entry.clone(), error)));
+            }
+            if let Some(first) = yolo::first_pose(&found.read) {
+                return Err(first.entry.fault(
+                    "looks like poses, each a box and its key points, which would be filled as polygons; put the set's \
+                     data.yaml beside it, with `names` and, for poses, `kpt_shape`",
+                ));
             }
             // A COCO file among LabelMe's is an export of them.
             if found.read.iter().any(|drawing| drawing.format == Format::LabelMe) {
@@ -108,7 +129,7 @@ impl Drawings {
 
     /// Whether one file speaks of many images, some of which may be elsewhere.
     pub fn is_catalogue(&self) -> bool {
-        self.read.first().is_some_and(|drawing| drawing.format == Format::Coco)
+        self.read.first().is_some_and(|drawing| [Format::Coco, Format::Cvat].contains(&drawing.format))
     }
 
     /// Whether a file that cannot be read was meant for these images: it has the name of one, or is JSON.

@@ -47,9 +47,7 @@ impl Shape {
         let points: Vec<Point> = self.points.iter().map(|point| point.map(|at| at.floor() + 0.5)).collect();
         let kind = self.shape_type.as_deref().unwrap_or("polygon");
         Ok(match (kind, &points[..]) {
-            ("polygon" | "oriented_rectangle" | "rotation", [first, _, _, ..]) => {
-                vec![Figure::Path([&points[..], &[*first]].concat()), Figure::Polygon(points)]
-            }
+            ("polygon" | "oriented_rectangle" | "rotation", [_, _, _, ..]) => Figure::outlined(points),
             ("rectangle", [a, b] | [a, _, b, _]) => {
                 let low = [0, 1].map(|axis| a[axis].min(b[axis]) - 0.5);
                 vec![Figure::Box([low, [0, 1].map(|axis| a[axis].max(b[axis]) + 0.5)])]

@@ -1,9 +1,11 @@
-//! Labels that are drawn as shapes and saved as text: LabelMe and COCO JSON, VOC XML, and YOLO.
+//! Labels that are drawn as shapes and saved as text: LabelMe and COCO JSON, VOC and CVAT XML, and YOLO.
 
 mod coco;
+mod cvat;
 mod figure;
 mod folder;
 mod labelme;
+mod pose;
 mod voc;
 mod yolo;
 
@@ -48,6 +50,8 @@ struct Object {
     figures: Vec<Figure>,
     /// Its box, if that is stated beside its figures.
     bounds: Option<Figure>,
+    /// For a YOLO polygon that could be a pose: whether it makes a poor polygon.
+    pose: Option<bool>,
     label: u8,
 }
 
@@ -91,22 +95,24 @@ impl Drawing {
     ) -> Result<()> {
         let traced = figures.iter().try_for_each(|figure| match (self.format, figure) {
             (_, Figure::Broken(_)) if object.label == BACKGROUND => Ok(()),
-            (Format::Yolo, _) => figure.stretched(frame).trace(frame, paint),
+            (Format::Yolo, _) => {
+                yolo::in_pixels(figure, frame).iter().try_for_each(|figure| figure.trace(frame, paint))
+            }
             (Format::Voc, Figure::Box(corners)) => voc::checked(*corners, frame)?.trace(frame, paint),
             _ => figure.trace(frame, paint),
         });
         traced.map_err(|cause| self.entry.fault(format!("{} {cause}", object.place)))
     }
 
-    /// Its objects filled in, at its own size. In LabelMe a later shape covers an earlier one, whatever its class.
+    /// Its objects filled in, at its own size. In LabelMe and CVAT a later shape covers an earlier one, whatever its class.
     pub fn mask(&self, image: Rect) -> Result<Mask> {
         let frame = self.frame(image)?;
         if self.format == Format::Coco {
             return self.layered_mask(frame);
         }
         let mut labels = vec![BACKGROUND; frame.area()];
-        for object in self.objects.iter().filter(|object| object.label != BACKGROUND || self.format == Format::LabelMe)
-        {
+        let has_layers = [Format::LabelMe, Format::Cvat].contains(&self.format);
+        for object in self.objects.iter().filter(|object| object.label != BACKGROUND || has_layers) {
             let paint = &mut |y: usize, columns: Range<usize>| labels[y * frame.width..][columns].fill(object.label);
             self.trace(object, &object.figures, frame, paint)?;
         }

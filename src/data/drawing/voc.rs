@@ -1,20 +1,15 @@
 //! PASCAL VOC XML: one file of boxes for each image. Coordinates count from 1, and are all inside the box.
 
-use roxmltree::{Document, Node};
+use roxmltree::Node;
 
 use super::figure::{Figure, Point};
 use super::{Drawing, Format, Object, foreign_path, stated};
+use crate::data::xml::child;
 use crate::data::{Entry, Rect};
 use crate::error::ensure;
 
 /// Tools count pixels from 0 or from 1, and round. So a box may overshoot its image by this much.
 const OVERSHOOT: f64 = 2.0;
-/// The parser descends by recursion. A real file is five elements deep.
-const MOST_DEPTH: usize = 64;
-
-fn child<'a>(node: Node<'a, 'a>, tag: &str) -> Option<Node<'a, 'a>> {
-    node.children().find(|child| child.has_tag_name(tag))
-}
 
 fn text(node: Node<'_, '_>, tag: &str) -> String {
     let parts = child(node, tag).into_iter().flat_map(|child| child.children()).filter(Node::is_text);
@@ -33,30 +28,8 @@ fn corners(object: Node<'_, '_>) -> Result<[Point; 2], String> {
     Ok([[left?, top?], [right?, bottom?]])
 }
 
-/// Whether more than [`MOST_DEPTH`] elements are open at once.
-fn is_too_deep(content: &str) -> bool {
-    let mut depth = 0usize;
-    content.split('<').skip(1).any(|tag| {
-        let is_empty = tag.split_once('>').is_some_and(|(inside, _)| inside.ends_with('/'));
-        depth = match tag.bytes().next() {
-            Some(b'/') => depth.saturating_sub(1),
-            Some(b'!' | b'?') => depth,
-            _ => depth + usize::from(!is_empty),
-        };
-        depth > MOST_DEPTH
-    })
-}
-
-pub(super) fn parse(entry: &Entry, content: &str) -> Result<Drawing, String> {
-    if is_too_deep(content) {
-        return Err(format!("is not VOC XML: its elements are nested over {MOST_DEPTH} deep"));
-    }
+pub(super) fn parse(entry: &Entry, content: &str, root: Node<'_, '_>) -> Result<Drawing, String> {
     let body = content.trim_start();
-    let document = Document::parse(body).map_err(|cause| format!("is not well-formed XML: {cause}"))?;
-    let root = document.root_element();
-    if !root.has_tag_name("annotation") {
-        return Err(format!("is not VOC XML: its root is <{}>, not <annotation>", root.tag_name().name()));
-    }
     let (mut objects, mut line, mut counted) = (Vec::new(), 1, 0);
     for object in root.descendants().filter(|node| node.has_tag_name("object")) {
         let start = content.len() - body.len() + object.range().start;

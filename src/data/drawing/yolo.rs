@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use yaml_rust2::parser::{Event, EventReceiver, Parser};
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::figure::Figure;
+use super::figure::{Figure, Point};
 use super::folder::read_text;
-use super::{Drawing, Format, Object};
-use crate::data::Entry;
+use super::{Drawing, Format, Object, pose};
 use crate::data::files::{has_extension, identity};
+use crate::data::{Entry, Rect};
 
 /// Rounding and augmentation leave coordinates this far outside the image.
 const OVERSHOOT: f64 = 0.1;
@@ -39,8 +39,8 @@ impl EventReceiver for HasAlias {
 pub(super) struct Classes {
     /// By their numbers. A class without a name goes by its number.
     names: BTreeMap<usize, String>,
-    /// Whether what follows a box is a pose's points, and not a polygon.
-    has_poses: bool,
+    /// Whether what follows a box is a pose's points, and not a polygon. Only a YAML file says so.
+    has_poses: Option<bool>,
 }
 
 /// A data set's YAML file, whose `names` are a list, or a map from numbers.
@@ -59,7 +59,7 @@ fn from_yaml(text: &str) -> Option<Classes> {
             .filter_map(|(number, name)| Some((text(number)?.parse().ok()?, text(name)?)))
             .collect(),
     };
-    Some(Classes { names, has_poses: !document["kpt_shape"].is_badvalue() })
+    Some(Classes { names, has_poses: Some(!document["kpt_shape"].is_badvalue()) })
 }
 
 /// The classes of the labels in a folder.
@@ -69,7 +69,7 @@ pub(super) fn classes(folder: &Path) -> Classes {
         if lists_names(&path) {
             let names =
                 text()?.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).enumerate().collect();
-            Some(Classes { names, has_poses: false })
+            Some(Classes { names, has_poses: None })
         } else {
             has_extension(&path, &["yaml", "yml"]).then(text)?.as_deref().and_then(from_yaml)
         }
@@ -93,7 +93,10 @@ fn object(line: &str, classes: &Classes) -> Result<Object, String> {
     };
     let numbers: Vec<f64> = line.split_whitespace().map(number).collect::<Result<_, _>>()?;
     let (&class, shares) = numbers.split_first().ok_or("is empty")?;
-    let shares = if classes.has_poses { &shares[..shares.len().min(4)] } else { shares };
+    let is_pose = classes.has_poses == Some(true) || pose::has_visibilities(shares);
+    let is_in_doubt = classes.has_poses.is_none() && !is_pose;
+    let pose = (is_in_doubt && pose::could_be_pose(shares)).then(|| pose::is_poor_polygon(shares));
+    let shares = if is_pose { &shares[..shares.len().min(4)] } else { shares };
     if class < 0.0 || class.fract() != 0.0 {
         return Err(format!("has the class {class}, which must be a whole number from 0 up"));
     }
@@ -111,7 +114,7 @@ fn object(line: &str, classes: &Classes) -> Result<Object, String> {
     };
     let number = (class as usize).to_string();
     let name = classes.names.get(&(class as usize)).unwrap_or(&number).clone();
-    Ok(Object { name, number: Some(number), figures: vec![figure], ..Object::default() })
+    Ok(Object { name, number: Some(number), figures: vec![figure], pose, ..Object::default() })
 }
 
 pub(super) fn parse(entry: &Entry, text: &str, classes: &Classes) -> Result<Drawing, String> {
@@ -122,4 +125,29 @@ pub(super) fn parse(entry: &Entry, text: &str, classes: &Classes) -> Result<Draw
     });
     let objects = objects.collect::<Result<_, String>>()?;
     Ok(Drawing { entry: entry.clone(), format: Format::Yolo, picture: None, size: None, objects })
+}
+
+/// The first drawing that looks like poses, if all polygons have as many corners and could be poses too.
+pub(super) fn first_pose(drawings: &[Drawing]) -> Option<&Drawing> {
+    let corners =
+        |object: &Object| if let [Figure::Polygon(corners)] = &object.figures[..] { Some(corners.len()) } else { None };
+    let mut polygons = drawings.iter().flat_map(|drawing| &drawing.objects).filter(|object| corners(object).is_some());
+    let first = polygons.clone().next()?;
+    let could_be_poses = polygons.all(|object| object.pose.is_some() && corners(object) == corners(first));
+    drawings.iter().find(|drawing| could_be_poses && drawing.objects.iter().any(|object| object.pose == Some(true)))
+}
+
+/// A figure in the pixels of a frame. Ultralytics takes each corner of a polygon for the pixel that it lies in, and
+/// fills the outline too.
+pub(super) fn in_pixels(figure: &Figure, frame: Rect) -> Vec<Figure> {
+    /// Six decimal places leave a whole number of pixels up to this far short.
+    const ROUNDING: f64 = 0.01;
+    let stretch = |&[x, y]: &Point| [x * frame.width as f64, y * frame.height as f64];
+    match figure {
+        Figure::Box(corners) => vec![Figure::Box(corners.each_ref().map(stretch))],
+        Figure::Polygon(points) => Figure::outlined(
+            points.iter().map(|point| stretch(point).map(|at| (at + ROUNDING).floor() + 0.5)).collect(),
+        ),
+        other => vec![other.clone()],
+    }
 }

@@ -26,7 +26,9 @@ impl Scenery {
     /// Trains the model, which takes a few seconds.
     pub fn new() -> Result<Self> {
         let scenes: Vec<_> = (0..SCENES as u64).map(|seed| scene(SCENE, seed)).collect();
-        let model = crate::train(&Cpu, &scenes, &Settings { epochs: Some(1), ..Settings::default() }, &|_| {})?.model;
+        let model =
+            crate::train(&Cpu, &scenes, &Settings { epochs: Some(1), test: false, ..Settings::default() }, &|_| {})?
+                .model;
         Ok(Self { scenes, model })
     }
 
