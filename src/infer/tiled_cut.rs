@@ -5,6 +5,7 @@
 //! depend on each other, and each gets one cut of its own.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Result;
 use crate::backend::{Backend, Cut, Effort};
@@ -17,6 +18,9 @@ const UNKNOWN: u8 = 2;
 const CLAIMED: u8 = 3;
 /// The windows whose labels are held at one time.
 const BATCH: usize = 256;
+/// A window is slow to cut where labels depend on distant pixels, and then seldom settles any. In a frame of up to this
+/// many pixels, all that is left is then cut as patches.
+const MAX_PIXELS_TO_GIVE_UP: usize = 1 << 22;
 
 struct Tiled<'a, B: Backend> {
     backend: &'a B,
@@ -28,6 +32,7 @@ struct Tiled<'a, B: Backend> {
     labels: Vec<u8>,
     /// Fixing pixels by an inexact cut loses at most its gap, so the gaps add up.
     gap: f64,
+    has_given_up: AtomicBool,
 }
 
 /// Cuts a frame in tiles of `side` pixels, which is at least 16. `grid` gives the edges of a window.
@@ -40,7 +45,16 @@ pub fn tiled_cut<B: Backend>(
     side: usize,
 ) -> Result<Cut<Vec<u8>>> {
     let decisive = 5.0 * pairwise.strength() + 1.0;
-    let mut tiled = Tiled { backend, frame, scores, decisive, grid, labels: vec![UNKNOWN; frame.area()], gap: 0.0 };
+    let mut tiled = Tiled {
+        backend,
+        frame,
+        scores,
+        decisive,
+        grid,
+        labels: vec![UNKNOWN; frame.area()],
+        gap: 0.0,
+        has_given_up: false.into(),
+    };
     // Tiles of one colour do not touch, and later colours find their rims mostly known.
     for colour in [(0, 0), (1, 1), (0, 1), (1, 0)] {
         let tiles = frame.tiles(side).filter(|tile| (tile.x / side % 2, tile.y / side % 2) == colour);
@@ -75,6 +89,12 @@ impl<B: Backend> Tiled<'_, B> {
     /// The labels on which a window's cuts agree, with the pixels of `rim` off and on.
     fn bracket(&self, window: Rect, rim: &[usize]) -> Result<Cut<Vec<u8>>> {
         let (backend, stride) = (self.backend, self.frame.width);
+        let undecided = || Ok(Cut { labels: vec![UNKNOWN; window.area()], gap: 0.0 });
+        // Only exact cuts give up, so the result is the same whichever windows do.
+        let has_given_up = || !rim.is_empty() && self.has_given_up.load(Ordering::Relaxed);
+        if has_given_up() {
+            return undecided();
+        }
         let mut scores = Vec::with_capacity(window.area());
         for (row, labels) in window.of(self.scores, stride).zip(window.of(&self.labels, stride)) {
             scores.extend(row.iter().zip(labels).map(|(&score, &label)| match label {
@@ -88,9 +108,14 @@ impl<B: Backend> Tiled<'_, B> {
             rim.iter().for_each(|&pixel| scores[pixel] = rim_score);
             let read = |labels: &B::Labels| backend.fetch_labels(labels);
             let labels = backend.cut_and_read(&mut grid, &backend.upload(&scores)?, Effort::Close, read)?;
+            self.has_given_up
+                .fetch_or(backend.was_slow(&grid) && self.frame.area() <= MAX_PIXELS_TO_GIVE_UP, Ordering::Relaxed);
             Ok(Cut { labels, gap: backend.gap(&grid, 0..window.height) })
         };
         let mut least = cut(-self.decisive)?;
+        if has_given_up() {
+            return undecided();
+        }
         if !rim.is_empty() {
             let most = cut(self.decisive)?;
             least

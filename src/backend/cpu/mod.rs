@@ -62,6 +62,10 @@ impl Backend for Cpu {
         8 << 20
     }
 
+    fn was_slow(&self, grid: &Self::Grid) -> bool {
+        grid.was_slow()
+    }
+
     fn cut_pixels(&self) -> usize {
         // One image is cut by one thread, so a larger one is better cut in tiles.
         1 << 19

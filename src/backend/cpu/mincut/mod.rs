@@ -1,7 +1,10 @@
 //! The exact minimum cut of a grid, with integer capacities.
 //!
 //! This is the two-tree augmenting-path method of Boykov & Kolmogorov (2004). The flow is kept when the scores change
-//! (Kohli & Torr, 2005), so a second cut pays only for the difference.
+//! (Kohli & Torr, 2005), so a second cut pays only for the difference. Where its paths grow long, the
+//! push-relabel method takes over the flow.
+
+mod push_relabel;
 
 use std::collections::VecDeque;
 
@@ -12,6 +15,9 @@ use crate::backend::Links;
 
 /// The capacity of the heaviest edge: as fine as an `f32`, with room in an `i32` for a node's total flow.
 const HEAVIEST: f64 = (1 << 24) as f64;
+
+/// The steps along paths, for each pixel, after which push-relabel is likely to be quicker. A photograph takes a few.
+const MAX_STEPS: usize = 24;
 
 /// Directions are right, down, left, up, and then any links. A node's `parent` is one of them or one of these.
 const TERMINAL: u8 = 254;
@@ -42,6 +48,14 @@ struct Node {
     parent: u8,
     tree: Tree,
     queued: bool,
+}
+
+impl Node {
+    /// The node with some excess, as a root of the tree that this puts it in.
+    fn as_root(&self, excess: i32) -> Self {
+        let tree = [Tree::Sink, Tree::Free, Tree::Source][(excess.signum() + 1) as usize];
+        Self { residual: self.residual, excess, stamp: 0, depth: 1, parent: TERMINAL, tree, queued: false }
+    }
 }
 
 /// A canvas as independent bands of rows, which are cut in parallel.
@@ -85,6 +99,11 @@ impl Grid {
         }
     }
 
+    /// Whether the last cut needed push-relabel.
+    pub fn was_slow(&self) -> bool {
+        self.bands.iter().any(|band| band.was_slow)
+    }
+
     /// The best labelling with the least foreground.
     pub fn cut(&mut self, scores: &[f32]) -> Vec<u8> {
         if let Some(band) = &mut self.linked {
@@ -115,6 +134,9 @@ struct Band<A> {
     active: VecDeque<u32>,
     orphans: VecDeque<u32>,
     time: u32,
+    /// The work that has gone into paths.
+    steps: usize,
+    was_slow: bool,
 }
 
 impl<A: Arcs> Band<A> {
@@ -138,20 +160,42 @@ impl<A: Arcs> Band<A> {
             active: VecDeque::new(),
             orphans: VecDeque::new(),
             time: 0,
+            steps: 0,
+            was_slow: false,
         }
     }
 
+    fn pixels(&self) -> std::ops::Range<usize> {
+        self.width..self.width + self.scores.len()
+    }
+
     fn cut(&mut self, scores: &[f32], scale: f64) -> Vec<u8> {
-        let pixels = self.width..self.width + scores.len();
+        self.cut_within(scores, scale, MAX_STEPS * scores.len())
+    }
+
+    /// The same, where augmenting paths may take so many steps.
+    fn cut_within(&mut self, scores: &[f32], scale: f64, steps: usize) -> Vec<u8> {
+        let pixels = self.pixels();
         for ((node, old), &score) in self.nodes[pixels.clone()].iter_mut().zip(&mut self.scores).zip(scores) {
             let scaled = (f64::from(score) * scale).clamp(-Self::DECISIVE, Self::DECISIVE);
             let new = (scaled + 0.5f64.copysign(scaled)) as i32;
-            let excess = node.excess + new - std::mem::replace(old, new);
-            let tree = [Tree::Sink, Tree::Free, Tree::Source][(excess.signum() + 1) as usize];
-            *node = Node { residual: node.residual, excess, stamp: 0, depth: 1, parent: TERMINAL, tree, queued: false };
+            *node = node.as_root(node.excess + new - std::mem::replace(old, new));
         }
-        self.time = 0;
-        for node in pixels.clone() {
+        self.was_slow = !self.augment_all(steps);
+        if self.was_slow {
+            self.push_relabel();
+            // No path is left, so this only grows the trees, which are the two sides of the cut.
+            self.nodes[pixels.clone()].iter_mut().for_each(|node| *node = node.as_root(node.excess));
+            self.augment_all(usize::MAX);
+        }
+        self.nodes[pixels].iter().map(|node| u8::from(node.tree == Tree::Source)).collect()
+    }
+
+    /// Grows the trees from their roots, and saturates every path between them. False if that takes too many steps.
+    fn augment_all(&mut self, max_steps: usize) -> bool {
+        (self.time, self.steps) = (0, 0);
+        self.active.clear();
+        for node in self.pixels() {
             let tree = self.nodes[node].tree;
             if tree != Tree::Free
                 && self.directions(node).any(|direction| self.nodes[self.neighbour(node, direction)].tree != tree)
@@ -162,6 +206,9 @@ impl<A: Arcs> Band<A> {
         while let Some(node) = self.active.pop_front() {
             self.nodes[node as usize].queued = false;
             while let Some((from, direction)) = self.grow(node as usize) {
+                if self.steps >= max_steps {
+                    return false;
+                }
                 self.time += 1;
                 self.augment(from, direction);
                 while let Some(orphan) = self.orphans.pop_front() {
@@ -169,7 +216,7 @@ impl<A: Arcs> Band<A> {
                 }
             }
         }
-        self.nodes[pixels].iter().map(|node| u8::from(node.tree == Tree::Source)).collect()
+        true
     }
 
     #[inline(always)]
@@ -278,6 +325,7 @@ impl<A: Arcs> Band<A> {
                 let up = usize::from(self.nodes[node].parent);
                 let arc = self.arc(tree, node, up);
                 self.push(arc, flow);
+                self.steps += 1;
                 if self.residual(arc) == 0 {
                     self.nodes[node].parent = ORPHAN;
                     self.orphans.push_front(node as u32);
@@ -298,13 +346,16 @@ impl<A: Arcs> Band<A> {
         let (mut node, mut steps) = (start, 0);
         while self.nodes[node].stamp != self.time {
             match self.nodes[node].parent {
-                ORPHAN => return None,
+                ORPHAN => {
+                    self.steps += steps as usize;
+                    return None;
+                }
                 TERMINAL => (self.nodes[node].stamp, self.nodes[node].depth) = (self.time, 1),
                 up => (node, steps) = (self.neighbour(node, up.into()), steps + 1),
             }
         }
         let depth = self.nodes[node].depth + steps;
-        node = start;
+        (node, self.steps) = (start, self.steps + steps as usize);
         for step in 0..steps {
             (self.nodes[node].stamp, self.nodes[node].depth) = (self.time, depth - step);
             node = self.neighbour(node, self.nodes[node].parent.into());
@@ -314,6 +365,7 @@ impl<A: Arcs> Band<A> {
 
     /// Gives an orphan the parent nearest to the terminal, or frees it and orphans its children.
     fn adopt(&mut self, orphan: usize) {
+        self.steps += 4;
         let tree = self.nodes[orphan].tree;
         let mut best: Option<(u32, usize)> = None;
         for direction in self.directions(orphan) {
@@ -345,6 +397,48 @@ impl<A: Arcs> Band<A> {
                 self.nodes[next].parent = ORPHAN;
                 self.orphans.push_back(next as u32);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    fn edges(width: usize, height: usize, mut weight: impl FnMut() -> f32) -> Vec<[f32; 2]> {
+        let exist = (0..width * height).map(|pixel| [(pixel + 1) % width != 0, pixel / width + 1 < height]);
+        exist.map(|exist| exist.map(|exists| if exists { weight() } else { 0.0 })).collect()
+    }
+
+    #[test]
+    fn push_relabel_gives_the_same_cut_wherever_it_takes_over() {
+        for seed in 0..400 {
+            let rng = &mut rand::rngs::Xoshiro256PlusPlus::seed_from_u64(seed);
+            let (width, height) = (rng.random_range(1..30), rng.random_range(1..30));
+            // Few distinct values make many ties, which both methods must settle alike.
+            let weights = edges(width, height, || rng.random_range(0..5) as f32 / 4.0);
+            let mut bands = [0, 40, usize::MAX].map(|steps| (Band::new(width, &weights, HEAVIEST, ()), steps));
+            for size in [0.03125, 0.5, 4.0, 0.125] {
+                let scores: Vec<f32> = weights.iter().map(|_| size * rng.random_range(-2..=2) as f32).collect();
+                let [first, second, third] =
+                    bands.each_mut().map(|(band, steps)| band.cut_within(&scores, HEAVIEST, *steps));
+                assert!(first == third && second == third, "seed {seed}");
+            }
+        }
+    }
+
+    /// Augmenting paths alone take hundreds of steps a pixel here, and ever more on a larger grid.
+    #[test]
+    fn a_flat_image_with_a_fixed_rim_is_handed_to_push_relabel() {
+        let (side, weights) = (200, edges(200, 200, || 1.0));
+        let on_rim = |pixel: usize| [pixel % side, pixel / side].iter().any(|at| [0, side - 1].contains(at));
+        for (inside, expected) in [(0.015, 0), (0.025, 1)] {
+            let scores: Vec<f32> = (0..side * side).map(|pixel| if on_rim(pixel) { -9.0 } else { inside }).collect();
+            let mut band = Band::new(side, &weights, HEAVIEST, ());
+            assert_eq!(band.cut(&scores, HEAVIEST)[side * side / 2 + side / 2], expected);
+            assert!(band.was_slow && band.steps == 0, "no path is left after it");
         }
     }
 }
