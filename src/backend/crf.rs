@@ -16,6 +16,8 @@ pub enum Effort {
     Normal,
     /// To 10⁻⁶, for when the labels matter and not only their score: two distant labellings may score nearly alike.
     Close,
+    /// The same, but the CPU gives up on a cut that takes many times the usual work, and reports an infinite gap.
+    Bounded,
 }
 
 /// What [`Backend::fetch_tally`] compares.

@@ -201,10 +201,6 @@ pub trait Backend: sealed::Sealed + Sized + Sync {
         let early = read(&self.start_cut(grid, scores, effort)?)?;
         self.finish_cut(grid, scores)?.map_or(Ok(early), |labels| read(&labels))?.wait()
     }
-    /// Whether a grid's last cut took many times the usual work, as it does where labels depend on distant pixels.
-    fn was_slow(&self, _grid: &Self::Grid) -> bool {
-        false
-    }
     /// A whole cut with [`Effort::Normal`].
     fn cut(&self, grid: &mut Self::Grid, scores: &Self::Floats) -> Result<Cut<Self::Labels>> {
         let early = self.start_cut(grid, scores, Effort::Normal)?;

@@ -27,7 +27,7 @@ pub(super) fn fill(values: &mut [f32], gaps: &[u8], width: usize) {
 
     // A pixel's own cell, and the next one on its side.
     let around = |at: usize, len: usize| {
-        let next = if at % 2 == 0 { (at / 2).saturating_sub(1) } else { (at / 2 + 1).min(len - 1) };
+        let next = if at.is_multiple_of(2) { (at / 2).saturating_sub(1) } else { (at / 2 + 1).min(len - 1) };
         [at / 2, next]
     };
     let towards = |own: f32, next: f32| own + (next - own) / 4.0;

@@ -25,7 +25,7 @@ fn is_earlier_result(entry: &Entry) -> bool {
 
 /// Takes the files that `predict` has written out of a folder's, unless it holds nothing else. Returns them.
 pub(super) fn take_results(entries: &mut Vec<Entry>) -> Vec<Entry> {
-    let (results, others): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(|entry| is_earlier_result(entry));
+    let (results, others): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(is_earlier_result);
     if others.is_empty() {
         return Vec::new();
     }

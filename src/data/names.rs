@@ -82,6 +82,16 @@ impl Name {
         Self { stem: self.stem.rsplit('/').next().unwrap_or_default().to_owned(), ..self.clone() }
     }
 
+    /// The folder that it is in, unless that is the top one, and its page.
+    pub fn folder(&self) -> Option<String> {
+        self.stem.rsplit_once('/').map(|(folder, _)| format!("{folder}{}", self.page))
+    }
+
+    /// The folder of a file such as `case7/seg.png`, whose own name says only that it is a label.
+    pub fn labelled_folder(&self) -> Option<String> {
+        self.folder().filter(|_| words(&self.file_name().stem).all(|word| is_among(word, &LABEL_WORDS)))
+    }
+
     /// Its letters and digits, without what lies between them.
     pub fn plain(&self) -> String {
         self.whole()

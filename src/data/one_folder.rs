@@ -63,8 +63,8 @@ pub(super) fn take_masks(entries: &mut Vec<Entry>, root: &Path) -> Vec<Entry> {
     let Ok([images, mut masks]) = split(entries.clone(), root) else { return Vec::new() };
     let names: HashSet<String> = images.iter().map(|image| Name::of(image).bare()).collect();
     let is_mask = |mask: &Entry| {
-        let is_named_so = names.contains(&Name::of(mask).bare());
-        if is_named_so {
+        let name = Name::of(mask);
+        if names.contains(&name.bare()) || name.labelled_folder().is_some() {
             roughness(&[mask]).is_ok_and(|share| share <= PHOTOGRAPH_ROUGHNESS)
         } else {
             has_few_colours(mask)
@@ -118,7 +118,8 @@ pub(super) fn split(entries: Vec<Entry>, root: &Path) -> Result<[Vec<Entry>; 2]>
         pairs.iter().for_each(|pair| is_mask[pair[side]] = true);
     }
 
-    if groups.values().all(|group| group.len() == 1) {
+    let has_folder_labels = names.iter().any(|name| name.labelled_folder().is_some());
+    if !has_folder_labels && groups.values().all(|group| group.len() == 1) {
         let Some(mut suffixes) = best_suffixes(&names, &names, true).into_iter().next() else {
             let advice = "name each as its image with another extension or a suffix, such as x.jpg and x_mask.png";
             return Err(Error::file(

@@ -96,7 +96,8 @@ fn suffix_advice<'a>(labels: impl Iterator<Item = &'a Entry>) -> Option<String> 
 
 impl Pairing {
     /// Pairs by the first of these that fits: the same name; a fixed suffix on either side; the same name but for words
-    /// such as `mask`; the same file name where one side has more folders; the same but for Label Studio's prefix.
+    /// such as `mask`; the same file name where one side has more folders; the same but for Label Studio's prefix;
+    /// the same folder, where the label is named only `seg` or the like.
     pub fn new(images: &[Entry], labels: &[Entry]) -> Self {
         let (entries, mut pairing) = ([images, labels], Self::empty(images.len(), labels.len()));
         let names = entries.map(|entries| entries.iter().map(Name::of).collect::<Vec<_>>());
@@ -133,6 +134,10 @@ impl Pairing {
         pairing.join(entries, |side, index| match (side, &names[side][index]) {
             (0, name) => Some(name.file_name().plain()),
             (_, name) => name.without_upload_prefix(),
+        });
+        pairing.join(entries, |side, index| match (side, &names[side][index]) {
+            (0, name) => name.folder(),
+            (_, name) => name.labelled_folder(),
         });
         pairing
     }

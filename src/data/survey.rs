@@ -67,7 +67,7 @@ impl Survey {
     pub fn new(entries: &[&Entry], reading: Reading) -> Self {
         let reading = Reading { bit: 1, ..reading };
         let contents = |&entry: &&Entry| {
-            let file = reading.open(entry).map_err(|error| (entry.clone(), error))?;
+            let file = reading.open(entry)?;
             let values = file.distinct().into_iter().map(|value| (value, file.colour(value))).collect();
             Ok(Contents {
                 entry: entry.clone(),
@@ -80,8 +80,9 @@ impl Survey {
             })
         };
         let mut survey = Self { files: Vec::new(), reading, failures: Vec::new() };
-        for read in entries.par_iter().map(contents).collect::<Vec<_>>() {
-            read.map(|file| survey.files.push(file)).unwrap_or_else(|failure| survey.failures.push(failure));
+        for (&entry, read) in entries.iter().zip(entries.par_iter().map(contents).collect::<Vec<_>>()) {
+            read.map(|file| survey.files.push(file))
+                .unwrap_or_else(|error| survey.failures.push((entry.clone(), error)));
         }
         let paint = survey.files.iter().find_map(|file| file.paint);
         let is_plain = |file: &Contents| file.paint.is_none() && file.values.len() == 1;

@@ -104,19 +104,18 @@ impl<B: Backend> Tiled<'_, B> {
             }));
         }
         let mut grid = (self.grid)(window)?;
+        let may_give_up = !rim.is_empty() && self.frame.area() <= MAX_PIXELS_TO_GIVE_UP;
+        let effort = if may_give_up { Effort::Bounded } else { Effort::Close };
         let mut cut = |rim_score: f32| -> Result<Cut<Vec<u8>>> {
             rim.iter().for_each(|&pixel| scores[pixel] = rim_score);
             let read = |labels: &B::Labels| backend.fetch_labels(labels);
-            let labels = backend.cut_and_read(&mut grid, &backend.upload(&scores)?, Effort::Close, read)?;
-            self.has_given_up
-                .fetch_or(backend.was_slow(&grid) && self.frame.area() <= MAX_PIXELS_TO_GIVE_UP, Ordering::Relaxed);
-            Ok(Cut { labels, gap: backend.gap(&grid, 0..window.height) })
+            let labels = backend.cut_and_read(&mut grid, &backend.upload(&scores)?, effort, read)?;
+            let gap = backend.gap(&grid, 0..window.height);
+            self.has_given_up.fetch_or(gap == f64::INFINITY, Ordering::Relaxed);
+            Ok(Cut { labels, gap })
         };
         let mut least = cut(-self.decisive)?;
-        if has_given_up() {
-            return undecided();
-        }
-        if !rim.is_empty() {
+        if !rim.is_empty() && !has_given_up() {
             let most = cut(self.decisive)?;
             least
                 .labels
@@ -125,7 +124,7 @@ impl<B: Backend> Tiled<'_, B> {
                 .for_each(|(label, most)| *label = if *label == most { most } else { UNKNOWN });
             least.gap += most.gap;
         }
-        Ok(least)
+        if has_given_up() { undecided() } else { Ok(least) }
     }
 
     /// The window's unknown pixels that have a neighbour outside it, as indices into it.

@@ -47,6 +47,7 @@ fn two_folders_are_paired_by_name_and_never_by_order() {
         &[("i/img_2.png", "m/mask_2.png"), ("i/img10.png", "m/mask10.png")],
         &[("i/day 1/x.jpg", "m/day 1/x.png"), ("i/day 2/x.jpg", "m/day 2/x.png"), ("i/x.jpg", "m/x.png")],
         &[("i/sc\u{e8}ne 1.jpg", "m/SCE\u{300}NE 1.png"), ("i/細胞.v2.jpg", "m/細胞.v2_mask.png")],
+        &[("i/case1/scan.png", "m/case1/seg.png"), ("i/case2/scan.png", "m/case2/seg.png")],
         &[("i/left/a.jpg", "m/a.png"), ("i/right/b.jpg", "m/b.png")],
     ] {
         assert_paired(pairs, "--images i --masks m");
@@ -57,6 +58,7 @@ fn two_folders_are_paired_by_name_and_never_by_order() {
 fn one_folder_is_split_into_images_and_masks() {
     for pairs in [
         &[("d/x.jpg", "d/x.png"), ("d/y.jpg", "d/y_mask.png"), ("d/z.jpg", "d/Z.PNG")][..],
+        &[("d/case1/scan.png", "d/case1/seg.png"), ("d/case2/scan.png", "d/case2/seg.png")],
         &[("d/x.png", "d/x_mask.png"), ("d/face_mask.png", "d/face_mask_mask.png")],
         &[("d/x.png", "d/x.bmp"), ("d/y.png", "d/y.bmp")],
         &[("d/x.bmp", "d/x.png"), ("d/y.tif", "d/y.png")],

@@ -62,10 +62,6 @@ impl Backend for Cpu {
         8 << 20
     }
 
-    fn was_slow(&self, grid: &Self::Grid) -> bool {
-        grid.was_slow()
-    }
-
     fn cut_pixels(&self) -> usize {
         // One image is cut by one thread, so a larger one is better cut in tiles.
         1 << 19
@@ -204,16 +200,16 @@ impl Backend for Cpu {
         height
     }
 
-    fn start_cut(&self, grid: &mut mincut::Grid, scores: &Vec<f32>, _: Effort) -> Result<Vec<u8>> {
-        timed("cut", || grid.cut(scores))
+    fn start_cut(&self, grid: &mut mincut::Grid, scores: &Vec<f32>, effort: Effort) -> Result<Vec<u8>> {
+        timed("cut", || grid.cut(scores, effort))
     }
 
     fn finish_cut(&self, _: &mut mincut::Grid, _: &Vec<f32>) -> Result<Option<Vec<u8>>> {
         Ok(None)
     }
 
-    fn gap(&self, _: &mincut::Grid, _: Range<usize>) -> f64 {
-        0.0
+    fn gap(&self, grid: &mincut::Grid, _: Range<usize>) -> f64 {
+        if grid.is_unfinished() { f64::INFINITY } else { 0.0 }
     }
 
     fn mean_field(

@@ -33,14 +33,14 @@ const SHARED_SUBMISSION_PIXELS: usize = 1 << 23;
 impl Effort {
     /// The gap that is accepted, as a share of the weight of the edges that are cut.
     pub(super) fn tolerance(self) -> f32 {
-        if self == Self::Close { 1e-6 } else { 1e-4 }
+        if matches!(self, Self::Close | Self::Bounded) { 1e-6 } else { 1e-4 }
     }
 
     fn first_rounds(self) -> usize {
         match self {
             Self::Rough => 8,
             Self::Normal => 24,
-            Self::Close => 48,
+            Self::Close | Self::Bounded => 48,
         }
     }
 }

@@ -51,6 +51,9 @@ pub(super) fn parse(entry: &Entry, root: Node<'_, '_>) -> Result<Vec<Drawing>, S
     if root.children().any(|node| node.has_tag_name("track")) {
         return Err("holds the tracks of a video; export it as \"CVAT for images\"".into());
     }
+    if !root.children().any(|node| node.has_tag_name("image")) {
+        return Err("is not VOC XML, whose root is <annotation>, and as CVAT XML it has no <image>".into());
+    }
     let drawing = |image: Node<'_, '_>| {
         let picture = foreign_path(image.attribute("name").ok_or("has an <image> without a name")?);
         let mut shapes: Vec<_> =

@@ -11,13 +11,13 @@ use std::collections::VecDeque;
 use rayon::prelude::*;
 
 use super::link_arcs::{Arcs, LinkArcs};
-use crate::backend::Links;
+use crate::backend::{Effort, Links};
 
 /// The capacity of the heaviest edge: as fine as an `f32`, with room in an `i32` for a node's total flow.
 const HEAVIEST: f64 = (1 << 24) as f64;
 
 /// The steps along paths, for each pixel, after which push-relabel is likely to be quicker. A photograph takes a few.
-const MAX_STEPS: usize = 24;
+const MAX_STEPS: usize = 16;
 
 /// Directions are right, down, left, up, and then any links. A node's `parent` is one of them or one of these.
 const TERMINAL: u8 = 254;
@@ -52,7 +52,7 @@ struct Node {
 
 impl Node {
     /// The node with some excess, as a root of the tree that this puts it in.
-    fn as_root(&self, excess: i32) -> Self {
+    fn rooted(&self, excess: i32) -> Self {
         let tree = [Tree::Sink, Tree::Free, Tree::Source][(excess.signum() + 1) as usize];
         Self { residual: self.residual, excess, stamp: 0, depth: 1, parent: TERMINAL, tree, queued: false }
     }
@@ -99,15 +99,15 @@ impl Grid {
         }
     }
 
-    /// Whether the last cut needed push-relabel.
-    pub fn was_slow(&self) -> bool {
-        self.bands.iter().any(|band| band.was_slow)
+    /// Whether the last cut was given up, so that its labels mean nothing.
+    pub fn is_unfinished(&self) -> bool {
+        self.bands.iter().any(|band| band.is_unfinished)
     }
 
     /// The best labelling with the least foreground.
-    pub fn cut(&mut self, scores: &[f32]) -> Vec<u8> {
+    pub fn cut(&mut self, scores: &[f32], effort: Effort) -> Vec<u8> {
         if let Some(band) = &mut self.linked {
-            return band.cut(scores, self.scale);
+            return band.cut(scores, self.scale, effort);
         }
         if self.bands.is_empty() {
             return scores.iter().map(|&score| u8::from(score > 0.0)).collect();
@@ -119,7 +119,7 @@ impl Grid {
             .map(|band| (rest.split_off(..band.scores.len()).expect("a score a pixel"), band))
             .collect();
         let labels: Vec<_> =
-            jobs.into_par_iter().with_max_len(1).map(|(scores, band)| band.cut(scores, self.scale)).collect();
+            jobs.into_par_iter().with_max_len(1).map(|(scores, band)| band.cut(scores, self.scale, effort)).collect();
         labels.concat()
     }
 }
@@ -136,7 +136,7 @@ struct Band<A> {
     time: u32,
     /// The work that has gone into paths.
     steps: usize,
-    was_slow: bool,
+    is_unfinished: bool,
 }
 
 impl<A: Arcs> Band<A> {
@@ -161,7 +161,7 @@ impl<A: Arcs> Band<A> {
             orphans: VecDeque::new(),
             time: 0,
             steps: 0,
-            was_slow: false,
+            is_unfinished: false,
         }
     }
 
@@ -169,24 +169,24 @@ impl<A: Arcs> Band<A> {
         self.width..self.width + self.scores.len()
     }
 
-    fn cut(&mut self, scores: &[f32], scale: f64) -> Vec<u8> {
-        self.cut_within(scores, scale, MAX_STEPS * scores.len())
+    fn cut(&mut self, scores: &[f32], scale: f64, effort: Effort) -> Vec<u8> {
+        self.cut_within(scores, scale, effort, MAX_STEPS * scores.len())
     }
 
     /// The same, where augmenting paths may take so many steps.
-    fn cut_within(&mut self, scores: &[f32], scale: f64, steps: usize) -> Vec<u8> {
+    fn cut_within(&mut self, scores: &[f32], scale: f64, effort: Effort, steps: usize) -> Vec<u8> {
         let pixels = self.pixels();
         for ((node, old), &score) in self.nodes[pixels.clone()].iter_mut().zip(&mut self.scores).zip(scores) {
             let scaled = (f64::from(score) * scale).clamp(-Self::DECISIVE, Self::DECISIVE);
             let new = (scaled + 0.5f64.copysign(scaled)) as i32;
-            *node = node.as_root(node.excess + new - std::mem::replace(old, new));
+            *node = node.rooted(node.excess + new - std::mem::replace(old, new));
         }
-        self.was_slow = !self.augment_all(steps);
-        if self.was_slow {
+        self.is_unfinished = !self.augment_all(steps);
+        if self.is_unfinished && effort != Effort::Bounded {
             self.push_relabel();
             // No path is left, so this only grows the trees, which are the two sides of the cut.
-            self.nodes[pixels.clone()].iter_mut().for_each(|node| *node = node.as_root(node.excess));
-            self.augment_all(usize::MAX);
+            self.nodes[pixels.clone()].iter_mut().for_each(|node| *node = node.rooted(node.excess));
+            self.is_unfinished = !self.augment_all(usize::MAX);
         }
         self.nodes[pixels].iter().map(|node| u8::from(node.tree == Tree::Source)).collect()
     }
@@ -423,7 +423,7 @@ mod tests {
             for size in [0.03125, 0.5, 4.0, 0.125] {
                 let scores: Vec<f32> = weights.iter().map(|_| size * rng.random_range(-2..=2) as f32).collect();
                 let [first, second, third] =
-                    bands.each_mut().map(|(band, steps)| band.cut_within(&scores, HEAVIEST, *steps));
+                    bands.each_mut().map(|(band, steps)| band.cut_within(&scores, HEAVIEST, Effort::Close, *steps));
                 assert!(first == third && second == third, "seed {seed}");
             }
         }
@@ -437,8 +437,10 @@ mod tests {
         for (inside, expected) in [(0.015, 0), (0.025, 1)] {
             let scores: Vec<f32> = (0..side * side).map(|pixel| if on_rim(pixel) { -9.0 } else { inside }).collect();
             let mut band = Band::new(side, &weights, HEAVIEST, ());
-            assert_eq!(band.cut(&scores, HEAVIEST)[side * side / 2 + side / 2], expected);
-            assert!(band.was_slow && band.steps == 0, "no path is left after it");
+            band.cut(&scores, HEAVIEST, Effort::Bounded);
+            assert!(band.is_unfinished);
+            assert_eq!(band.cut(&scores, HEAVIEST, Effort::Close)[side * side / 2 + side / 2], expected);
+            assert!(!band.is_unfinished && band.steps == 0, "no path is left after it");
         }
     }
 }
