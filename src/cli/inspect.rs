@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use holseg::data::picture::save_sealed;
+use holseg::data::picture::save_result;
 use holseg::data::{CONTACT_SHEET, Inspection, Pair, Seal, inspect, refuse_inputs};
 use holseg::{Error, Result};
 
@@ -70,7 +70,7 @@ impl Inspect {
         let path = self.sheet.clone().or((!global.json).then(|| CONTACT_SHEET.into()));
         if let (Some(path), Some(sheet)) = (path, &found.sheet) {
             refuse_inputs(&path, found.paths.iter().map(PathBuf::as_path))?;
-            match save_sealed(global.writer(), &sheet.clone().into(), &path) {
+            match save_result(global.writer(), &sheet.clone().into(), None, &path) {
                 Ok(()) => lines.push(format!("contact sheet in {}: foreground pink, unknown yellow", path.display())),
                 Err(error) if self.sheet.is_none() => note(format_args!("warning: {error}")),
                 Err(error) => return Err(error),

@@ -85,22 +85,10 @@ impl Predict {
         let started = Instant::now();
         self.profiling.start();
         let model = Model::load(&self.model)?.with_bias(self.bias).unwrap_or_else(|cause| misuse(cause));
-        let (mut entries, mut failures) = (Vec::<Entry>::new(), Vec::new());
-        for input in &self.inputs {
-            match list_inputs(input) {
-                Ok(found) => {
-                    found.notes.iter().for_each(|text| note(format_args!("note: {text}")));
-                    failures.extend(found.failures.iter().map(ToString::to_string));
-                    entries.extend(found.images);
-                }
-                Err(error) if self.inputs.len() == 1 => return Err(error),
-                Err(error) => failures.push(error.to_string()),
-            }
-        }
-        let mut seen = HashSet::new();
-        entries.retain(|entry| {
-            seen.insert((entry.path.canonicalize().unwrap_or_else(|_| entry.path.clone()), entry.key()))
-        });
+        let found = list_inputs(&self.inputs)?;
+        found.notes.iter().for_each(|text| note(format_args!("note: {text}")));
+        let (mut entries, mut failures): (_, Vec<_>) =
+            (found.images, found.failures.iter().map(Error::to_string).collect());
         join_channel_files(&mut entries, model.bank().input().channels());
         self.check_outputs(global, &entries)?;
         failures.iter().for_each(|failure| note(format_args!("error: {failure}")));

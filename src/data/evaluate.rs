@@ -4,20 +4,30 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::channel_files::join_named;
+use super::files::list_reachable;
 use super::label_files::{Matched, Role, Source, first_of};
 use super::labels::{Label, Reader};
 use super::mask_file::{Kind, Layers, MaskFile};
+use super::names::{Name, label_words};
 use super::pairing::Pairing;
 use super::picture::recorded_gaps;
-use super::{
-    Coding, Confusion, Entry, Evaluation, ImageScore, LabelFiles, Mask, VOID, list_images, list_inputs, one_folder,
-};
+use super::{Coding, Confusion, Entry, Evaluation, ImageScore, LabelFiles, Mask, VOID, list_inputs, one_folder};
 use crate::parallel::try_map;
 use crate::{Error, Result};
 
 /// Scores predicted masks against the true ones of the same name. Every true mask needs a prediction.
 pub fn evaluate_folders(predictions: &Path, masks: &Path, coding: &Coding) -> Result<Evaluation> {
     PredictionFiles::open(predictions, masks, coding, &[])?.evaluate()
+}
+
+/// Takes out each prediction such as `x_mask` that lies beside `x`, since it was made from a mask. Says so in a note.
+fn take_predictions_of_masks(entries: &mut Vec<Entry>) -> Option<String> {
+    let is_marked = |entry: &Entry| label_words(&Name::of(entry).whole()) > 0;
+    let plain: HashSet<_> =
+        entries.iter().filter(|entry| !is_marked(entry)).map(|entry| Name::of(entry).bare()).collect();
+    let taken: Vec<_> =
+        entries.extract_if(.., |entry| is_marked(entry) && plain.contains(&Name::of(entry).bare())).collect();
+    Some(format!("{} predictions are passed over as those of masks, such as {}", taken.len(), taken.first()?))
 }
 
 /// Predicted masks, each with its true labels.
@@ -51,22 +61,24 @@ impl PredictionFiles {
 
     /// The same, where `labels` says how the masks are chosen and read. Its own paths are not used.
     pub fn with_labels(predictions: &Path, masks: &Path, labels: &LabelFiles) -> Result<Self> {
-        let mut entries = list_images(predictions)?;
+        let (mut entries, mut unreachable) = list_reachable(predictions)?;
         // `predict` may have written its scores beside its masks.
         let is_array = |entry: &Entry| entry.has_extension(&["npy"]);
         let pictures: HashSet<String> = entries.iter().filter(|entry| !is_array(entry)).map(Entry::key).collect();
         entries.retain(|entry| !(is_array(entry) && pictures.contains(&entry.key())));
         entries.sort_by_cached_key(Entry::order);
+        let of_masks = take_predictions_of_masks(&mut entries);
 
         let mut source = Source::open(masks, Role::Masks, None)?;
         labels.suffix.as_deref().map(|suffix| source.keep_suffix(suffix)).transpose()?;
+        unreachable.append(&mut source.unreachable);
         let mut matched = source.match_with(predictions, &entries);
         let mut problems = std::mem::take(&mut matched.problems);
         problems.extend(matched.stray_problems("prediction", predictions));
         let note = matched.suffix_note();
         let read = Reader::new([matched, Matched::default(), Matched::default()], labels, &mut problems);
         let (mut reader, labels) = first_of(problems, "").and(read)?;
-        reader.notes.extend(note);
+        reader.notes.extend(note.into_iter().chain(of_masks).chain(unreachable.iter().map(Error::to_string)));
         let unlabelled = (0..entries.len()).filter(|index| !labels.contains_key(index));
         let unlabelled = unlabelled.map(|index| entries[index].clone()).collect();
         let files = labels.into_iter().map(|(index, label)| (entries[index].clone(), label)).collect();
@@ -81,7 +93,7 @@ impl PredictionFiles {
     /// Scores those too, as predictions of images without foreground: all of them, or those of the images at a path.
     pub fn add_negatives(&mut self, images: Option<&Path>) -> Result<()> {
         let partners = match images {
-            Some(images) => Pairing::new(&self.unlabelled, &list_inputs(images)?.images).partners,
+            Some(images) => Pairing::new(&self.unlabelled, &list_inputs(&[images])?.images).partners,
             None => vec![Some(0); self.unlabelled.len()],
         };
         for (entry, partner) in std::mem::take(&mut self.unlabelled).into_iter().zip(partners) {
@@ -121,7 +133,7 @@ impl PredictionFiles {
 
     /// The image in a folder that each prediction is of.
     pub fn find_images(&self, folder: &Path) -> Result<Vec<Entry>> {
-        let mut images = list_inputs(folder)?.images;
+        let mut images = list_inputs(&[folder])?.images;
         if folder.is_file() && images.len() == self.files.len() {
             return Ok(images);
         }

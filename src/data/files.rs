@@ -191,32 +191,28 @@ fn is_image(path: &Path) -> bool {
 /// # Ok::<(), holseg::Error>(())
 /// ```
 pub fn list_images(root: &Path) -> Result<Vec<Entry>> {
-    let entries = pictures(root)?;
-    if entries.is_empty() { Err(no_images(root)) } else { Ok(entries) }
+    let (entries, failures) = list_reachable(root)?;
+    failures.into_iter().next().map_or(Ok(entries), Err)
 }
 
-pub(super) fn no_images(root: &Path) -> Error {
-    Error::file(root, "the folder holds no image files")
+/// The same, with an error for each link or folder below it that cannot be followed.
+pub(super) fn list_reachable(root: &Path) -> Result<(Vec<Entry>, Vec<Error>)> {
+    match pictures(root)? {
+        (entries, failures) if entries.is_empty() => {
+            Err(failures.into_iter().next().unwrap_or_else(|| Error::file(root, "the folder holds no image files")))
+        }
+        found => Ok(found),
+    }
 }
 
 /// The same, where a folder may hold none.
-pub(super) fn pictures(root: &Path) -> Result<Vec<Entry>> {
-    Ok(list(root, &is_image)?.into_iter().flat_map(Entry::pages).collect())
-}
-
-/// The same, and an error for each link or folder below it that cannot be followed.
-pub(super) fn reachable_pictures(root: &Path) -> Result<(Vec<Entry>, Vec<Error>)> {
+pub(super) fn pictures(root: &Path) -> Result<(Vec<Entry>, Vec<Error>)> {
     let (entries, failures) = walk(root, &is_image)?;
     Ok((entries.into_iter().flat_map(Entry::pages).collect(), failures))
 }
 
-/// One file whatever it is, or the wanted files in and below a folder.
-pub(super) fn list(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
-    let (entries, failures) = walk(root, is_wanted)?;
-    failures.into_iter().next().map_or(Ok(entries), Err)
-}
-
-fn walk(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<(Vec<Entry>, Vec<Error>)> {
+/// One file whatever it is, or the wanted files in and below a folder, and what cannot be followed there.
+pub(super) fn walk(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<(Vec<Entry>, Vec<Error>)> {
     if !root.try_exists().at(root)? {
         return Err(Error::file(root, "no such file or folder"));
     }

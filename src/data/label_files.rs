@@ -51,6 +51,8 @@ pub(super) struct Source {
     pub root: PathBuf,
     pictures: Vec<Entry>,
     drawings: Drawings,
+    /// The links and subfolders that cannot be followed.
+    pub unreachable: Vec<Error>,
 }
 
 /// The labels of one path, each with the index of its image.
@@ -80,15 +82,20 @@ impl Source {
             Role::Boxes => Drawings::find(root, ["xml", "json", "txt"])?,
         };
         let is_text = root.is_file() && !(drawings.read.is_empty() && drawings.failures.is_empty());
-        let mut pictures = if role == Role::Boxes || is_text { Vec::new() } else { pictures(root)? };
+        let (mut pictures, mut unreachable) = pictures(root)?;
+        pictures.retain(|_| role != Role::Boxes && !is_text);
         let has_drawings = !drawings.read.is_empty();
         match images.map(|(folder, images)| (identity(folder), identity(root), images)) {
             _ if pictures.is_empty() => {}
-            Some((folder, own, images)) if folder == own => match one_folder::split(pictures.clone(), root) {
-                Ok([photographs, masks]) => (*images, pictures) = (photographs, masks),
-                Err(_) if has_drawings || drawings.concern(images) => pictures.clear(),
-                Err(error) => return Err(error),
-            },
+            Some((folder, own, images)) if folder == own => {
+                // These have been listed already, as the images.
+                unreachable.clear();
+                match one_folder::split(images.clone(), root) {
+                    Ok([photographs, masks]) => (*images, pictures) = (photographs, masks),
+                    Err(_) if has_drawings || drawings.concern(images) => pictures.clear(),
+                    Err(error) => return Err(error),
+                }
+            }
             _ if has_drawings && drawings.are_drawn_on(&pictures) => pictures.clear(),
             Some((folder, own, images)) => {
                 let (inner, outer) =
@@ -99,17 +106,18 @@ impl Source {
             None => pictures = one_folder::without_photographs(pictures, root),
         }
         if !pictures.is_empty() {
-            return Ok(Self { root: root.to_owned(), pictures, drawings: Drawings::default() });
+            return Ok(Self { root: root.to_owned(), pictures, drawings: Drawings::default(), unreachable });
         }
         if has_drawings {
-            return Ok(Self { root: root.to_owned(), pictures, drawings });
+            return Ok(Self { root: root.to_owned(), pictures, drawings, unreachable });
         }
         let lack = match role {
             Role::Masks => "the folder holds no image files or annotation files",
             Role::Trimaps => "the folder holds no image files",
             Role::Boxes => "holds no VOC XML, CVAT XML, YOLO text, LabelMe JSON or COCO JSON files",
         };
-        Err(drawings.failures.into_iter().next().map_or_else(|| Error::file(root, lack), |(_, error)| error))
+        let mut failures = drawings.failures.into_iter().map(|(_, error)| error).chain(unreachable);
+        Err(failures.next().unwrap_or_else(|| Error::file(root, lack)))
     }
 
     /// Keeps only the labels whose names end in a suffix, with or without their extension.
@@ -134,7 +142,7 @@ impl Source {
     /// Finds the image of each label. `folder` is where the images were listed.
     pub fn match_with(self, folder: &Path, images: &[Entry]) -> Matched {
         let is_catalogue = self.drawings.is_catalogue();
-        let Self { root, pictures, drawings: Drawings { read, failures } } = self;
+        let Self { root, pictures, drawings: Drawings { read, failures }, .. } = self;
         let texts = read.iter().map(|drawing| &drawing.entry).chain(failures.iter().map(|failure| &failure.0));
         let labels: Vec<Entry> = pictures.iter().chain(texts).cloned().collect();
         let are_files = folder.is_file() && root.is_file() && !is_catalogue && images.len() == labels.len();

@@ -6,7 +6,7 @@ use super::Entry;
 
 const SEPARATORS: [char; 5] = ['_', '-', '.', ' ', '/'];
 /// Words that mark a file or a folder as labels, and as images.
-const LABEL_WORDS: [&str; 16] = [
+const LABEL_WORDS: [&str; 18] = [
     "mask",
     "label",
     "lbl",
@@ -15,6 +15,8 @@ const LABEL_WORDS: [&str; 16] = [
     "truth",
     "seg",
     "segmentation",
+    "segmentationclass",
+    "segmentationobject",
     "ann",
     "annot",
     "annotation",
@@ -24,7 +26,7 @@ const LABEL_WORDS: [&str; 16] = [
     "target",
     "matte",
 ];
-const IMAGE_WORDS: [&str; 6] = ["image", "img", "photo", "raw", "input", "rgb"];
+const IMAGE_WORDS: [&str; 7] = ["image", "jpegimage", "img", "photo", "raw", "input", "rgb"];
 /// Tools append their own ending to a whole file name, as in `x.jpg.png`.
 const EXTENSIONS: [&str; 7] = ["jpg", "jpeg", "png", "tif", "tiff", "bmp", "webp"];
 

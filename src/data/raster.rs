@@ -206,8 +206,11 @@ impl Raster {
     /// Makes gaps of the pixels that have the value for missing data. 0, and any value of 8 bits, also occurs in
     /// single bands of real pixels, so all bands must have it.
     pub fn mark_value(&mut self, missing: f32) {
-        let bands = self.channels - usize::from(self.has_alpha);
-        let least = if missing == 0.0 || matches!(self.samples, Samples::Bytes(_)) { bands } else { 1 };
+        let needs_all = missing == 0.0 || matches!(self.samples, Samples::Bytes(_));
+        // A band that is called alpha may hold data, so it counts unless the value could be an opacity.
+        let could_be_opacity = needs_all || [Some(1.0), Some(255.0), self.depth.max()].contains(&Some(missing));
+        let bands = self.channels - usize::from(self.has_alpha && could_be_opacity);
+        let least = if needs_all { bands } else { 1 };
         let has_value = |pixel: usize| {
             (0..bands).filter(|band| self.samples.at(pixel * self.channels + band) == missing).count() >= least
         };

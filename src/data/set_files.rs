@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::channel_files::{join_channel_files, join_named};
-use super::files::{Entry, identity, list_images};
+use super::files::{Entry, identity, list_images, list_reachable};
 use super::inputs::take_results;
 use super::label_files::{Matched, Role, Source, first_of};
 use super::labels::{Label, Reader};
@@ -55,13 +55,15 @@ impl ExampleFiles {
 
     /// The same of the files that have no problem.
     pub(super) fn gather(folder: &Path, labels: &LabelFiles, problems: &mut Vec<Error>) -> Result<Self> {
-        let mut images = list_images(folder)?;
+        let (mut images, unreachable) = list_reachable(folder)?;
+        problems.extend(unreachable);
         take_results(&mut images);
         let paths = [(&labels.masks, Role::Masks), (&labels.trimaps, Role::Trimaps), (&labels.boxes, Role::Boxes)];
         let [masks, trimaps, boxes] = paths.map(|(root, role)| {
             root.as_ref().map(|root| Source::open(root, role, Some((folder, &mut images)))).transpose()
         });
         let mut sources = [masks?, trimaps?, boxes?];
+        sources.iter_mut().flatten().for_each(|source| problems.append(&mut source.unreachable));
         // Beside images of labels, a suffix is theirs alone.
         if let (Some(suffix), Some(source)) = (&labels.suffix, sources.iter_mut().flatten().next()) {
             source.keep_suffix(suffix)?;
@@ -132,7 +134,7 @@ impl ExampleFiles {
 
     fn add(&mut self, images: &Path, label: fn() -> Label) -> Result<()> {
         let known: HashSet<PathBuf> = self.paths().map(identity).collect();
-        let Inputs { mut images, notes, failures } = list_inputs(images)?;
+        let Inputs { mut images, notes, failures } = list_inputs(&[images])?;
         join_channel_files(&mut images, self.images().map(|image| image.paths().count()).max().unwrap_or(1));
         first_of(failures, "")?;
         let count = self.files.len();

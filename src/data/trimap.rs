@@ -18,24 +18,33 @@ pub(super) struct TrimapCoding<'a> {
     pub unknown: Option<u16>,
 }
 
-/// Whether white and grey both lie on black and seldom touch each other, as the strokes of two brushes do.
-fn are_strokes(survey: &Survey) -> bool {
+/// If the files look like the strokes of two brushes: the grey one's value, and that of the ground, black or white.
+///
+/// A trimap's grey lies between black and white, and touches both. A stroke touches little but the ground.
+fn strokes(survey: &Survey) -> Option<[u16; 2]> {
     /// The most files that are looked at.
-    const SAMPLE: usize = 16;
-    let shade = |value: u16| usize::from(value > 0) + usize::from(value == 255);
-    // The neighbouring pixels of each two shades: black, grey and white.
+    const SAMPLE: usize = 32;
+    let sample = survey.files.iter().step_by(survey.files.len().div_ceil(SAMPLE).max(1));
+    let files = || sample.clone().filter_map(|file| survey.reading.open(&file.entry).ok());
+    let mut counts = [0u64; 256];
+    files().flat_map(|file| file.values).for_each(|value| counts[usize::from(value.min(255))] += 1);
+    // Any other grey is taken for a soft edge, and stepped over.
+    let grey = (1..255).max_by_key(|&value| counts[usize::from(value)])?;
+    let shade = |value: &u16| [0, grey, 255].iter().position(|shade| shade == value);
     let mut touching = [[0u64; 3]; 3];
-    let with_grey: Vec<_> =
-        survey.files.iter().filter(|file| file.values.keys().any(|&value| shade(value) == 1)).collect();
-    let sample = with_grey.iter().step_by(with_grey.len().div_ceil(SAMPLE).max(1));
-    for file in sample.filter_map(|file| survey.reading.open(&file.entry).ok()) {
-        let across = file.values.chunks(file.width).flat_map(|row| row.iter().zip(&row[1..]));
-        for (&a, &b) in across.chain(file.values.iter().zip(&file.values[file.width..])) {
-            touching[shade(a.min(b))][shade(a.max(b))] += 1;
+    for file in files() {
+        let values =
+            ndarray::ArrayView2::from_shape((file.values.len() / file.width, file.width), &file.values).ok()?;
+        for line in values.rows().into_iter().chain(values.columns()) {
+            let shades: Vec<usize> = line.iter().filter_map(shade).collect();
+            shades.windows(2).for_each(|pair| touching[pair[0].min(pair[1])][pair[0].max(pair[1])] += 1);
         }
     }
+    let [[_, grey_black, white_black], [_, _, grey_white], _] = touching;
     // A few pixels are no evidence.
-    4 * (touching[1][2] + 1) < touching[0][1].min(touching[0][2])
+    let is_ground = |with_ground: u64, with_other: u64| 4 * (with_other + 1) < with_ground.min(white_black);
+    let ground = is_ground(grey_black, grey_white).then_some(0).or(is_ground(grey_white, grey_black).then_some(255));
+    Some([grey, ground?])
 }
 
 impl TrimapCoding<'_> {
@@ -82,11 +91,15 @@ impl TrimapCoding<'_> {
             if foreground != [255].into() || are_classes || lacks_white || survey.has(Kind::Palette) {
                 return refuse("which are not 0 for background, 255 for foreground and greys for unknown");
             }
-            if let Some(grey) = between().next_back().filter(|_| are_strokes(survey)) {
+            if let Some([grey, ground]) = between().next().and_then(|_| strokes(survey)) {
+                let flags = match (ground, found.len()) {
+                    (0, 3) => format!("black, add `--background {grey} --unknown 0`"),
+                    (0, _) => format!("black, add `--background {grey}`"),
+                    _ => format!("white, name them, as in `--class {grey} --background 0`"),
+                };
                 let cause = format!(
                     "the trimaps hold the values {}, but their grey does not lie between white and black, as a \
-                     trimap's band does; for strokes on black, add `--background {grey} --unknown 0`, and if grey is \
-                     unknown, `--background 0`",
+                     trimap's band does; for strokes on {flags}, and if grey is unknown, `--background 0`",
                     list(found)
                 );
                 return Err(Error::file(root, cause));

@@ -164,7 +164,10 @@ impl Units {
         if self.depth.is_none() {
             return looks_like_a_byte && self.white == Some(1.0) && high > 0.125;
         }
-        let is_too_narrow = image.depth.max().is_some_and(|max| max < high / 2.0);
+        let is_too_narrow =
+            image.depth.max().is_some_and(|max| max < high / if image.depth.is_narrow() { 2.0 } else { OVERSHOOT });
+        // A camera's dark frame still has whole numbers.
+        let is_rescaled = looks_like_a_byte && self.step.is_whole() && !image.step.is_whole() && high > 4.0 * 255.0;
         let is_standardised =
             (!is_same_type || self.step.is_whole()) && !image.step.is_whole() && own_low < -0.25 && own_high < 16.0;
         let is_negative = (own_low < -own_high / 4.0 || is_standardised) && low > -high / 8.0 && !image.is_noise;
@@ -175,7 +178,7 @@ impl Units {
             (_, Some(white)) => looks_like_a_byte && white > 255.0 && (self.step == Step::Widened || !is_same_type),
             _ => false,
         };
-        is_too_narrow || is_negative || has_other_white
+        is_too_narrow || is_rescaled || is_negative || has_other_white
     }
 
     /// The factors that would be right if the training images use only a small part of their type, as many cameras'

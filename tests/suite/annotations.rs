@@ -148,14 +148,17 @@ fn coco_has_packed_runs_numbers_negatives_and_more_images_than_are_there() {
 }
 
 #[test]
-fn a_later_coco_polygon_covers_an_earlier_one_unless_that_lies_on_it() {
+fn a_later_coco_polygon_covers_an_earlier_one_only_in_labelme_s_export() {
     let square = |class, low: u32, high: u32| annotation(class, json!([[low, low, high, low, high, high, low, high]]));
     for (layers, area) in [
         ([square(1, 0, 10), square(2, 8, 30)], 96),
         ([square(2, 8, 30), square(1, 0, 10)], 100),
         ([square(1, 0, 10), square(2, 1, 30)], 100),
     ] {
-        assert_eq!(with("all.json", coco(&layers)).counts("--images set --masks set --class cow")[0][0], area);
+        let cow = |file: String| with("all.json", file).counts("--images set --masks set --class cow")[0][0];
+        let exported =
+            coco(&layers).replace("\"categories\": [", r#""categories": [{"id": 0, "name": "_background_"},"#);
+        assert_eq!([cow(coco(&layers)), cow(exported)], [100, area]);
     }
 }
 

@@ -33,6 +33,11 @@ fn masks_among_images_are_neither_segmented_nor_taken_as_unlabelled() {
         assert_eq!(segmented(&run.json()), ["a.jpg", "b.jpg"]);
         assert!(run.stderr.contains("passed over as masks"), "{}", run.stderr);
         assert_eq!(folder.run("eval --predictions out --masks set --json").json()["images"], 2);
+        let files = format!("set/a.jpg set/a{ending} set/b.jpg set/b{ending}");
+        assert_eq!(
+            segmented(&folder.run(&format!("predict --model model --out out --json {files}")).json()),
+            ["a.jpg", "b.jpg"]
+        );
 
         folder.photo("images/c.png", [24, 24]).grey("masks/c.png", [24, 24], left_half);
         let train = "train --images images --masks masks --unlabeled set --out new --features raw --epochs 1 --json";
@@ -117,4 +122,30 @@ fn names_in_an_older_encoding_pair_only_with_themselves() {
     name("masks/a.png", cat);
     assert_eq!(folder.counts("--images images --masks masks"), [[128, 128, 0], [0, 256, 0]]);
     assert_eq!(folder.run("predict --model model --out out images --json").json()["images"], 2);
+}
+
+#[test]
+fn results_sheets_and_predictions_of_masks_do_not_disturb_a_shared_folder() {
+    let folder = with_model();
+    folder.photo("set/a.jpg", SIZE).grey("set/a_mask.png", SIZE, left_half);
+    folder.run("inspect --images set --masks set --sheet set/sheet.png --json").json();
+    assert_eq!(segmented(&folder.run("predict --model model --out set/out set --json").json()), ["a.jpg"]);
+    assert_eq!(folder.counts("--images set --masks set"), [[128, 128, 0]]);
+    folder.grey("out/a.png", SIZE, left_half).grey("out/a_mask.png", SIZE, |_, _| 0);
+    assert_eq!(folder.run("eval --predictions out --masks set --json").json()["iou"], 1.0);
+}
+
+#[cfg(unix)]
+#[test]
+fn inspect_and_eval_report_a_broken_link_and_do_the_rest() {
+    let folder = Folder::new();
+    folder.photo("images/a.png", SIZE).grey("masks/a.png", SIZE, left_half);
+    for link in ["images/b.tif", "masks/latest"] {
+        std::os::unix::fs::symlink("nowhere", folder.at(link)).unwrap();
+    }
+    let found: Value =
+        serde_json::from_str(&folder.run("inspect --images images --masks masks --json").stdout).unwrap();
+    assert_eq!(["pairs", "problems"].map(|key| found[key].as_array().unwrap().len()), [1, 2]);
+    let run = folder.grey("out/a.png", SIZE, left_half).run("eval --predictions out --masks masks --json");
+    assert!(run.json()["iou"] == 1.0 && run.stderr.contains("latest"));
 }

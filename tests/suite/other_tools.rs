@@ -69,8 +69,10 @@ fn a_thin_yolo_polygon_keeps_its_outline_and_a_pose_is_no_polygon() {
         let pose = format!("0 0.5 0.5 0.25 0.2 0.45 0.45 {visible} 0.55 0.55 {visible} 0 0 0 0.5 0.5 {visible}");
         assert_eq!(foreground(&folder, "a.txt", pose), 60);
     }
-    folder.write("a.txt", "0 0.5 0.5 0.25 0.2 0.45 0.45 0.55 0.55 0.45 0.55");
-    folder.run("inspect --images images --masks a.txt --json").fails_with(&["poses", "kpt_shape"]);
+    for points in ["0.4 0.5 0.9 0.6 0.55 0.8 0.45 0.45 0.7 0.5 0.5 0.9", "0.45 0.45 0.55 0.55 0.45 0.55"] {
+        folder.write("a.txt", format!("0 0.5 0.5 0.25 0.2 {points}"));
+        folder.run("inspect --images images --masks a.txt --json").fails_with(&["poses", "kpt_shape"]);
+    }
     assert_eq!(
         folder.write("data.yaml", "names: [cow]\nkpt_shape: [3, 2]").counts("--images images --masks a.txt")[0][0],
         60
@@ -139,6 +141,16 @@ fn strokes_of_two_greys_are_no_trimap_and_an_animation_is_no_image() {
     let inspect = "--images images --trimaps strokes";
     folder.run(&format!("inspect --json {inspect}")).fails_with(&["`--background 128 --unknown 0`"]);
     assert_eq!(folder.counts(&format!("{inspect} --background 128 --unknown 0")), [[30, 30, 1140]]);
+    for (ground, rows, advice) in
+        [(0, [70, 255, 180, 30, 128], "`--background 128`"), (255, [255, 0, 255, 255, 128], "on white")]
+    {
+        folder.grey("strokes/a.png", SIZE, |x, y| match (y, x) {
+            (4..=6, 10..) => rows[y as usize - 4],
+            (19..=22, 10..) => rows[3 + usize::from(y > 19)],
+            _ => ground,
+        });
+        folder.run(&format!("inspect --json {inspect}")).fails_with(&[advice]);
+    }
 
     let frames = [0, 99].map(|level| image::Frame::new(image::RgbaImage::from_pixel(2, 2, [level, 0, 0, 255].into())));
     image::codecs::gif::GifEncoder::new(std::fs::File::create(folder.at("a.gif")).unwrap())
@@ -152,4 +164,20 @@ fn strokes_of_two_greys_are_no_trimap_and_an_animation_is_no_image() {
     for name in ["a.gif", "a.png"] {
         assert!(holseg::data::Image::open(&folder.at(name)).unwrap_err().to_string().contains("animation"));
     }
+}
+
+/// The areas are those of pycocotools, and of OpenCV as Ultralytics calls it.
+#[test]
+fn polygons_have_the_pixels_that_their_own_tools_give_them() {
+    let folder = with_image();
+    for (corners, area) in [
+        (json!([3.5, 2.5, 30.5, 9.5, 12.5, 25.5]), 276),
+        (json!([2.2, 3.1, 33.7, 21.4, 34.7, 21.9, 3.2, 3.6]), 2),
+        (json!([-4, 5, 45, -3, 20.3, 38]), 812),
+    ] {
+        let annotation = json!({"image_id": 1, "category_id": 1, "segmentation": [corners]});
+        let file = json!({"images": [{"id": 1, "file_name": "a.png"}], "annotations": [annotation]});
+        assert_eq!(foreground(&folder, "all.json", file), area);
+    }
+    assert_eq!(foreground(&folder, "a.txt", "0 0.1 0.1 0.5 0.37 0.25 0.9"), 203);
 }

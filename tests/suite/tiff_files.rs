@@ -134,7 +134,13 @@ fn masks_scales_and_look_up_tables_are_honoured() {
         Tiff::new([2, 1]).tag(258, &[32]).tag(339, &[3]).tag(262, &[0]).strip(bytemuck::cast_slice(&[0.25f32, 7.0]));
     assert_eq!(open(floats.bytes()).unwrap().pixels().as_slice().unwrap(), [0.25, 7.0]);
     let halves = Tiff::new([2, 1]).tag(258, &[16]).tag(339, &[3]).strip(&[0, 0x34, 0, 0x47]);
-    assert_eq!(open(halves.bytes()).unwrap().pixels().as_slice().unwrap(), [0.25, 7.0]);
+    assert_eq!(open(halves.clone().bytes()).unwrap().pixels().as_slice().unwrap(), [0.25, 7.0]);
+    assert_eq!(open(halves.clone().text(42113, "7.001").bytes()).unwrap().gaps().unwrap().labels(), [0, 255]);
+    assert!(open(halves.text(42113, "-nan(ind)").bytes()).unwrap().gaps().is_none());
+    let bands = Tiff::new([3, 1]).tag(258, &[32; 4]).tag(339, &[3; 4]).tag(277, &[4]).tag(262, &[2]).tag(338, &[2]);
+    let values = [1f32, 2.0, 3.0, 4.0, 1.0, 2.0, 3.0, -9999.0, 1.0, 2.0, 3.0, 9.0];
+    let image = open(bands.text(42113, "-9999").strip(bytemuck::cast_slice(&values)).bytes()).unwrap();
+    assert!(image.channels() == 4 && image.gaps().unwrap().labels() == [0, 255, 0]);
 }
 
 #[test]
@@ -198,7 +204,8 @@ fn each_plane_of_a_stack_is_one_image_with_all_its_channels() {
     for (description, expected) in [
         ("ImageJ=1.54\nimages=6\nchannels=2\nslices=3\n".into(), by_channel),
         (ome("XYCZT", "<TiffData/>"), by_channel),
-        (ome("XYZCT", ""), by_slice),
+        (ome("XYZCT", "") + "<!-- a comment -->", by_slice),
+        (r#"{"shape": [2, 1, 1], "axes": "CYX"}"#.into(), by_channel),
         (ome("XYTZC", r#"<TiffData IFD="0" PlaneCount="6"/>"#), by_slice),
         (ome("XYCZT", &backwards), [[5, 4], [3, 2], [1, 0]]),
         (r#"{"shape": [2, 3, 1, 1], "axes": "CZYX"}"#.into(), by_slice),
@@ -206,6 +213,11 @@ fn each_plane_of_a_stack_is_one_image_with_all_its_channels() {
         assert_eq!(images_of(&description, 6).unwrap(), expected, "{description}");
     }
     assert_eq!(images_of("ImageJ=1.54\nimages=2\nslices=2\n", 2).unwrap(), [[0], [1]]);
+    for description in [r#"{"shape": [6, 6, 2], "axes": "YXC"}"#, r#"{"shape": [6, 6, 2]}"#] {
+        assert!(images_of(description, 6).unwrap_err().to_string().contains("planarconfig"));
+    }
+    let slices = Tiff::new([1, 1]).tag(258, &[8; 3]).tag(277, &[3]).text(270, r#"{"shape": [3, 1, 1], "axes": "ZYX"}"#);
+    assert!(open(slices.strip(&[0; 3]).bytes()).unwrap_err().to_string().contains("minisblack"));
     let elsewhere = r#"<TiffData PlaneCount="3"><UUID>own</UUID></TiffData><TiffData FirstC="1" PlaneCount="3"><UUID>other</UUID></TiffData>"#;
     assert!(images_of(&ome("XYZCT", elsewhere), 3).unwrap_err().to_string().contains("other files"));
 }

@@ -85,6 +85,16 @@ fn twelve_bits_against_eight_are_refused_with_both_ranges_until_their_white_is_s
 }
 
 #[test]
+fn a_signed_type_is_read_by_shares_and_rescaled_floats_are_no_dark_frame() {
+    let (folder, (bytes, truth)) = (Folder::new(), disc(5));
+    write_npy(folder.at("a.npy"), &bytes.mapv(|byte| (128.5 * f32::from(byte)) as i16)).unwrap();
+    let signed = Image::open(&folder.at("a.npy")).unwrap();
+    assert!(holseg::predict(&Cpu, &trained_on(["widened"; 3]).unwrap(), &signed).unwrap().mask == truth);
+    let rescaled = Image::new(bytes.mapv(|byte| f32::from(byte) + 0.3)).unwrap();
+    assert!(holseg::predict(&Cpu, &trained_on([TWELVE_BITS; 3]).unwrap(), &rescaled).is_err());
+}
+
+#[test]
 fn a_training_set_may_mix_types_but_not_units() {
     let (bytes, truth) = disc(5);
     for kinds in [["u8", "f32", "widened"], ["shares", "shares", "f32"], ["u16", "widened", "widened"]] {

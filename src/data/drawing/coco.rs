@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::figure::Figure;
-use super::{Drawing, Format, Object, check_coordinates, foreign_path, stated};
+use super::{Drawing, Format, HOLE, Object, check_coordinates, foreign_path, stated};
 use crate::data::image::check_size;
 use crate::data::{Entry, Rect};
 
@@ -121,7 +121,7 @@ fn polygon(numbers: &[Number]) -> Result<Figure, String> {
         {
             Err("is in shares of the image, but must be in pixels".into())
         }
-        (points, []) => Ok(Figure::Polygon(points.to_vec())),
+        (points, []) => Ok(Figure::CocoPolygon(points.to_vec())),
         _ => Err("has a polygon with an odd number of coordinates".into()),
     }
 }
@@ -147,7 +147,7 @@ impl Annotation {
             Some(Segmentation::PackedRuns { size, counts }) => vec![runs(size, unpack(&counts))?],
             None => Vec::new(),
         };
-        figures.retain(|figure| !matches!(figure, Figure::Polygon(points) if points.len() < 3));
+        figures.retain(|figure| !matches!(figure, Figure::CocoPolygon(points) if points.len() < 3));
         if figures.is_empty() {
             figures.push(bounds.clone().ok_or("has neither a segmentation nor a box with an area")?);
         }
@@ -160,6 +160,7 @@ pub(super) fn parse(entry: &Entry, text: &str) -> Result<Vec<Drawing>, String> {
     let file: File = serde_json::from_str(text).map_err(|cause| format!("is not valid COCO JSON: {cause}"))?;
     let names: HashMap<String, &str> =
         file.categories.iter().map(|class| (class.id.text(), class.name.trim())).collect();
+    let format = if names.values().any(|&name| name == HOLE) { Format::CocoFromLabelMe } else { Format::Coco };
     let (mut drawings, mut indices, mut by_file) = (Vec::<Drawing>::new(), HashMap::new(), HashMap::new());
     for image in &file.images {
         let (id, picture) = (image.id.text(), foreign_path(&image.file_name));
@@ -168,7 +169,7 @@ pub(super) fn parse(entry: &Entry, text: &str) -> Result<Vec<Drawing>, String> {
         let (index, first) = by_file.entry(picture.clone()).or_insert((drawings.len(), id.clone()));
         if *index == drawings.len() {
             let entry = Entry { name: picture.with_extension(""), ..entry.clone() };
-            drawings.push(Drawing { entry, format: Format::Coco, picture: Some(picture), size, objects: Vec::new() });
+            drawings.push(Drawing { entry, format, picture: Some(picture), size, objects: Vec::new() });
         } else if drawings[*index].size != size {
             return Err(format!("lists {} under the ids {first} and {id}, with two sizes", image.file_name));
         }

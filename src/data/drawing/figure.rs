@@ -14,6 +14,8 @@ pub(super) enum Figure {
     /// Two opposite corners. It covers at least one pixel, however thin it is.
     Box([Point; 2]),
     Polygon(Vec<Point>),
+    /// A polygon with the pixels that COCO's own tools give it.
+    CocoPolygon(Vec<Point>),
     /// The pixels on the way from point to point.
     Path(Vec<Point>),
     Disc {
@@ -38,6 +40,29 @@ pub(super) enum Figure {
 fn covered(low: f64, high: f64, len: usize) -> Range<usize> {
     let first = |at: f64| ((at - 0.5).ceil() as usize).min(len);
     first(low)..first(high).max(first(low))
+}
+
+/// Each column whose middle a side of a polygon crosses, with the first row below the crossing. As in pycocotools, the
+/// side is first drawn on a grid five times as fine, where the middle of column `x` lies after `5x + 2`.
+fn coco_crossings(ends: [Point; 2], frame: Rect) -> impl Iterator<Item = [usize; 2]> {
+    let [a, b] = ends.map(|end| end.map(|at| (5.0 * at + 0.5).trunc()));
+    let long = usize::from((b[1] - a[1]).abs() > (b[0] - a[0]).abs());
+    let [from, to] = if a[long] <= b[long] { [a, b] } else { [b, a] };
+    let slope = (to[1 - long] - from[1 - long]) / (to[long] - from[long]);
+    let across = move |step: f64| (from[1 - long] + slope * step + 0.5).trunc();
+    let first_column = |fine: f64| (((fine - 2.0) / 5.0).ceil() as usize).min(frame.width);
+    (first_column(a[0].min(b[0]))..first_column(a[0].max(b[0]))).map(move |x| {
+        let middle = 5.0 * x as f64 + 2.0;
+        let y = if long == 0 {
+            across(middle - from[0]).min(across(middle + 1.0 - from[0]))
+        } else {
+            // The last step before the middle. Rounding may put it one either side of this estimate.
+            let step = ((middle + 0.5 - from[0]) / slope).floor();
+            let crosses = |&step: &f64| (across(step) > middle) != (across(step + 1.0) > middle);
+            from[1] + [step - 1.0, step + 1.0].into_iter().find(crosses).unwrap_or(step)
+        };
+        [x, (((y + 0.5) / 5.0 - 0.5).ceil() as usize).min(frame.height)]
+    })
 }
 
 impl Figure {
@@ -108,6 +133,17 @@ impl Figure {
                     .0
                     .iter()
                     .for_each(|[(y, left), (_, right)]| paint(*y, covered(*left, *right, width)));
+            }
+            Self::CocoPolygon(points) => {
+                let mut crossings = Vec::new();
+                for (&a, &b) in points.iter().zip(points.iter().cycle().skip(1)) {
+                    crossings.extend(coco_crossings([a, b], frame));
+                    ensure!(crossings.len() <= 1 << 24, "is too intricate a polygon");
+                }
+                crossings.sort_unstable();
+                for &[[x, top], [_, bottom]] in crossings.as_chunks().0 {
+                    (top..bottom).for_each(|y| paint(y, x..x + 1));
+                }
             }
             Self::Path(points) => {
                 for (a, b) in points.iter().zip(points.iter().skip(1)) {

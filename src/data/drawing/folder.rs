@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{Drawing, coco, cvat, labelme, voc, yolo};
-use crate::data::files::{has_extension, list};
+use crate::data::files::{has_extension, walk};
 use crate::data::one_folder::are_photographs;
 use crate::data::{Entry, xml};
 use crate::error::At;
@@ -23,6 +23,8 @@ pub(super) const MOST_TEXT_BYTES: u64 = 16 << 20;
 pub(super) enum Format {
     LabelMe,
     Coco,
+    /// LabelMe's export, which is known by its class `_background_`.
+    CocoFromLabelMe,
     Cvat,
     Voc,
     Yolo,
@@ -32,7 +34,7 @@ impl Format {
     pub fn name(self) -> &'static str {
         match self {
             Self::LabelMe => "LabelMe JSON",
-            Self::Coco => "COCO JSON",
+            Self::Coco | Self::CocoFromLabelMe => "COCO JSON",
             Self::Cvat => "CVAT XML",
             Self::Voc => "VOC XML",
             Self::Yolo => "YOLO text",
@@ -91,7 +93,7 @@ impl Drawings {
             let is_wanted =
                 |path: &Path| has_extension(path, &[extension]) && !(root.is_dir() && yolo::lists_names(path));
             let entries: Vec<Entry> =
-                list(root, &is_wanted)?.into_iter().filter(|entry| is_wanted(&entry.path)).collect();
+                walk(root, &is_wanted)?.0.into_iter().filter(|entry| is_wanted(&entry.path)).collect();
             let mut names = BTreeMap::new();
             for entry in entries.iter().filter(|_| extension == "txt") {
                 names.entry(entry.path.parent()).or_insert_with(|| yolo::classes(entry.path.parent().unwrap_or(root)));
@@ -129,7 +131,9 @@ impl Drawings {
 
     /// Whether one file speaks of many images, some of which may be elsewhere.
     pub fn is_catalogue(&self) -> bool {
-        self.read.first().is_some_and(|drawing| [Format::Coco, Format::Cvat].contains(&drawing.format))
+        self.read
+            .first()
+            .is_some_and(|drawing| [Format::Coco, Format::CocoFromLabelMe, Format::Cvat].contains(&drawing.format))
     }
 
     /// Whether a file that cannot be read was meant for these images: it has the name of one, or is JSON.

@@ -107,7 +107,7 @@ impl Drawing {
     /// Its objects filled in, at its own size. In LabelMe and CVAT a later shape covers an earlier one, whatever its class.
     pub fn mask(&self, image: Rect) -> Result<Mask> {
         let frame = self.frame(image)?;
-        if self.format == Format::Coco {
+        if self.format == Format::CocoFromLabelMe {
             return self.layered_mask(frame);
         }
         let mut labels = vec![BACKGROUND; frame.area()];
@@ -119,12 +119,12 @@ impl Drawing {
         Ok(Mask::from_labels(frame.width, labels))
     }
 
-    /// Later polygons of other classes cover an object, as in the tools that export COCO. But its order means nothing
-    /// in other sets, so polygons that would hide half of it are what it lies on, as a table is under a cup.
+    /// Later polygons of other classes cover an object, as in LabelMe. But its export joins the shapes of a group, which
+    /// changes their order, so polygons that would hide half of an object are taken to lie under it.
     fn layered_mask(&self, frame: Rect) -> Result<Mask> {
         let (mut labels, mut is_covered) = (vec![BACKGROUND; frame.area()], vec![false; frame.area()]);
         for object in self.objects.iter().rev() {
-            let is_polygon = object.figures.iter().all(|figure| matches!(figure, Figure::Polygon(_)));
+            let is_polygon = object.figures.iter().all(|figure| matches!(figure, Figure::CocoPolygon(_)));
             let each_pixel = |visit: &mut dyn FnMut(usize)| {
                 let paint = &mut |y: usize, columns: Range<usize>| columns.for_each(|x| visit(y * frame.width + x));
                 self.trace(object, &object.figures, frame, paint)

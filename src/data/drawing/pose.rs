@@ -29,9 +29,9 @@ pub fn has_visibilities(numbers: &[f64]) -> bool {
     are_flags && (visibilities().any(|&flag| flag == 2.0) || fits(numbers, 3))
 }
 
-/// Whether a line could be a pose without visibilities.
+/// Whether a line could be a pose whose points have nothing more, or a detector's confidence each.
 pub fn could_be_pose(numbers: &[f64]) -> bool {
-    fits(numbers, 2)
+    fits(numbers, 2) || fits(numbers, 3)
 }
 
 /// Whether two sides of a polygon cross, as no outline's do.

@@ -127,13 +127,14 @@ pub(super) fn parse(entry: &Entry, text: &str, classes: &Classes) -> Result<Draw
     Ok(Drawing { entry: entry.clone(), format: Format::Yolo, picture: None, size: None, objects })
 }
 
-/// The first drawing that looks like poses, if all polygons have as many corners and could be poses too.
+/// The first drawing that looks like poses, if all polygons have as many corners and at least half could be poses.
 pub(super) fn first_pose(drawings: &[Drawing]) -> Option<&Drawing> {
     let corners =
         |object: &Object| if let [Figure::Polygon(corners)] = &object.figures[..] { Some(corners.len()) } else { None };
-    let mut polygons = drawings.iter().flat_map(|drawing| &drawing.objects).filter(|object| corners(object).is_some());
+    let polygons = drawings.iter().flat_map(|drawing| &drawing.objects).filter(|object| corners(object).is_some());
     let first = polygons.clone().next()?;
-    let could_be_poses = polygons.all(|object| object.pose.is_some() && corners(object) == corners(first));
+    let could_be_poses = polygons.clone().all(|object| corners(object) == corners(first))
+        && 2 * polygons.clone().filter(|object| object.pose.is_some()).count() >= polygons.count();
     drawings.iter().find(|drawing| could_be_poses && drawing.objects.iter().any(|object| object.pose == Some(true)))
 }
 
@@ -145,9 +146,20 @@ pub(super) fn in_pixels(figure: &Figure, frame: Rect) -> Vec<Figure> {
     let stretch = |&[x, y]: &Point| [x * frame.width as f64, y * frame.height as f64];
     match figure {
         Figure::Box(corners) => vec![Figure::Box(corners.each_ref().map(stretch))],
-        Figure::Polygon(points) => Figure::outlined(
-            points.iter().map(|point| stretch(point).map(|at| (at + ROUNDING).floor() + 0.5)).collect(),
-        ),
+        Figure::Polygon(points) => {
+            let corners: Vec<Point> =
+                points.iter().map(|point| stretch(point).map(|at| (at + ROUNDING).floor() + 0.5)).collect();
+            let sides = corners.iter().zip(corners.iter().cycle().skip(1)).map(|(&a, &b)| opencv_line(a, b));
+            sides.chain([Figure::Polygon(corners.clone())]).collect()
+        }
         other => vec![other.clone()],
     }
+}
+
+/// A line as OpenCV draws it: where it runs midway between two pixels, it takes the one on the side of its left end.
+fn opencv_line(a: Point, b: Point) -> Figure {
+    let [left, mut right] = if a[0] <= b[0] { [a, b] } else { [b, a] };
+    let short = usize::from((b[1] - a[1]).abs() <= (b[0] - a[0]).abs());
+    right[short] += 1e-6 * (left[short] - right[short]).clamp(-1.0, 1.0);
+    Figure::Path(vec![left, right])
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use roxmltree::Node;
 use serde::Deserialize;
 
-use crate::data::xml;
+use crate::data::{MAX_CHANNELS, xml};
 
 /// The root element in the description of a QPTIFF file, whose pages of full size are channels.
 pub const AKOYA: &str = "<PerkinElmer-QPI-ImageDescription>";
@@ -73,21 +73,43 @@ fn imagej(description: &str, pages: usize) -> Option<Axes> {
     Some(axes)
 }
 
-/// tifffile's own description, if it names the axes and accounts for every page.
-fn shaped(description: &str, [pages, samples]: [usize; 2]) -> Option<Axes> {
+/// tifffile's own description of its first array, if that names the axes. Further arrays are taken to be like it.
+fn shaped(description: &str, [pages, samples]: [usize; 2]) -> Result<Option<Axes>, String> {
     #[derive(Deserialize)]
     struct Shaped {
         shape: Vec<usize>,
+        #[serde(default)]
         axes: String,
     }
-    let Shaped { shape, axes } = serde_json::from_str(description).ok()?;
-    let mut axes: Vec<_> = axes.to_uppercase().chars().zip(shape).take_while(|axis| axis.0 != 'Y').collect();
-    // Samples that are stored plane by plane come just before Y, and are within a page.
-    if Axes(axes.clone()).count(pages).is_err() {
-        axes.pop_if(|axis| axis.1 == samples);
+    let Ok(Shaped { shape, axes }) = serde_json::from_str(description) else { return Ok(None) };
+    let names = axes.to_uppercase();
+    // Unless it is told otherwise, tifffile takes the last two axes for a page, and one of 3 or 4 for colours.
+    let has_channels_last = match shape[..] {
+        [.., height, width, last] if names.is_empty() => {
+            last > 1 && last <= MAX_CHANNELS && 2 * last <= height.min(width)
+        }
+        _ => names.contains("YX") && !names.ends_with("YX") && shape.last() != Some(&1),
+    };
+    if has_channels_last && samples == 1 && pages > 1 {
+        return Err("each row of it is stored as a page; save it with tifffile's planarconfig='contig'".into());
     }
-    axes.reverse();
-    Some(Axes(axes)).filter(|axes| axes.count(pages) == Ok(pages))
+    let mut axes: Vec<_> = names.chars().zip(shape).take_while(|axis| axis.0 != 'Y').collect();
+    // Samples that are stored plane by plane come just before Y, and are within a page.
+    let is_planar = |axis: &mut (char, usize)| samples > 1 && axis.1 == samples && names.ends_with("YX");
+    if let Some(('Z' | 'T', _)) = axes.pop_if(is_planar) {
+        return Err("its slices are stored as colours; save it with tifffile's photometric='minisblack'".into());
+    }
+    let mut axes = Axes(axes.into_iter().rev().collect());
+    match axes.count(pages).ok().filter(|&count| pages.is_multiple_of(count)) {
+        Some(count) => axes.0.push(('I', pages / count)),
+        None if axes.channels()[1] > 1 => return Err("its pages do not fit the axes in its description".into()),
+        None => return Ok(None),
+    }
+    Ok(Some(axes))
+}
+
+pub fn is_ome(description: &str) -> bool {
+    description.contains("OME>") && (description.contains("<OME") || description.contains(":OME"))
 }
 
 /// The images of one `<Pixels>` element. `own` is the file's UUID, and `first` the first page that no earlier one has.
@@ -158,11 +180,11 @@ pub fn channel_pages(
     most: usize,
 ) -> Result<Vec<Vec<usize>>, String> {
     let [pages, samples] = counts;
-    if description.contains("<OME") && description.trim_end().ends_with("OME>") {
+    if is_ome(description) {
         return ome(description, path, samples, most);
     }
     let akoya = || description.contains(AKOYA).then(|| Axes(vec![('C', pages)]));
-    match imagej(description, pages).or_else(|| shaped(description, counts)).or_else(akoya) {
+    match imagej(description, pages).or(shaped(description, counts)?).or_else(akoya) {
         Some(axes) => axes.group_in_order(most),
         None => Ok((0..pages).map(|page| vec![page]).collect()),
     }

@@ -15,7 +15,7 @@ use self::planes::Location;
 pub(super) use self::planes::{Plane, planes};
 use self::samples::{PALETTE, WHITE_IS_ZERO};
 use self::tags::{
-    COLOUR, COLOUR_MAP, DESCRIPTION, GDAL_METADATA, GDAL_NODATA, HEIGHT, IMAGE_DEPTH, ORIENTATION, PHOTOMETRIC,
+    BITS, COLOUR, COLOUR_MAP, DESCRIPTION, GDAL_METADATA, GDAL_NODATA, HEIGHT, IMAGE_DEPTH, ORIENTATION, PHOTOMETRIC,
     SAMPLES, STORAGE, WIDTH,
 };
 use super::image_file::Purpose;
@@ -35,9 +35,11 @@ pub(super) fn shape(path: &Path, plane: &Plane) -> Outcome<[usize; 3]> {
 fn mark_gaps(tiff: &Tiff, page: &Page, mask: Option<u64>, raster: &mut Raster) -> Outcome<()> {
     let text = page.text(GDAL_NODATA).trim();
     if !text.is_empty() {
-        let value: f64 =
-            text.replace(',', ".").parse().map_err(|_| format!("its GDAL_NODATA, {text:?}, is no number"))?;
-        raster.mark_value(value as f32);
+        // Windows prints NaN and infinity in its own ways, as `-nan(ind)` or `1.#INF`. Both are gaps in any file.
+        let number = if text.contains(['#', '(']) { "nan".into() } else { text.replace(',', ".") };
+        let value: f64 = number.parse().map_err(|_| format!("its GDAL_NODATA, {text:?}, is no number"))?;
+        let is_half = raster.depth == Depth::Float && page.number(BITS) == Some(16);
+        raster.mark_value(if is_half { half::f16::from_f64(value).to_f32() } else { value as f32 });
         let (width, frame) = (raster.width, Rect::whole(raster.width, raster.height));
         for block in samples::blocks(page)?.iter().filter(|block| block.is_left_out()) {
             block.rect.within(frame).of_mut(raster.gaps_mut(), width).for_each(|row| row.fill(VOID));
@@ -103,7 +105,13 @@ fn read_page(tiff: &Tiff, location: Location, purpose: Purpose, is_whole_image: 
     if purpose == Purpose::Picture && raster.palette.is_empty() {
         // ImageJ describes a whole stack in its first page.
         let (first, _) = tiff.page(tiff.first_offset(), &[DESCRIPTION])?;
-        raster.calibration = calibration(&page, first.text(DESCRIPTION), raster.channels)?;
+        let description = first.text(DESCRIPTION);
+        raster.calibration = calibration(&page, description, raster.channels)?;
+        // In a microscope's file, a palette of 16 bits only says how to show the values.
+        let is_measured = description.starts_with("ImageJ=") || axes::is_ome(description);
+        if page.number(PHOTOMETRIC) == Some(PALETTE) && is_whole_image && !is_measured {
+            return Err("its ColorMap is for more than 8 bits, which is not read; save it as grey or RGB".into());
+        }
     }
     let orientation = page.number(ORIENTATION).and_then(|code| Orientation::from_exif(code.try_into().ok()?));
     Ok(raster.oriented(orientation.unwrap_or(Orientation::NoTransforms)))

@@ -54,7 +54,9 @@ fn headings(tiff: &Tiff, description: &str) -> (Vec<Heading>, bool) {
         let kind = page.number(SUBFILE_TYPE).unwrap_or(0);
         match all.last_mut() {
             Some(last) if kind & IS_MASK != 0 && heading.size == last.size => last.location.mask = Some(offset),
-            Some(last) if is_aperio || (is_akoya && heading.size != last.size) || heading.is_level_of(last) => {}
+            Some(last) if is_aperio || (is_akoya && heading.size != last.size) => {}
+            // OME counts every page, and keeps its levels elsewhere.
+            Some(last) if heading.is_level_of(last) && !axes::is_ome(description) => {}
             _ if kind & (IS_SMALLER_COPY | IS_MASK) != 0 => {}
             _ => all.push(heading),
         }

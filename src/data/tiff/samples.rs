@@ -174,6 +174,7 @@ pub fn read(tiff: &Tiff, page: &Page) -> Outcome<Raster> {
     let has_alpha = match page.numbers(EXTRA_SAMPLES)[..] {
         [] => photometric == RGB && channels == 4,
         [1 | 2] => channels == if is_grey { 2 } else { 4 },
+        [.., 0, 1 | 2] => true,
         _ => false,
     };
     let is_lossy_webp = |block: &Block| {
