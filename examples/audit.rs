@@ -6,11 +6,13 @@
 
 use std::path::Path;
 
-use holseg::backend::{Canvas, Effort};
-use holseg::data::{Coding, Confusion, Example, ExampleFiles, Pyramid};
-use holseg::infer::reference::swept_hinge;
-use holseg::infer::{Field, Margin, Pascal};
-use holseg::unary::{Mlp, Unary};
+use holseg::backend::{Arrays, Canvas, Effort};
+use holseg::data::{Confusion, Example, Pyramid};
+use holseg::experiment::swept_hinge;
+use holseg::infer::Field;
+use holseg::io::{Coding, ExampleFiles};
+use holseg::loss::{Margin, Pascal};
+use holseg::unary::Unary;
 use holseg::{Backend, Cpu, Gpu, Model, Result, predict};
 
 /// The reference sweep tries this many values of each of its two constants.
@@ -20,7 +22,7 @@ fn field<B: Backend>(backend: &B, model: &Model, example: &Example) -> Result<Fi
     let frame = example.image().frame();
     let features = model.bank().features(&Pyramid::new(example.image()).into(), frame)?;
     let canvas = Canvas::stack([(&features, frame)]);
-    let (scores, ()) = Mlp::new(backend, model)?.forward(backend, &canvas)?;
+    let (scores, ()) = model.unary(backend)?.forward(backend, &canvas)?;
     Field::new(backend, &canvas, scores, model.pairwise(), example.mask().labels())
 }
 

@@ -7,11 +7,17 @@
 use std::path::Path;
 
 use holseg::backend::Truth;
-use holseg::data::{Coding, ExampleFiles, Examples, Pyramid, VOID};
+use holseg::data::{Examples, Pyramid, VOID};
 use holseg::experiment::weaken::outlined;
-use holseg::infer::reference::constrained_cut;
-use holseg::infer::{Lbc, UNKNOWN, field_of};
+use holseg::infer::field_of;
+use holseg::io::{Coding, ExampleFiles};
+use holseg::loss::{Lbc, UNKNOWN};
 use holseg::{Backend, Cpu, Gpu, Model};
+
+use self::constrained_cut::constrained_cut;
+
+#[path = "../tests/suite/constrained_cut.rs"]
+mod constrained_cut;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -5,7 +5,8 @@
 
 use std::path::PathBuf;
 
-use holseg::data::{VOID, list_images, npy};
+use holseg::data::VOID;
+use holseg::io::{list_images, npy};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [images, out] = <[PathBuf; 2]>::try_from(std::env::args_os().skip(1).map(PathBuf::from).collect::<Vec<_>>())

@@ -8,10 +8,8 @@
 use std::path::Path;
 use std::time::Instant;
 
-use holseg::data::npy;
-use holseg::model::Backbone;
-use holseg::model::backbone::PATCH;
-use holseg::unary::Encoder;
+use holseg::io::npy;
+use holseg::unary::{Backbone, Encoder, PATCH};
 use holseg::{Backend, Cpu, Gpu};
 use ndarray::{Array3, Ix3};
 

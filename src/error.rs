@@ -47,6 +47,15 @@ impl Error {
     }
 }
 
+/// The first of some values, for a message.
+pub(crate) fn list<T: std::fmt::Display>(values: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> String {
+    const SHOWN: usize = 24;
+    let values = values.into_iter();
+    let (count, shown) =
+        (values.len(), values.take(SHOWN).map(|value| value.to_string()).collect::<Vec<_>>().join(", "));
+    if count > SHOWN { format!("{shown} and {} more", count - SHOWN) } else { shown }
+}
+
 /// Names the file that a foreign error is about.
 pub(crate) trait At<T> {
     fn at(self, path: &Path) -> Result<T>;

@@ -27,7 +27,7 @@ fn main() -> ExitCode {
     }
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !holseg::data::is_decoding() {
+        if !holseg::io::is_decoding() {
             report_panic(panic);
         }
     }));
@@ -35,9 +35,9 @@ fn main() -> ExitCode {
     // On a thread of the pool, each of the many short parallel sections starts without a wake-up.
     match rayon::scope(|_| arguments.run()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(holseg::Error::Usage(message)) => cli::misuse(message),
+        Err(holseg::Error::Usage(message)) => cli::report::misuse(message),
         Err(error) => {
-            cli::note(format_args!("error: {error}"));
+            cli::report::note(format_args!("error: {error}"));
             ExitCode::FAILURE
         }
     }

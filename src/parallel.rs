@@ -1,5 +1,7 @@
 //! Parallel loops whose results, errors included, do not depend on timing.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use rayon::prelude::*;
 
 use crate::Result;
@@ -27,4 +29,9 @@ pub fn stream<T: Sync, U: Send>(
         group.iter().zip(try_map(group, &make)?).try_for_each(|(item, made)| consume(item, made))?;
     }
     Ok(())
+}
+
+/// Locks a mutex, also after a thread has panicked with it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

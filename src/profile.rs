@@ -4,11 +4,13 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use serde::Serialize;
+
+use crate::parallel::lock;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
 static TOTALS: Mutex<BTreeMap<(Kind, &'static str), Total>> = Mutex::new(BTreeMap::new());
@@ -55,7 +57,7 @@ pub(crate) fn is_on() -> bool {
 
 /// The totals so far. Call [`Gpu::finish_profile`](crate::Gpu::finish_profile) first, for the last of its kernels.
 pub fn totals() -> Profile {
-    let all = TOTALS.lock().unwrap_or_else(PoisonError::into_inner);
+    let all = lock(&TOTALS);
     let of_kind = |wanted: Kind| {
         let mut totals: Vec<Total> =
             all.iter().filter(|((kind, _), _)| *kind == wanted).map(|(_, total)| *total).collect();
@@ -66,7 +68,7 @@ pub fn totals() -> Profile {
 }
 
 fn add(kind: Kind, name: &'static str, seconds: f64) {
-    let mut all = TOTALS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut all = lock(&TOTALS);
     let total = all.entry((kind, name)).or_insert(Total { name, calls: 0, seconds: 0.0 });
     total.calls += 1;
     total.seconds += seconds;

@@ -1,10 +1,9 @@
 //! What backends are handed: an image's features, windows on them, and true labels.
 
-use super::Backend;
+use super::Arrays;
 use super::plan::Plan;
 use crate::Result;
-use crate::data::{Rect, View};
-use crate::factor::pascal::Sides;
+use crate::data::{LabelCounts, Rect, View};
 
 /// The size of a canvas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,17 +31,17 @@ impl From<Rect> for Shape {
 ///
 /// They take about 300 bytes a pixel. So unless [`Backend::keep`] has been called, each operation that reads them
 /// computes them, a few tiles at a time, and drops them again.
-pub struct Features<B: Backend> {
+pub struct Features<B: Arrays> {
     pub(super) plan: Plan,
     pub(super) source: Source<B>,
 }
 
-pub(super) enum Source<B: Backend> {
+pub(super) enum Source<B: Arrays> {
     View(View),
     Kept(B::Maps),
 }
 
-impl<B: Backend> Features<B> {
+impl<B: Arrays> Features<B> {
     /// What a plan makes of a view.
     pub(crate) fn new(plan: Plan, view: View) -> Self {
         Self { plan, source: Source::View(view) }
@@ -55,7 +54,7 @@ impl<B: Backend> Features<B> {
 }
 
 /// A rectangle of an image, and its place in a canvas.
-pub struct Window<'a, B: Backend> {
+pub struct Window<'a, B: Arrays> {
     /// The features of a tile that covers it.
     pub features: &'a Features<B>,
     /// The part of the image.
@@ -66,7 +65,7 @@ pub struct Window<'a, B: Backend> {
     pub top: usize,
 }
 
-impl<'a, B: Backend> Window<'a, B> {
+impl<'a, B: Arrays> Window<'a, B> {
     /// A window that is a whole piece.
     pub fn new(features: &'a Features<B>, rect: Rect, top: usize) -> Self {
         Self { features, rect, piece: rect, top }
@@ -84,23 +83,23 @@ impl<'a, B: Backend> Window<'a, B> {
     }
 }
 
-impl<B: Backend> Clone for Window<'_, B> {
+impl<B: Arrays> Clone for Window<'_, B> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<B: Backend> Copy for Window<'_, B> {}
+impl<B: Arrays> Copy for Window<'_, B> {}
 
 /// Windows of images, one piece below another, with no edges between the pieces. No two windows overlap there.
-pub struct Canvas<'a, B: Backend> {
+pub struct Canvas<'a, B: Arrays> {
     /// The windows. They need not cover it.
     pub windows: Vec<Window<'a, B>>,
     /// Its size.
     pub shape: Shape,
 }
 
-impl<'a, B: Backend> Canvas<'a, B> {
+impl<'a, B: Arrays> Canvas<'a, B> {
     /// Stacks a rectangle of each tile, at the width of the widest.
     pub fn stack(pieces: impl IntoIterator<Item = (&'a Features<B>, Rect)>) -> Self {
         let mut canvas = Self { windows: Vec::new(), shape: Shape { width: 0, height: 0 } };
@@ -130,15 +129,15 @@ pub(super) fn picks_beside(picks: &[Pick], place: Rect, stride: usize) -> &[Pick
 }
 
 /// True labels on a backend, with their counts.
-pub struct Truth<B: Backend> {
+pub struct Truth<B: Arrays> {
     pub(super) labels: B::Labels,
-    sides: Sides,
+    counts: LabelCounts,
 }
 
-impl<B: Backend> Truth<B> {
+impl<B: Arrays> Truth<B> {
     /// Uploads labels of 0, 1 and void.
     pub fn new(backend: &B, labels: &[u8]) -> Result<Self> {
-        Ok(Self { labels: backend.upload_labels(labels)?, sides: Sides::of(labels) })
+        Ok(Self { labels: backend.upload_labels(labels)?, counts: LabelCounts::of(labels) })
     }
 
     /// The labels, on the host.
@@ -147,7 +146,7 @@ impl<B: Backend> Truth<B> {
     }
 
     /// How many pixels are foreground and background.
-    pub fn sides(&self) -> Sides {
-        self.sides
+    pub fn counts(&self) -> LabelCounts {
+        self.counts
     }
 }

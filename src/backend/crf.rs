@@ -1,11 +1,11 @@
 //! The arguments and results of the kernels on a grid of pixels.
 
-use super::{Backend, EDGE_TERMS, Pairwise, Shape, Truth};
+use super::{Arrays, EDGE_TERMS, Pairwise, Shape, Truth};
 
 /// The rounds of [`Backend::mean_field`].
 pub(super) const MEAN_FIELD_ROUNDS: usize = 5;
 /// Turns its starting labels into log odds.
-pub(super) const CERTAIN: Tilt = Tilt { background: -20.0, foreground: 20.0, void: 0.0 };
+pub(super) const CERTAIN: LabelBias = LabelBias { background: -20.0, foreground: 20.0, void: 0.0 };
 
 /// How closely a cut is solved where it is not exact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Effort {
 }
 
 /// What [`Backend::fetch_tally`] compares.
-pub struct Comparison<'a, B: Backend> {
+pub struct Comparison<'a, B: Arrays> {
     /// The size of the canvas.
     pub shape: Shape,
     /// Its unary scores.
@@ -37,7 +37,7 @@ pub struct Comparison<'a, B: Backend> {
 /// What to add to the scores of background, foreground and void pixels.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Tilt {
+pub struct LabelBias {
     /// Added where the truth is background.
     pub background: f32,
     /// Added where the truth is foreground.
@@ -46,12 +46,7 @@ pub struct Tilt {
     pub void: f32,
 }
 
-impl Tilt {
-    /// The same everywhere.
-    pub fn uniform(bias: f32) -> Self {
-        Self { background: bias, foreground: bias, void: bias }
-    }
-
+impl LabelBias {
     /// A reward for each false negative and one for each false positive.
     pub fn rewarding([missed, spurious]: [f64; 2]) -> Self {
         Self { background: spurious as f32, foreground: -missed as f32, void: 0.0 }

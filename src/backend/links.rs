@@ -1,7 +1,7 @@
 //! Edges between the images of a canvas.
 
 /// The most links that one image may have.
-pub const MOST_LINKS: usize = 20;
+pub const MAX_LINKS: usize = 20;
 
 /// Joins each pixel of one image to the pixel at the same place in another.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,7 +23,7 @@ pub struct Links {
 }
 
 impl Links {
-    /// Indexes links between different images, of which none has more than [`MOST_LINKS`].
+    /// Indexes links between different images, of which none has more than [`MAX_LINKS`].
     pub(crate) fn new(images: usize, cells: usize, all: Vec<Link>) -> Self {
         let mut ends = vec![Vec::new(); images];
         for (end, image) in all.iter().flat_map(|link| link.images).enumerate() {

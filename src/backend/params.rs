@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Backend;
+use super::Arrays;
 use crate::{Pending, Result};
 
 /// Also in `shaders/nn/adam.wgsl`.
@@ -13,7 +13,7 @@ const WARM_UP_STEPS: f32 = 10.0;
 
 /// What [`Params`] are made from and saved as, on the host.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Descent {
+pub struct AdamState {
     values: Vec<f32>,
     average: Vec<f32>,
     /// Three planes: the mean of the gradient, that of its square, and each value's decay.
@@ -28,7 +28,7 @@ struct Schedule {
     floor: f32,
 }
 
-impl Descent {
+impl AdamState {
     /// Starts from some values. `decays` has the share of each that is lost in a step, for each unit of the rate. A
     /// running average remembers `averaged_steps`, and is steadier than the last step.
     pub fn new(values: &[f32], decays: &[f32], averaged_steps: i32) -> Self {
@@ -73,7 +73,7 @@ pub struct AdamStep {
 }
 
 /// Weights, their gradient and Adam's moments. Steps on them never leave the backend.
-pub struct Params<B: Backend> {
+pub struct Params<B: Arrays> {
     /// The weights.
     pub values: B::Floats,
     /// Backward passes add to it, and a step clears it.
@@ -85,9 +85,9 @@ pub struct Params<B: Backend> {
     schedule: Schedule,
 }
 
-impl<B: Backend> Params<B> {
+impl<B: Arrays> Params<B> {
     /// Puts a state on a backend.
-    pub fn new(backend: &B, descent: &Descent) -> Result<Self> {
+    pub fn new(backend: &B, descent: &AdamState) -> Result<Self> {
         let len = descent.values.len();
         Ok(Self {
             values: backend.upload(&descent.values)?,
@@ -99,14 +99,14 @@ impl<B: Backend> Params<B> {
         })
     }
 
-    /// Moves each value by about `rate` against its gradient.
-    pub fn step(&mut self, backend: &B, rate: f32) -> Result<()> {
+    /// Counts a step at some rate, and gives its constants.
+    pub(super) fn next_step(&mut self, rate: f32) -> AdamStep {
         self.schedule.steps += 1;
         let Schedule { steps, averaged_steps, floor } = self.schedule;
         let warm_up = (steps as f32 / WARM_UP_STEPS).min(1.0);
         let step_size = rate * warm_up * (1.0 - MEMORY.powi(steps)).sqrt() / (1.0 - MOMENTUM.powi(steps));
         let average_weight = 1.0 / (1 + steps / 4).min(averaged_steps) as f32;
-        backend.adam(self, AdamStep { step_size, decay_rate: rate, average_weight, floor })
+        AdamStep { step_size, decay_rate: rate, average_weight, floor }
     }
 
     /// The gradient so far, on the host.
@@ -115,9 +115,9 @@ impl<B: Backend> Params<B> {
     }
 
     /// The state after the steps so far, whatever steps follow before it is waited for.
-    pub fn fetch<'a>(&self, backend: &'a B) -> Result<Pending<'a, Descent>> {
+    pub fn fetch<'a>(&self, backend: &'a B) -> Result<Pending<'a, AdamState>> {
         let weights = backend.fetch(&self.values, self.len)?.zip(backend.fetch(&self.average, self.len)?);
         let (arrays, schedule) = (weights.zip(backend.fetch(&self.state, 3 * self.len)?), self.schedule);
-        Ok(arrays.map(move |((values, average), state)| Descent { values, average, state, schedule }))
+        Ok(arrays.map(move |((values, average), state)| AdamState { values, average, state, schedule }))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Backend;
+use super::Arrays;
 
 /// One fully connected layer, and where its parameters are among those of all layers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Layer {
 }
 
 /// Layers and their arrays. Every output but the last layer's is rectified.
-pub struct Perceptron<'a, B: Backend> {
+pub struct Perceptron<'a, B: Arrays> {
     /// From [`Layer::chain`].
     pub layers: &'a [Layer],
     /// Every weight and bias, layer by layer. A gradient has the same order.
@@ -46,7 +46,7 @@ pub struct Perceptron<'a, B: Backend> {
     pub scaling: &'a B::Floats,
 }
 
-impl<B: Backend> Perceptron<'_, B> {
+impl<B: Arrays> Perceptron<'_, B> {
     pub(super) fn inputs(&self) -> usize {
         self.layers[0].inputs
     }
@@ -56,16 +56,16 @@ impl<B: Backend> Perceptron<'_, B> {
     }
 }
 
-impl<B: Backend> Clone for Perceptron<'_, B> {
+impl<B: Arrays> Clone for Perceptron<'_, B> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<B: Backend> Copy for Perceptron<'_, B> {}
+impl<B: Arrays> Copy for Perceptron<'_, B> {}
 
 /// Some rows of a table of feature vectors.
-pub struct Rows<'a, B: Backend> {
+pub struct Rows<'a, B: Arrays> {
     /// The whole table.
     pub table: &'a B::Floats,
     /// The rows.

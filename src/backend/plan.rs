@@ -124,7 +124,7 @@ pub struct Plan {
     /// The scaled channels with which the planes begin. The first is at full resolution.
     pub inputs: Vec<Region>,
     /// Whether the last of them holds hints instead.
-    pub has_hints: bool,
+    pub has_extra: bool,
     /// How the channels are scaled.
     pub scaling: Scaling,
     /// What a squared difference between neighbours is multiplied by to give an edge's contrast.
@@ -146,7 +146,7 @@ impl Plan {
         Self {
             frame,
             inputs: Vec::new(),
-            has_hints: false,
+            has_extra: false,
             scaling,
             contrast_scale,
             brightness,
@@ -174,8 +174,8 @@ impl Plan {
 
     /// The inputs that are the image's channels, and the one that is its hints.
     pub(super) fn split_inputs(&self) -> (&[Region], Option<Region>) {
-        let (channels, hints) = self.inputs.split_at(self.inputs.len() - usize::from(self.has_hints));
-        (channels, hints.first().copied())
+        let (channels, extra) = self.inputs.split_at(self.inputs.len() - usize::from(self.has_extra));
+        (channels, extra.first().copied())
     }
 
     /// Gives a region the next free floats of its array.

@@ -1,12 +1,12 @@
 //! The choice of backend.
 
-use holseg::backend::{Device, Job};
-use holseg::data::Entry;
-use holseg::infer::patch_count;
+use holseg::backend::{Backend, Device, Job};
+use holseg::io::Entry;
 use holseg::model::Scale;
-use holseg::{Backend, Cpu, Result};
+use holseg::unary::patch_count;
+use holseg::{Cpu, Result};
 
-use super::note;
+use super::report::note;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Choice {
@@ -31,7 +31,7 @@ macro_rules! on {
         }
     };
 }
-pub(super) use on;
+pub(crate) use on;
 
 /// Any GPU repays its start on this many pixels, so no more headers are read.
 const PLENTY_OF_PIXELS: usize = 1 << 26;

@@ -1,31 +1,18 @@
 //! Flags, progress, tables and JSON. Nothing else in the crate prints.
 
-mod bench;
-mod demo;
+mod commands;
 mod device;
-mod devices;
-mod eval;
-mod inspect;
-mod labels;
-mod messages;
+mod flags;
 mod page;
-mod predict;
-mod profile;
 mod progress;
-mod recipe;
-mod report;
-mod reproduce;
-mod reproduce_semi;
+pub mod report;
 mod table;
-mod train;
 mod train_page;
-mod unlabeled;
-mod weights;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use holseg::Result;
 
-pub use report::{misuse, note};
+use self::commands::{Bench, Demo, Devices, Eval, Experiment, Factor, Inspect, Predict, Train};
 
 /// Train binary image segmenters directly on intersection over union
 #[derive(Parser)]
@@ -55,31 +42,31 @@ struct Global {
 enum Command {
     /// Show how images and labels are paired and read, before any training
     #[command(after_help = "Example: holseg inspect --images images --masks masks")]
-    Inspect(inspect::Inspect),
+    Inspect(Inspect),
     /// Learn a model from images and their masks, trimaps or boxes
     #[command(after_help = "Example: holseg train --images images --masks masks --out model.safetensors")]
-    Train(train::Train),
+    Train(Train),
     /// Write a mask for each image
     #[command(after_help = "Example: holseg predict --model model.safetensors --out predicted images")]
-    Predict(predict::Predict),
+    Predict(Predict),
     /// Score predicted masks against true ones
     #[command(after_help = "Example: holseg eval --predictions predicted --masks masks")]
-    Eval(eval::Eval),
+    Eval(Eval),
     /// List the GPU adapters, and check the kernels on one
     #[command(after_help = "Example: holseg devices --check")]
-    Devices(devices::Devices),
+    Devices(Devices),
     /// Compute a factor's max-product messages
     #[command(subcommand, after_help = "Example: holseg messages pascal --incoming d.npy --truth t.npy --out m.npy")]
-    Messages(messages::Factor),
+    Messages(Factor),
     /// Time the kernels, and check what they compute
     #[command(after_help = "Example: holseg bench messages --pixels 10000000 --input two-mode")]
-    Bench(bench::Bench),
+    Bench(Bench),
     /// Run the papers' experiments
     #[command(subcommand, after_help = "Example: holseg reproduce synthetic")]
-    Reproduce(reproduce::Experiment),
+    Reproduce(Experiment),
     /// Generate a small set, train with two losses, and draw the results
     #[command(after_help = "Example: holseg demo --out holseg-demo")]
-    Demo(demo::Demo),
+    Demo(Demo),
     /// Print the script that completes commands and flags in a shell
     #[command(after_help = "Example: holseg completions bash > ~/.local/share/bash-completion/completions/holseg")]
     Completions {

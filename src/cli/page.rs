@@ -4,8 +4,9 @@ use std::path::Path;
 
 use base64::Engine;
 use holseg::Result;
-use holseg::data::picture::{FOUND, MISSED, SPURIOUS, thumbnail};
-use holseg::data::{Evaluation, ImageScore, Seal, Writer};
+use holseg::data::{Evaluation, ImageScore};
+use holseg::io::picture::{FOUND, MISSED, SPURIOUS, thumbnail};
+use holseg::io::{Seal, Writer};
 use image::RgbImage;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use plotters::prelude::*;

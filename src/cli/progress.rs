@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::note;
+use super::report::note;
 
 const TICKS: u64 = 1000;
 const LOG_EVERY: Duration = Duration::from_secs(10);

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use clap::CommandFactory;
-use holseg::data::{Seal, Writer};
+use holseg::io::{Seal, Writer};
 use holseg::{Error, Model, Result};
 use serde::Serialize;
 

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use holseg::Result;
-use holseg::data::{Seal, Writer};
+use holseg::io::{Seal, Writer};
 
-use super::predict::Done;
+use super::commands::Done;
 
 /// A spreadsheet takes a cell that begins with one of these for a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];

@@ -2,16 +2,17 @@
 
 use std::path::Path;
 
-use holseg::data::picture::{errors, thumbnail};
-use holseg::data::{Annotation, Confusion, Evaluation, Example, Examples, FOREGROUND, ImageScore, Mask, VOID, Writer};
+use holseg::data::{Annotation, Confusion, Evaluation, Example, Examples, FOREGROUND, ImageScore, Mask, VOID};
 use holseg::infer::Predictor;
+use holseg::io::Writer;
+use holseg::io::picture::{errors, thumbnail};
 use holseg::{Backend, Result, Trained};
 
 use super::page::{Curve, Page, SIDE};
 use super::progress::Bar;
 
 /// The most images that are predicted for it.
-const MOST_IMAGES: usize = 40;
+const MAX_IMAGES: usize = 40;
 
 /// The labels to score against. Nothing inside a box is known, so it is taken as full.
 fn truth(example: &Example) -> Result<Mask> {
@@ -55,7 +56,7 @@ pub fn write_page(
         tuned_on => (tuned_on.to_vec(), "On the images that the model was tuned on."),
     };
     let mut subject = subject.to_owned();
-    let chosen: Vec<usize> = all.iter().copied().step_by(all.len().div_ceil(MOST_IMAGES)).collect();
+    let chosen: Vec<usize> = all.iter().copied().step_by(all.len().div_ceil(MAX_IMAGES)).collect();
     let (bar, mut scores, mut pictures, mut has_boxes) = (Bar::start(), Vec::new(), Vec::new(), false);
     let predictor = Predictor::new(backend, &trained.model)?;
     for &index in &chosen {

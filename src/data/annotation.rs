@@ -18,7 +18,7 @@ pub enum Annotation {
 }
 
 /// Refuses a box that has no area or leaves its image.
-pub(super) fn check_boxes(boxes: &[Rect], frame: Rect) -> Result<()> {
+pub(crate) fn check_boxes(boxes: &[Rect], frame: Rect) -> Result<()> {
     for (number, rect) in (1..).zip(boxes) {
         ensure!(rect.width > 0 && rect.height > 0, "box {number} has no area");
         let is_inside =

@@ -6,7 +6,7 @@ use super::VOID;
 ///
 /// The image is halved, with each cell the mean of its known pixels. The cells that have none are filled in the same
 /// way, and the gaps are then interpolated from the cells.
-pub(super) fn fill(values: &mut [f32], gaps: &[u8], width: usize) {
+pub(crate) fn fill(values: &mut [f32], gaps: &[u8], width: usize) {
     if !gaps.contains(&VOID) {
         return;
     }

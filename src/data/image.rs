@@ -2,32 +2,20 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use ndarray::Array3;
 
-use super::raster::check_shape;
-use super::units::Depth;
-use super::{Entry, Mask, Rect, VOID, gaps};
+use super::{Depth, Mask, Rect, VOID, check_shape, gaps};
 use crate::Result;
 use crate::error::ensure;
 
-/// The most pixels that an image or mask may have.
-pub const MAX_PIXELS: usize = 1 << 28;
-/// The most channels that an image may have.
-pub const MAX_CHANNELS: usize = 48;
-
-/// The most values, of all channels together, that an image may have.
-pub const MAX_VALUES: usize = 1 << 30;
-/// The largest file that is read in one piece. A TIFF is read page by page, and may be larger.
-pub const MAX_FILE_BYTES: u64 = 9 << 30;
 /// Values of this size mark missing data, as the least float does.
 const LARGEST: f32 = 1e30;
 
 /// What has become of a last band that the file calls alpha.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Alpha {
+pub(crate) enum Alpha {
     Absent,
     /// It looked like opacity, and had this value where it was not clear.
     Dropped(f32),
@@ -48,7 +36,7 @@ impl Alpha {
 
 /// How an image's values came about.
 #[derive(Clone, Debug)]
-pub(super) struct Origin {
+pub(crate) struct Origin {
     pub depth: Depth,
     pub alpha: Alpha,
     /// The scale and offset that each channel's numbers have been given. Usually empty.
@@ -102,24 +90,17 @@ impl Image {
         Self::from_samples([width, values.len() / (width * channels), channels], Samples::Floats(values))
     }
 
-    /// Reads a file as viewers show it. Unsigned samples of up to 16 bits are scaled to 0–1.
-    ///
-    /// A stack is refused: [`list_images`](super::list_images) gives its pages, and [`Entry::open`] reads one.
-    pub fn open(path: &Path) -> Result<Self> {
-        Entry::of_file(path).open()
-    }
-
-    pub(super) fn with_origin(self, origin: Origin) -> Self {
+    pub(crate) fn with_origin(self, origin: Origin) -> Self {
         Self { origin, ..self }
     }
 
     /// The image with other values for the same pixels, in as many channels as there are values for.
-    pub(super) fn with_values(self, values: Vec<f32>) -> Self {
+    pub(crate) fn with_values(self, values: Vec<f32>) -> Self {
         Self { channels: values.len() / self.frame().area(), samples: Arc::new(Samples::Floats(values)), ..self }
     }
 
     /// The image with gaps where `gaps`, which may be empty, is void, and where it has values that mark missing data.
-    pub(super) fn with_gaps(mut self, mut gaps: Vec<u8>) -> Self {
+    pub(crate) fn with_gaps(mut self, mut gaps: Vec<u8>) -> Self {
         if let Samples::Floats(values) = &*self.samples {
             let is_missing = |value: &f32| value.is_nan() || value.abs() >= LARGEST;
             if values.iter().fold(false, |any, value| any | is_missing(value)) {
@@ -141,7 +122,7 @@ impl Image {
     }
 
     /// The image with the gaps of a larger or smaller copy of it.
-    pub(super) fn with_gaps_of(self, other: &Self) -> Self {
+    pub(crate) fn with_gaps_of(self, other: &Self) -> Self {
         Self { gaps: other.gaps().map(|gaps| Arc::new(gaps.clone().resized(self.frame()))), ..self }
     }
 
@@ -163,16 +144,16 @@ impl Image {
         Ok(self)
     }
 
-    pub(super) fn stated_white(&self) -> Option<f32> {
+    pub(crate) fn stated_white(&self) -> Option<f32> {
         self.origin.white
     }
 
     /// The type of its numbers. Calibrated ones are measurements, whatever they were stored as.
-    pub(super) fn depth(&self) -> Depth {
+    pub(crate) fn depth(&self) -> Depth {
         if self.origin.calibration.is_empty() { self.origin.depth } else { Depth::Float }
     }
 
-    pub(super) fn alpha(&self) -> Alpha {
+    pub(crate) fn alpha(&self) -> Alpha {
         self.origin.alpha
     }
 
@@ -193,7 +174,7 @@ impl Image {
     }
 
     /// The image with its alpha band put back or dropped, if that brings it nearer to some number of channels.
-    pub(super) fn with_channels(&self, wanted: usize) -> Self {
+    pub(crate) fn with_channels(&self, wanted: usize) -> Self {
         let (own, channels) = (self.channels, self.channels_towards(wanted));
         if channels == own {
             return self.clone();
@@ -283,12 +264,4 @@ impl Image {
             Samples::Floats(floats) => values.extend_from_slice(&floats[span]),
         }
     }
-}
-
-pub(super) fn check_size(width: usize, height: usize) -> Result<()> {
-    ensure!(
-        (1..=MAX_PIXELS).contains(&width.saturating_mul(height)),
-        "the size is {width}×{height}; 1 to {MAX_PIXELS} pixels are supported"
-    );
-    Ok(())
 }

@@ -1,13 +1,9 @@
 //! Binary labellings with void pixels.
 
-use std::path::Path;
-
 use image::GrayImage;
 use ndarray::Array2;
 
-use super::Rect;
-use super::image::check_size;
-use super::picture::save_png;
+use super::{Rect, check_size};
 use crate::Result;
 use crate::error::ensure;
 
@@ -76,11 +72,6 @@ impl Mask {
     pub fn to_grey(&self) -> GrayImage {
         let grey = self.labels().iter().map(|&label| if label == FOREGROUND { 255 } else { 0 });
         GrayImage::from_raw(self.width() as u32, self.height() as u32, grey.collect()).expect("one value a pixel")
-    }
-
-    /// Writes that as a PNG.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        save_png(&self.to_grey().into(), path)
     }
 
     /// A copy with one label in place of another.

@@ -22,9 +22,9 @@ impl Levels {
 /// An image, halved again and again down to one cell. A cell of level `l` is `2^l` pixels wide. Clones share the levels.
 #[derive(Clone)]
 pub struct Pyramid {
-    pub(super) levels: Arc<Levels>,
+    pub(crate) levels: Arc<Levels>,
     /// Planes that a backbone's scores have been turned into, and their level.
-    pub(super) hints: Option<(u32, Arc<Levels>)>,
+    pub(crate) extra: Option<(u32, Arc<Levels>)>,
 }
 
 impl Pyramid {
@@ -32,11 +32,11 @@ impl Pyramid {
     pub fn new(image: &Image) -> Self {
         let _stage = profile::stage("pyramids");
         let next = |finer: &Image| (finer.frame().area() > 1).then(|| finer.halved());
-        Self { levels: Levels::new(std::iter::successors(Some(image.clone()), next).collect()), hints: None }
+        Self { levels: Levels::new(std::iter::successors(Some(image.clone()), next).collect()), extra: None }
     }
 
-    pub(crate) fn with_hints(self, level: u32, hints: Image) -> Self {
-        Self { hints: Some((level, Levels::new(vec![hints]))), ..self }
+    pub(crate) fn with_extra_planes(self, level: u32, extra: Image) -> Self {
+        Self { extra: Some((level, Levels::new(vec![extra]))), ..self }
     }
 
     /// The whole, in pixels.
@@ -60,17 +60,17 @@ impl Pyramid {
     }
 
     /// The last image stands for all coarser levels.
-    pub(super) fn index_of(&self, level: u32) -> usize {
+    pub(crate) fn index_of(&self, level: u32) -> usize {
         (level as usize).min(self.levels.images.len() - 1)
     }
 
     /// Its hints and their level, if it has any.
-    pub(crate) fn hints(&self) -> Option<(u32, &Image)> {
-        self.hints.as_ref().map(|(level, hints)| (*level, &hints.images[0]))
+    pub(crate) fn extra(&self) -> Option<(u32, &Image)> {
+        self.extra.as_ref().map(|(level, extra)| (*level, &extra.images[0]))
     }
 
     /// The number of values in its hints.
-    pub(crate) fn hint_values(&self) -> usize {
-        self.hints().map_or(0, |(_, hints)| hints.frame().area() * hints.channels())
+    pub(crate) fn extra_values(&self) -> usize {
+        self.extra().map_or(0, |(_, extra)| extra.frame().area() * extra.channels())
     }
 }

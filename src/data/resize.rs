@@ -10,7 +10,7 @@ use crate::error::ensure;
 const TASK_VALUES: usize = 1 << 14;
 
 /// Refuses labels that are not a larger or smaller copy of their image. Each side may have been rounded.
-pub(super) fn check_aspect(labels: Rect, image: Rect) -> Result<()> {
+pub(crate) fn check_aspect(labels: Rect, image: Rect) -> Result<()> {
     let is_scaled = |own: Rect| {
         let larger = if own.area() > image.area() { own } else { image };
         let skew = (own.width * image.height).abs_diff(own.height * image.width);

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::pyramid::Levels;
-use super::{Image, Pyramid, Rect, Warp};
+use super::{Image, Levels, Pyramid, Rect, Warp};
 
 /// A pyramid, perhaps varied.
 #[derive(Clone)]
@@ -24,7 +23,7 @@ pub(crate) struct Tint {
 }
 
 /// How some cells of a view are made, for a backend that makes them itself.
-pub(crate) struct Recipe<'a> {
+pub(crate) struct Resampling<'a> {
     /// The image that they are sampled from is `levels.images[index]`, and this part of it is enough.
     pub levels: &'a Arc<Levels>,
     pub index: usize,
@@ -59,8 +58,8 @@ impl View {
     }
 
     /// The level of its hints, if a backbone has given it any.
-    pub fn hint_level(&self) -> Option<u32> {
-        self.pyramid.hints().map(|(level, _)| level)
+    pub fn extra_level(&self) -> Option<u32> {
+        self.pyramid.extra().map(|(level, _)| level)
     }
 
     /// Some cells with a margin, and the cells one level finer that those are halved from.
@@ -109,38 +108,38 @@ impl View {
     /// # Panics
     ///
     /// If it has none.
-    pub fn hints(&self, rect: Rect) -> Vec<f32> {
-        let (level, hints) = self.pyramid.hints().expect("a plan reads hints only where there are some");
+    pub fn extra(&self, rect: Rect) -> Vec<f32> {
+        let (level, extra) = self.pyramid.extra().expect("a plan reads hints only where there are some");
         match &self.change {
-            Some((warp, _)) => warp.cells(|reach| hints.window(reach), level, rect),
-            None => hints.window(rect),
+            Some((warp, _)) => warp.cells(|reach| extra.window(reach), level, rect),
+            None => extra.window(rect),
         }
     }
 
     /// What [`View::read`] does.
-    pub(crate) fn recipe(&self, level: u32, rect: Rect) -> Recipe<'_> {
+    pub(crate) fn resampling(&self, level: u32, rect: Rect) -> Resampling<'_> {
         let (levels, tint) = (&self.pyramid.levels, self.change.as_ref().map(|(_, tint)| tint));
         if level == 0 || tint.is_none() {
-            return Recipe { tint, ..self.sampling(levels, self.pyramid.index_of(level), level, rect, rect) };
+            return Resampling { tint, ..self.sampling(levels, self.pyramid.index_of(level), level, rect, rect) };
         }
         let ([_, finer], doubled) = (self.finer(level, rect), rect.map(|span| 2 * span.start..2 * span.end));
         let sampling = self.sampling(levels, self.pyramid.index_of(level - 1), level - 1, doubled, finer);
-        Recipe { tint, finer_frame: Some(self.frame().at_level(level - 1)), ..sampling }
+        Resampling { tint, finer_frame: Some(self.frame().at_level(level - 1)), ..sampling }
     }
 
-    /// What [`View::hints`] does.
-    pub(crate) fn hint_recipe(&self, rect: Rect) -> Recipe<'_> {
-        let (level, hints) = self.pyramid.hints.as_ref().expect("a plan reads hints only where there are some");
-        self.sampling(hints, 0, *level, rect, rect)
+    /// What [`View::extra`] does.
+    pub(crate) fn extra_resampling(&self, rect: Rect) -> Resampling<'_> {
+        let (level, extra) = self.pyramid.extra.as_ref().expect("a plan reads hints only where there are some");
+        self.sampling(extra, 0, *level, rect, rect)
     }
 
     /// Samples that are counted from the corner of `rect`, and are taken within `all`.
-    fn sampling<'a>(&self, levels: &'a Arc<Levels>, index: usize, level: u32, rect: Rect, all: Rect) -> Recipe<'a> {
+    fn sampling<'a>(&self, levels: &'a Arc<Levels>, index: usize, level: u32, rect: Rect, all: Rect) -> Resampling<'a> {
         let (reach, origin, axes) = match &self.change {
             Some((warp, _)) => (warp.reach(level, all), warp.place(level, rect.x, rect.y), warp.axes()),
             None => (all, [rect.x as f64, rect.y as f64], [[1.0, 0.0], [0.0, 1.0]]),
         };
-        Recipe { levels, index, reach, origin, axes, finer_frame: None, tint: None }
+        Resampling { levels, index, reach, origin, axes, finer_frame: None, tint: None }
     }
 }
 

@@ -6,9 +6,10 @@ use serde::Serialize;
 use super::outcome::Outcome;
 use super::sets::Set;
 use super::weaken::{boxed, eroded};
+use crate::Result;
 use crate::backend::Backend;
 use crate::data::{Example, FOREGROUND};
-use crate::{Loss, Metric, Result, Settings, train};
+use crate::learn::{Loss, Metric, Settings, train};
 
 /// The classes of the paper's figures, in their order.
 pub const PAPER_CLASSES: [&str; 4] = ["aeroplane", "car", "cow", "dog"];

@@ -4,7 +4,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
-use crate::factor::pascal::{Sides, Solution};
+use crate::data::LabelCounts;
+use crate::factor::pascal::Solution;
 
 /// A kind of incoming messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -26,8 +27,8 @@ impl Input {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let share = if matches!(self, Self::Dense | Self::Gaussian) { 0.3 } else { 1.0 / 3.0 };
         let truth: Vec<u8> = (0..pixels).map(|_| u8::from(rng.random_bool(share))).collect();
-        let sides = Sides::of(&truth);
-        let unit = 1.0 / sides.foreground.max(1) as f64;
+        let counts = LabelCounts::of(&truth);
+        let unit = 1.0 / counts.foreground.max(1) as f64;
         // Background is uniform from the first start over the first width, and foreground likewise.
         let uniform = |starts: [f64; 2], widths: [f64; 2]| -> Vec<f32> {
             let mut rng = rng.clone();
@@ -39,7 +40,7 @@ impl Input {
             // Bisects the foreground's start to where the optimum jumps from missing it all.
             while high - low > 0.01 * unit {
                 let start = f64::midpoint(low, high);
-                Solution::new(&uniform([-0.15, start], [0.1, width]), &truth, sides, 1.0).labels(&mut labels);
+                Solution::new(&uniform([-0.15, start], [0.1, width]), &truth, counts, 1.0).labels(&mut labels);
                 *(if labels.contains(&1) { &mut high } else { &mut low }) = start;
             }
             uniform([-0.15, high], [0.1, width])

@@ -11,7 +11,8 @@ use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
 use crate::Result;
-use crate::factor::order::{self, Places};
+use crate::factor::order;
+use crate::factor::order::Places;
 use crate::learn::{Plane, Problem, Solver};
 
 const SIDE: usize = 20;

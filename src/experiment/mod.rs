@@ -10,4 +10,7 @@ pub mod scenes;
 pub mod semi;
 pub mod semi_plot;
 pub mod sets;
+mod swept_hinge;
 pub mod weaken;
+
+pub use swept_hinge::swept_hinge;

@@ -3,10 +3,12 @@
 use image::RgbImage;
 use image::imageops::{FilterType, resize};
 
+use crate::Result;
 use crate::backend::Backend;
-use crate::data::picture::{one_below_another, overlay, render, side_by_side};
 use crate::data::{Confusion, Example, Mask};
-use crate::{Model, Result, predict};
+use crate::infer::predict;
+use crate::io::picture::{one_below_another, overlay, render, side_by_side};
+use crate::model::Model;
 
 /// The picture's rows of each kind, and the most that a panel measures each way.
 const ROWS: usize = 3;

@@ -9,8 +9,8 @@ use super::outcome::Outcome;
 use super::sets::Set;
 use crate::backend::Backend;
 use crate::data::{Confusion, Example};
-use crate::learn::{Regularizer, Semi};
-use crate::{Error, Result, Settings, Trained, train};
+use crate::learn::{Regularizer, Semi, Settings, Trained, train};
+use crate::{Error, Result};
 
 /// The four models, each with its regulariser. The initial one has no unlabelled images.
 pub const MODELS: [(&str, Option<Regularizer>); 4] = [

@@ -3,8 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::data::{Class, Coding, Entry, Example, ExampleFiles, LabelFiles, list_images};
+use crate::data::Example;
 use crate::error::At;
+use crate::io::{Class, Coding, Entry, ExampleFiles, LabelFiles, list_images};
 use crate::parallel::try_map;
 use crate::{Error, Result};
 

@@ -1,29 +1,15 @@
 //! Arrays on the device.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 use wgpu::BufferUsages;
 
-use super::device::lock;
-use super::pool::{Pool, size_class};
+use super::pool::{create, size_class};
 use super::shader::{COPY, FILL};
-use super::{Gpu, Work};
+use super::{Gpu, Storage, Work};
+use crate::parallel::lock;
 use crate::{Error, Result};
-
-/// Memory on the device, which goes back to its pool when it is dropped.
-#[derive(Debug)]
-pub struct Storage {
-    pub(super) inner: wgpu::Buffer,
-    pub(super) pool: Arc<Pool>,
-}
-
-impl Drop for Storage {
-    fn drop(&mut self) {
-        self.pool.give_back(self.inner.clone());
-    }
-}
 
 /// An array of `T` on the device. Its memory may reach further, with leftover values.
 #[derive(Debug)]
@@ -129,19 +115,8 @@ impl Gpu {
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let buffer = create(&self.device, size, usage);
         let has_room = pollster::block_on(scope.pop()).is_none() && self.faults.has_room_for(size);
-        lock(&self.counters).buffers += 1;
+        lock(&self.recorder).counters.buffers += 1;
         self.healthy().map(|()| has_room.then_some(buffer))
-    }
-}
-
-pub(super) fn create(device: &wgpu::Device, size: u64, usage: BufferUsages) -> wgpu::Buffer {
-    device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
-}
-
-impl Storage {
-    /// Wraps a buffer that lives as long as its device.
-    pub(super) fn lasting(inner: wgpu::Buffer) -> Self {
-        Self { inner, pool: Arc::default() }
     }
 }
 

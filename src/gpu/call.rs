@@ -1,11 +1,15 @@
 //! Calling kernels.
 
+use std::sync::Arc;
+
 use bytemuck::Pod;
 
-use super::device::lock;
-use super::recorder::Dispatch;
+use super::pipeline::Pipeline;
+use super::recorder::{Dispatch, Launch};
+use super::shader::MARKER;
 use super::{Entry, Gpu, Shader, Storage};
-use crate::Result;
+use crate::parallel::{lock, try_map};
+use crate::{Error, Result};
 
 /// The most workgroups of a dispatch, which fill any GPU. Further items are folded onto them: each takes several.
 pub(crate) const MAX_GROUPS: usize = 4096;
@@ -45,16 +49,25 @@ pub(crate) struct Job<P> {
     pub work: Work,
 }
 
-/// `Launch` in `shaders/entry/launch.wgsl`.
-#[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub(super) struct Launch {
-    pub count: u32,
-    pub groups: u32,
-    pub jobs: u32,
-}
-
 impl Gpu {
+    /// Compiles kernels side by side, which is quicker than compiling each when it is first called.
+    pub(crate) fn compile(&self, shaders: &[Shader]) -> Result<()> {
+        try_map(shaders, |&shader| self.pipeline(shader).map(drop)).map(drop)
+    }
+
+    pub(super) fn pipeline(&self, shader: Shader) -> Result<Arc<Pipeline>> {
+        if self.faults.refuses_kernels() {
+            return Err(Error::Gpu(format!("the GPU failed: it cannot compile the kernel {}", shader.name)));
+        }
+        let slot = lock(&self.pipelines).entry((shader.name, shader.variant)).or_default().clone();
+        let pipeline = slot
+            .get_or_init(|| {
+                Arc::new(Pipeline::new(&self.device, shader, &shader.source(self.subgroup_lanes, self.tuning())))
+            })
+            .clone();
+        self.healthy().map(|()| pipeline)
+    }
+
     /// Queues a kernel. `parameters` mirrors its `Parameters` struct, or is `()` if it has none.
     pub(crate) fn run<P: Pod>(&self, shader: Shader, parameters: P, buffers: &[&Storage], work: Work) -> Result<()> {
         let per_group = if shader.entry == Entry::Groups { 1 } else { self.tuning().workgroup as usize };
@@ -97,12 +110,16 @@ impl Gpu {
         assert_eq!(size_of::<P>().max(4), pipeline.parameter_bytes, "the parameters of {}", shader.name);
         assert_eq!(buffers.len(), pipeline.bindings.len(), "the buffers of {}", shader.name);
         let mut recorder = lock(&self.recorder);
-        recorder.dispatch(self, Dispatch { shader, pipeline, parameters, buffers, launch, bytes });
-        if recorder.is_full() { recorder.submit(self) } else { self.healthy() }
+        recorder.dispatch(Dispatch { shader, pipeline, parameters, buffers, launch, bytes });
+        let is_full = recorder.is_full();
+        drop(recorder);
+        if is_full { self.submit() } else { self.healthy() }
     }
 
     /// Hands the queued work to the driver, so that the device starts on it while the host goes on.
     pub(crate) fn submit(&self) -> Result<()> {
-        lock(&self.recorder).submit(self)
+        let marker = self.pipeline(MARKER)?;
+        lock(&self.recorder).submit(marker, &self.ledger, &self.pool)?;
+        self.healthy()
     }
 }

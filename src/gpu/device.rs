@@ -1,23 +1,21 @@
 //! An open device, and how its failures become errors.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use wgpu::{BufferUsages, Features, Limits};
 
-use super::buffer::create;
 use super::pipeline::Pipelines;
-use super::pool::Pool;
-use super::recorder::Recorder;
-use super::transfer::Finished;
+use super::pool::{Pool, create};
+use super::recorder::{Recorder, failed};
 use super::{Adapter, Counters, Storage, Tuning, adapters};
+use crate::parallel::lock;
 use crate::{Error, Result, profile};
 
 /// The wgpu backend.
 pub struct Gpu {
     adapter: Adapter,
     pub(super) device: wgpu::Device,
-    pub(super) queue: wgpu::Queue,
     largest_buffer: u64,
     tuning: Tuning,
     pub(super) subgroup_lanes: Option<u32>,
@@ -32,7 +30,15 @@ pub struct Gpu {
     pub(super) pipelines: Mutex<Pipelines>,
     pub(super) recorder: Mutex<Recorder>,
     pub(super) finished: Mutex<Finished>,
-    pub(super) counters: Mutex<Counters>,
+}
+
+/// What the host knows to be done.
+#[derive(Default)]
+pub(super) struct Finished {
+    pub submissions: u32,
+    pub uploaded_bytes: u64,
+    /// The ledger's count of KiB.
+    pub moved_kib: u32,
 }
 
 /// A failure for [`Gpu::inject`].
@@ -75,14 +81,6 @@ impl Faults {
     pub fn spoils_uploads(&self) -> bool {
         self.wrong_uploads.load(Ordering::Relaxed)
     }
-}
-
-pub(super) fn failed(cause: impl std::fmt::Display) -> Error {
-    Error::Gpu(format!("the GPU failed: {}", cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ")))
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Gpu {
@@ -150,9 +148,8 @@ impl Gpu {
         queue.write_buffer(&unbounded, 0, &[u8::MAX; 16]);
         Ok(Self {
             adapter: adapter.clone(),
-            recorder: Mutex::new(Recorder::new(&device)),
+            recorder: Mutex::new(Recorder::new(&device, &queue)),
             device,
-            queue,
             largest_buffer: largest / 256 * 256,
             tuning,
             subgroup_lanes,
@@ -168,7 +165,6 @@ impl Gpu {
             pool: Arc::default(),
             pipelines: Mutex::default(),
             finished: Mutex::default(),
-            counters: Mutex::default(),
         })
     }
 
@@ -184,7 +180,7 @@ impl Gpu {
 
     /// What it has been asked to do so far.
     pub fn counters(&self) -> Counters {
-        *lock(&self.counters)
+        lock(&self.recorder).counters
     }
 
     /// The names of the shaders that have run on this device.

@@ -5,10 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use wgpu::{BufferBindingType, naga};
 
-use super::device::lock;
-use super::{Entry, Gpu, Shader};
-use crate::parallel::try_map;
-use crate::{Error, Result};
+use super::{Entry, Shader};
 
 /// The binding of `launch` in `shaders/entry/launch.wgsl`. Binding 0 has the parameters, or the jobs.
 pub(super) const LAUNCH_BINDING: u32 = 15;
@@ -28,32 +25,17 @@ pub(super) struct Pipeline {
 /// A thread that needs a kernel waits for that one alone, while others go on compiling and recording.
 pub(super) type Pipelines = HashMap<PipelineKey, Arc<OnceLock<Arc<Pipeline>>>>;
 
-impl Gpu {
-    /// Compiles kernels side by side, which is quicker than compiling each when it is first called.
-    pub(crate) fn compile(&self, shaders: &[Shader]) -> Result<()> {
-        try_map(shaders, |&shader| self.pipeline(shader).map(drop)).map(drop)
-    }
-
-    pub(super) fn pipeline(&self, shader: Shader) -> Result<Arc<Pipeline>> {
-        if self.faults.refuses_kernels() {
-            return Err(Error::Gpu(format!("the GPU failed: it cannot compile the kernel {}", shader.name)));
-        }
-        let slot = lock(&self.pipelines).entry((shader.name, shader.variant)).or_default().clone();
-        let pipeline = slot.get_or_init(|| Arc::new(self.build(shader))).clone();
-        self.healthy().map(|()| pipeline)
-    }
-
+impl Pipeline {
     #[allow(unsafe_code)]
-    fn build(&self, shader: Shader) -> Pipeline {
-        let (label, source) = (Some(shader.name), shader.source(self.subgroup_lanes, self.tuning()));
-        let module = naga::front::wgsl::parse_str(&source)
-            .unwrap_or_else(|error| panic!("{}: {}", shader.name, error.emit_to_string(&source)));
+    pub fn new(device: &wgpu::Device, shader: Shader, source: &str) -> Self {
+        let label = Some(shader.name);
+        let module = naga::front::wgsl::parse_str(source)
+            .unwrap_or_else(|error| panic!("{}: {}", shader.name, error.emit_to_string(source)));
         let parameters = module.types.iter().find(|(_, found)| found.name.as_deref() == Some("Parameters"));
         let parameter_bytes = parameters.expect("every kernel has them").1.inner.size(module.to_ctx()) as usize;
         let entries = layout_entries(&module);
-        let layout =
-            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
-        let pipeline_layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
+        let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label,
             bind_group_layouts: &[Some(&layout)],
             immediate_size: 0,
@@ -64,8 +46,8 @@ impl Gpu {
         let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module));
         // SAFETY: every loop in `shaders/` counts to a bound, or halves a range.
         let module =
-            unsafe { self.device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks) };
-        let inner = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            unsafe { device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks) };
+        let inner = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: Some(&pipeline_layout),
             module: &module,
@@ -79,7 +61,7 @@ impl Gpu {
         });
         let bindings =
             entries.iter().map(|entry| entry.binding).filter(|binding| (1..LAUNCH_BINDING).contains(binding));
-        Pipeline { inner, layout, bindings: bindings.collect(), parameter_bytes }
+        Self { inner, layout, bindings: bindings.collect(), parameter_bytes }
     }
 }
 

@@ -1,9 +1,11 @@
 //! Buffers that are used again, which spares the driver allocating and clearing them for each call.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use super::device::lock;
+use wgpu::BufferUsages;
+
+use crate::parallel::lock;
 
 /// Beyond these, the buffers that have waited longest are freed.
 const MAX_BYTES: u64 = 2 << 30;
@@ -54,5 +56,29 @@ impl Pool {
     /// Whether it has let go of a buffer since it was last asked. Bind groups would keep that buffer alive.
     pub fn has_freed(&self) -> bool {
         std::mem::take(&mut lock(&self.0).has_freed)
+    }
+}
+
+/// Memory on the device, which goes back to its pool when it is dropped.
+#[derive(Debug)]
+pub struct Storage {
+    pub(super) inner: wgpu::Buffer,
+    pub(super) pool: Arc<Pool>,
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        self.pool.give_back(self.inner.clone());
+    }
+}
+
+pub(super) fn create(device: &wgpu::Device, size: u64, usage: BufferUsages) -> wgpu::Buffer {
+    device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+}
+
+impl Storage {
+    /// Wraps a buffer that lives as long as its device.
+    pub(super) fn lasting(inner: wgpu::Buffer) -> Self {
+        Self { inner, pool: Arc::default() }
     }
 }

@@ -3,20 +3,18 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, OnceLock, mpsc};
 
+use bytemuck::Pod;
 use wgpu::util::StagingBelt;
 use wgpu::{BufferSize, BufferUsages};
 
-use super::buffer::create;
-use super::call::Launch;
-use super::device::{failed, lock};
 use super::pipeline::{LAUNCH_BINDING, Pipeline, PipelineKey};
+use super::pool::{Pool, create};
 use super::shader::MARKER;
-use super::timer::Timer;
-use super::{Entry, Gpu, Shader, Storage};
-use crate::Result;
+use super::timer::{MAX_DISPATCHES, Timer};
+use super::{Counters, Entry, Shader, Storage};
+use crate::{Error, Result};
 
-/// A submission ends after this many dispatches or bytes moved. Windows resets a GPU that is busy for two seconds.
-pub(super) const MAX_DISPATCHES: usize = 128;
+/// A submission also ends after this many bytes moved.
 const MAX_MOVED_BYTES: usize = 2 << 30;
 /// It also ends once its parameters fill this much.
 const MAX_CONSTANT_BYTES: usize = 256 << 10;
@@ -25,6 +23,19 @@ const SLOT: usize = 256;
 /// Uploads pass through staging buffers of one size, so that each can be used again for any other.
 pub(super) const STAGING_BYTES: usize = 1 << 20;
 const MAX_BIND_GROUPS: usize = 4096;
+
+pub(super) fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::Gpu(format!("the GPU failed: {}", cause.to_string().split_whitespace().collect::<Vec<_>>().join(" ")))
+}
+
+/// `Launch` in `shaders/entry/launch.wgsl`.
+#[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(super) struct Launch {
+    pub count: u32,
+    pub groups: u32,
+    pub jobs: u32,
+}
 
 /// A kernel call, as it is handed to the recorder.
 pub(super) struct Dispatch<'a> {
@@ -68,6 +79,9 @@ pub(super) struct Ticket {
 }
 
 pub(super) struct Recorder {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    pub counters: Counters,
     commands: Vec<Command>,
     reads: Vec<Read>,
     /// The parameters of the calls, and the buffer that they go to at the start of their submission.
@@ -85,11 +99,14 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(device: &wgpu::Device) -> Self {
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
         // The last call may add a whole table of jobs, and a binding always spans one.
         let size = MAX_CONSTANT_BYTES + 2 * Entry::Jobs.parameter_window();
         let usage = BufferUsages::UNIFORM | BufferUsages::STORAGE | BufferUsages::COPY_DST;
         Self {
+            device: device.clone(),
+            queue: queue.clone(),
+            counters: Counters::default(),
             commands: Vec::new(),
             reads: Vec::new(),
             constants: Vec::new(),
@@ -101,7 +118,7 @@ impl Recorder {
             staging_buffers: HashSet::new(),
             bind_groups: HashMap::new(),
             shaders_run: BTreeSet::new(),
-            timer: device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| Timer::new(device)),
+            timer: device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| Timer::new(device, queue)),
         }
     }
 
@@ -112,7 +129,7 @@ impl Recorder {
             || self.constants.len() >= MAX_CONSTANT_BYTES
     }
 
-    pub fn dispatch(&mut self, gpu: &Gpu, call: Dispatch<'_>) {
+    pub fn dispatch(&mut self, call: Dispatch<'_>) {
         let offsets = [call.parameters, bytemuck::bytes_of(&call.launch)].map(|bytes| {
             let offset = self.constants.len();
             self.constants.extend_from_slice(bytes);
@@ -121,13 +138,12 @@ impl Recorder {
         });
         let buffers = call.buffers.iter().map(|storage| storage.inner.clone()).collect();
         let bindings = self.bind_groups.entry(((call.shader.name, call.shader.variant), buffers));
-        let bindings = bindings.or_insert_with(|| bind_group(&gpu.device, &self.constant_buffer, &call)).clone();
+        let bindings = bindings.or_insert_with(|| bind_group(&self.device, &self.constant_buffer, &call)).clone();
         self.shaders_run.insert(call.shader.name);
         self.dispatches += 1;
         self.moved_bytes += call.bytes;
-        let mut counters = lock(&gpu.counters);
-        counters.dispatches += 1;
-        counters.moved_bytes += call.bytes as u64;
+        self.counters.dispatches += 1;
+        self.counters.moved_bytes += call.bytes as u64;
         let Dispatch { shader, pipeline, launch, .. } = call;
         self.commands.push(Command::Call(Call {
             name: shader.name,
@@ -143,13 +159,12 @@ impl Recorder {
     }
 
     /// Queues the upload of whole words that fit one staging buffer.
-    pub fn write(&mut self, gpu: &Gpu, target: &wgpu::Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+    pub fn write(&mut self, target: &wgpu::Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
         let Some(size) = BufferSize::new(bytes.len() as u64) else { return Ok(()) };
         let staged = self.belt.allocate(size, BufferSize::MIN);
         staged.get_mapped_range_mut().map_err(failed)?.copy_from_slice(bytes);
-        let mut counters = lock(&gpu.counters);
-        counters.buffers += u64::from(self.staging_buffers.insert(staged.buffer().clone()));
-        counters.uploaded_bytes += size.get();
+        self.counters.buffers += u64::from(self.staging_buffers.insert(staged.buffer().clone()));
+        self.counters.uploaded_bytes += size.get();
         let from = (staged.buffer().clone(), staged.offset());
         self.commands.push(Command::Copy { from, to: (target.clone(), offset), bytes: size.get() });
         Ok(())
@@ -165,42 +180,39 @@ impl Recorder {
         self.reads.push(read);
     }
 
-    /// Submits the queued commands, if there are any, and ends them with the marker.
-    pub fn submit(&mut self, gpu: &Gpu) -> Result<()> {
-        if gpu.pool.has_freed() || self.bind_groups.len() > MAX_BIND_GROUPS {
+    /// Submits the queued commands, if there are any, and ends them with the marker, whose `pipeline` is given.
+    pub fn submit(&mut self, pipeline: Arc<Pipeline>, ledger: &Storage, pool: &Pool) -> Result<()> {
+        if pool.has_freed() || self.bind_groups.len() > MAX_BIND_GROUPS {
             self.bind_groups.clear();
         }
         if self.commands.is_empty() {
-            return gpu.healthy();
+            return Ok(());
         }
-        let (pipeline, launch) = (gpu.pipeline(MARKER)?, Launch { count: 1, groups: 1, jobs: 0 });
-        self.dispatch(
-            gpu,
-            Dispatch { shader: MARKER, pipeline, parameters: &[], buffers: &[&gpu.ledger], launch, bytes: 0 },
-        );
+        let launch = Launch { count: 1, groups: 1, jobs: 0 };
+        self.dispatch(Dispatch { shader: MARKER, pipeline, parameters: &[], buffers: &[ledger], launch, bytes: 0 });
         let constants = std::mem::take(&mut self.constants);
-        self.write(gpu, &self.constant_buffer.clone(), 0, &constants)?;
+        self.write(&self.constant_buffer.clone(), 0, &constants)?;
         // That upload was queued last, and must come first.
         self.commands.rotate_right(1);
 
-        let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        self.encode(gpu, &mut encoder);
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        self.encode(&mut encoder);
         for Read { staging, bytes, mapped } in self.reads.drain(..) {
-            encoder.copy_buffer_to_buffer(&gpu.ledger.inner, 0, &staging, bytes, gpu.ledger.inner.size());
+            encoder.copy_buffer_to_buffer(&ledger.inner, 0, &staging, bytes, ledger.inner.size());
             encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., move |result| drop(mapped.send(result)));
         }
         self.belt.finish_and_recall_on_submit(&encoder);
         let next = Ticket { number: self.ticket.number + 1, index: Arc::default() };
-        let made = (gpu.queue.submit([encoder.finish()]), gpu.counters().uploaded_bytes);
+        let made = (self.queue.submit([encoder.finish()]), self.counters.uploaded_bytes);
         std::mem::replace(&mut self.ticket, next).index.get_or_init(|| made);
         self.dispatches = 0;
         self.moved_bytes = 0;
-        lock(&gpu.counters).submissions += 1;
-        gpu.healthy()
+        self.counters.submissions += 1;
+        Ok(())
     }
 
     /// Calls that follow one another share a pass, unless each is timed.
-    fn encode(&mut self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder) {
+    fn encode(&mut self, encoder: &mut wgpu::CommandEncoder) {
         let mut stamps = self.timer.as_ref().map(|timer| timer.begin(self.ticket.number));
         let shares_pass = |a: &Command, b: &Command| matches!((a, b), (Command::Call(_), Command::Call(_)));
         for run in self.commands.chunk_by(|a, b| self.timer.is_none() && shares_pass(a, b)) {
@@ -223,7 +235,7 @@ impl Recorder {
             }
         }
         if let Some((timer, stamps)) = self.timer.as_mut().zip(stamps) {
-            timer.end(gpu, stamps, encoder);
+            timer.end(&self.device, stamps, encoder);
         }
         self.commands.clear();
     }

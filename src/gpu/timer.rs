@@ -5,12 +5,11 @@ use std::sync::mpsc;
 
 use wgpu::BufferUsages;
 
-use super::Gpu;
-use super::buffer::create;
-use super::device::lock;
-use super::recorder::MAX_DISPATCHES;
-use crate::{Result, profile};
+use super::pool::create;
+use crate::profile;
 
+/// A submission ends after this many dispatches. Windows resets a GPU that is busy for two seconds.
+pub(super) const MAX_DISPATCHES: usize = 128;
 /// Submissions take these in turn. Metal allows only 32 at a time, and many more submissions may be queued.
 const QUERY_SETS: usize = 16;
 
@@ -37,6 +36,7 @@ pub(super) struct Timer {
     query_sets: [wgpu::QuerySet; QUERY_SETS],
     /// The submissions whose times have yet to be read.
     unread: VecDeque<Unread>,
+    tick_seconds: f64,
 }
 
 struct Unread {
@@ -46,10 +46,11 @@ struct Unread {
 }
 
 impl Timer {
-    pub fn new(device: &wgpu::Device) -> Self {
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
         let count = 2 * MAX_DISPATCHES as u32;
         let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count };
-        Self { query_sets: std::array::from_fn(|_| device.create_query_set(&descriptor)), unread: VecDeque::new() }
+        let query_sets = std::array::from_fn(|_| device.create_query_set(&descriptor));
+        Self { query_sets, unread: VecDeque::new(), tick_seconds: f64::from(queue.get_timestamp_period()) * 1e-9 }
     }
 
     pub fn begin(&self, submission: u32) -> Stamps {
@@ -57,20 +58,24 @@ impl Timer {
     }
 
     /// Queues the read-back of a submission's times. Nobody waits for it.
-    pub fn end(&mut self, gpu: &Gpu, Stamps { queries, kernels }: Stamps, encoder: &mut wgpu::CommandEncoder) {
+    pub fn end(
+        &mut self,
+        device: &wgpu::Device,
+        Stamps { queries, kernels }: Stamps,
+        encoder: &mut wgpu::CommandEncoder,
+    ) {
         let bytes = (kernels.len() * size_of::<[u64; 2]>()) as u64;
-        let resolved = create(&gpu.device, bytes, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
-        let ticks = create(&gpu.device, bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let resolved = create(device, bytes, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
+        let ticks = create(device, bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         encoder.resolve_query_set(&queries, 0..2 * kernels.len() as u32, &resolved, 0);
         encoder.copy_buffer_to_buffer(&resolved, 0, &ticks, 0, bytes);
         let (sender, mapped) = mpsc::channel();
         encoder.map_buffer_on_submit(&ticks, wgpu::MapMode::Read, .., move |_| _ = sender.send(()));
         self.unread.push_back(Unread { kernels, ticks, mapped });
-        self.report_finished(gpu);
+        self.report_finished();
     }
 
-    fn report_finished(&mut self, gpu: &Gpu) {
-        let tick_seconds = f64::from(gpu.queue.get_timestamp_period()) * 1e-9;
+    pub fn report_finished(&mut self) {
         while let Some(Unread { kernels, ticks, .. }) =
             self.unread.pop_front_if(|first| first.mapped.try_recv().is_ok())
         {
@@ -78,19 +83,8 @@ impl Timer {
             let Ok(ticks) = ticks.get_mapped_range(..) else { continue };
             for (kernel, [start, end]) in kernels.into_iter().zip(bytemuck::pod_collect_to_vec::<u8, [u64; 2]>(&ticks))
             {
-                profile::add_kernel(kernel, end.saturating_sub(start) as f64 * tick_seconds);
+                profile::add_kernel(kernel, end.saturating_sub(start) as f64 * self.tick_seconds);
             }
         }
-    }
-}
-
-impl Gpu {
-    /// Waits for all work so far, and adds the times of its kernels to the [profile](crate::profile).
-    pub fn finish_profile(&self) -> Result<()> {
-        self.wait_for_all()?;
-        if let Some(timer) = &mut lock(&self.recorder).timer {
-            timer.report_finished(self);
-        }
-        Ok(())
     }
 }

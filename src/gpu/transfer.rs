@@ -6,23 +6,14 @@ use std::sync::mpsc;
 use bytemuck::Pod;
 use wgpu::BufferUsages;
 
-use super::device::{failed, lock};
 use super::pool::size_class;
-use super::recorder::{Read, STAGING_BYTES, Ticket};
+use super::recorder::{Read, STAGING_BYTES, Ticket, failed};
 use super::{Buffer, Gpu, Storage};
+use crate::parallel::lock;
 use crate::{Pending, Result, profile};
 
 /// Uploads hold staging memory until their work is done, so the host waits once this much is under way.
 const MAX_UNFINISHED_UPLOAD_BYTES: u64 = 512 << 20;
-
-/// What the host knows to be done.
-#[derive(Default)]
-pub(super) struct Finished {
-    submissions: u32,
-    uploaded_bytes: u64,
-    /// The ledger's count of KiB.
-    moved_kib: u32,
-}
 
 /// Bytes that are on their way to the host.
 struct Download<'a> {
@@ -72,7 +63,7 @@ impl Gpu {
         let last = [rest, &[0; 3]].concat();
         let mut offset = offset as u64;
         for part in words.as_flattened().chunks(STAGING_BYTES).chain(last.get(..4)) {
-            lock(&self.recorder).write(self, &target.inner, offset, part)?;
+            lock(&self.recorder).write(&target.inner, offset, part)?;
             offset += part.len() as u64;
             let finished = lock(&self.finished).uploaded_bytes;
             if self.counters().uploaded_bytes - finished > MAX_UNFINISHED_UPLOAD_BYTES {
@@ -88,7 +79,7 @@ impl Gpu {
         let size = size_class(bytes + self.ledger.inner.size()).min(self.largest_buffer() + 256);
         let staging = self.allocate(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
         let (sender, mapped) = mpsc::channel();
-        lock(&self.counters).downloaded_bytes += bytes;
+        lock(&self.recorder).counters.downloaded_bytes += bytes;
         let mut recorder = lock(&self.recorder);
         recorder.read(&source.inner, range.start as u64, Read { staging: staging.clone(), bytes, mapped: sender });
         Ok(Download { gpu: self, staging, len: range.len(), ticket: recorder.ticket.clone(), mapped })
@@ -114,6 +105,15 @@ impl Gpu {
     /// Waits for all work so far, and checks that all of it ran.
     pub(crate) fn finish(&self) -> Result<()> {
         self.start_download(&self.ledger, 0..4)?.wait(|_| ())
+    }
+
+    /// Waits for all work so far, and adds the times of its kernels to the [profile](crate::profile).
+    pub fn finish_profile(&self) -> Result<()> {
+        self.wait_for_all()?;
+        if let Some(timer) = &mut lock(&self.recorder).timer {
+            timer.report_finished();
+        }
+        Ok(())
     }
 
     /// Waits for all work so far, without the memory that checking it would take.
@@ -144,7 +144,7 @@ impl Gpu {
     /// No lock is held meanwhile, so other threads go on queueing work.
     fn block(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
         let _stage = profile::stage("waiting for the GPU");
-        lock(&self.counters).waits += 1;
+        lock(&self.recorder).counters.waits += 1;
         let waited = self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
         self.healthy().and(waited.map(drop).map_err(failed))
     }
@@ -154,7 +154,7 @@ impl Gpu {
         let mut finished = lock(&self.finished);
         if submissions == finished.submissions {
             let earlier = std::mem::replace(&mut finished.moved_kib, moved_kib);
-            lock(&self.counters).moved_bytes += u64::from(moved_kib.wrapping_sub(earlier)) << 10;
+            lock(&self.recorder).counters.moved_bytes += u64::from(moved_kib.wrapping_sub(earlier)) << 10;
         }
     }
 }

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use super::predict::{ENCODING_SHARE, Request, Segmented};
 use super::{Prediction, Predictor};
 use crate::backend::Backend;
-use crate::data::{Entry, Image, Pyramid};
+use crate::data::{Image, Pyramid};
+use crate::io::Entry;
 use crate::parallel::few_at_once;
 use crate::{Error, Result, profile};
 
@@ -54,7 +55,7 @@ fn waves(entries: &[Entry], most_files: usize) -> impl Iterator<Item = Range<usi
 fn naming(entry: &Entry, error: Error) -> Error {
     match error {
         Error::Gpu(cause) => Error::Gpu(format!("{cause}; {entry} and those after it were not done")),
-        cause => entry.fault(cause),
+        cause => entry.error(cause),
     }
 }
 

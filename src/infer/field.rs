@@ -1,8 +1,7 @@
 //! A scored canvas with its truth: all that inference sees.
 
-use super::contrasts_of;
 use crate::Result;
-use crate::backend::{Backend, Canvas, Effort, Pairwise, Shape, Tally, Truth};
+use crate::backend::{Backend, Canvas, Effort, NO_EDGE, Pairwise, Shape, Tally, Truth};
 use crate::data::{Mask, Rect, VOID};
 
 /// Stacks windows of masks into a canvas, padded with void. Returns its shape, its labels and each window's top row.
@@ -18,6 +17,12 @@ pub fn stack(windows: &[(&Mask, Rect)]) -> (Shape, Vec<u8>, Vec<usize>) {
         }
     }
     (Shape { width, height }, labels, tops)
+}
+
+/// The contrasts of a canvas. Pixels outside its windows have no edges, nor have those that are void in `detach`.
+pub fn contrasts_of<B: Backend>(backend: &B, canvas: &Canvas<'_, B>, detach: Option<&Truth<B>>) -> Result<B::Floats> {
+    let mut contrasts = backend.filled(NO_EDGE, 2 * canvas.shape.pixels())?;
+    backend.contrast(canvas, detach, &mut contrasts).map(|()| contrasts)
 }
 
 /// The potentials of a canvas, and its true labels.
@@ -67,35 +72,5 @@ impl<B: Backend> Field<B> {
     /// Compares a labelling with the truth.
     pub fn tally(&self, backend: &B, labels: &B::Labels) -> Result<Tally> {
         backend.tally(self.shape, &self.scores, &self.contrasts, &self.truth, labels)
-    }
-}
-
-/// A rival labelling and its term of the structured hinge.
-pub struct Violation<B: Backend> {
-    /// The labelling.
-    pub labels: B::Labels,
-    /// How it differs from the truth.
-    pub tally: Tally,
-    /// `f(x, y) + Δ(y) − f(x, y*)`.
-    pub hinge: f64,
-}
-
-/// Scores that hold a loss's messages, so that their best labelling is a good rival.
-pub struct Augmented<B: Backend> {
-    /// The unary scores plus the messages.
-    pub scores: B::Floats,
-    /// The loss of a labelling with so many false negatives and false positives.
-    pub loss: Box<dyn Fn([f64; 2]) -> f64 + Send>,
-}
-
-/// A loss `Δ`, as the margin by which the truth should outscore each other labelling.
-pub trait Margin<B: Backend> {
-    /// Loss-augmented inference: searches for the labelling that maximises `f + Δ`.
-    fn most_violating(&self, backend: &B, field: &Field<B>) -> Result<Violation<B>>;
-
-    /// The scores under which one cut stands in for that search in a step of training, which then reads nothing back
-    /// from the backend. Only a loss that depends on nothing but the two counts of errors can have them.
-    fn augment(&self, _backend: &B, _scores: &B::Floats, _truth: &Truth<B>) -> Result<Option<Augmented<B>>> {
-        Ok(None)
     }
 }

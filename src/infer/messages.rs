@@ -2,9 +2,9 @@
 
 use crate::Result;
 use crate::backend::{Backend, Truth};
-use crate::data::check_labels;
+use crate::data::{LabelCounts, check_labels};
 use crate::error::ensure;
-use crate::factor::pascal::{MAX_VARIABLES, Sides, refuse_nan};
+use crate::factor::pascal::{MAX_VARIABLES, refuse_nan};
 
 /// All max-product messages of the factor `1 − IoU`, within `0.001/P` for `P` true foreground pixels.
 ///
@@ -34,8 +34,8 @@ pub fn pascal_messages_into<B: Backend>(
         incoming.len(),
         outgoing.len()
     );
-    let sides = checked_sides(incoming, truth)?;
-    if incoming.is_empty() { Ok(()) } else { backend.pascal_from_host(incoming, truth, sides, outgoing) }
+    let counts = checked_sides(incoming, truth)?;
+    if incoming.is_empty() { Ok(()) } else { backend.pascal_from_host(incoming, truth, counts, outgoing) }
 }
 
 /// A labelling that maximises `1 − IoU` plus the incoming messages. Void pixels are 0.
@@ -45,7 +45,7 @@ pub fn pascal_labels<B: Backend>(backend: &B, incoming: &[f32], truth: &[u8]) ->
     backend.download_labels(&backend.pascal_labels(&backend.upload(incoming)?, &Truth::new(backend, truth)?, 1.0)?)
 }
 
-fn checked_sides(incoming: &[f32], truth: &[u8]) -> Result<Sides> {
+fn checked_sides(incoming: &[f32], truth: &[u8]) -> Result<LabelCounts> {
     ensure!(
         incoming.len() == truth.len(),
         "there are {} incoming messages but {} true labels",
@@ -53,14 +53,14 @@ fn checked_sides(incoming: &[f32], truth: &[u8]) -> Result<Sides> {
         truth.len()
     );
     check_count(incoming)?;
-    let sides = Sides::of(truth);
-    if sides.known() < truth.len() {
+    let counts = LabelCounts::of(truth);
+    if counts.known() < truth.len() {
         check_labels(truth)?;
     }
-    Ok(sides)
+    Ok(counts)
 }
 
-pub(super) fn check_count(incoming: &[f32]) -> Result<()> {
+pub(crate) fn check_count(incoming: &[f32]) -> Result<()> {
     ensure!(
         incoming.len() <= MAX_VARIABLES,
         "there are {} variables; at most {MAX_VARIABLES} are supported",

@@ -1,48 +1,21 @@
-//! Prediction, and the search for the labelling that most violates the margin under each loss.
+//! Inference: the labelling that a model scores highest, and the messages of single factors.
 
 mod batch;
 mod cardinality;
-mod cells;
-mod count;
-mod decomposition;
 mod field;
-mod filling;
-mod fullness;
-mod hamming;
-mod hints;
-mod host_field;
 mod joint;
-mod joint_cut;
-mod lbc;
 mod messages;
-mod monotone;
-mod pascal;
-mod patches;
-mod paths;
 mod potentials;
 mod predict;
-pub mod reference;
-mod rewards;
 mod tiled_cut;
-mod zero_one;
 
+pub use crate::loss::Margin;
 pub use batch::Outputs;
 pub use cardinality::{cardinality_messages, check_potential};
-pub use count::Count;
-pub use decomposition::JointLabels;
-pub use field::{Augmented, Field, Margin, Violation, stack};
-pub use fullness::Fullness;
-pub use hamming::Hamming;
-pub(crate) use hints::{MOST_CELLS, with_hints};
-pub use joint::{Distance, Joint};
-pub use lbc::Lbc;
+pub use field::{Field, contrasts_of, stack};
+pub use joint::{Count, Distance, Joint, JointLabels};
 pub use messages::{pascal_labels, pascal_messages, pascal_messages_into};
-pub use pascal::Pascal;
-pub use patches::patch_count;
-pub(crate) use patches::patches_of;
-pub use paths::{Paths, UNKNOWN};
+pub use potentials::field_of;
 pub(crate) use potentials::field_with;
-pub use potentials::{contrasts_of, field_of};
 pub(crate) use predict::predict_parts;
 pub use predict::{Prediction, Predictor, predict, predict_in_tiles};
-pub use zero_one::ZeroOne;

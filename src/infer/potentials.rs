@@ -1,23 +1,17 @@
 //! The scores and contrasts of whole images, whose features exist only for a few tiles at a time.
 
-use super::Field;
-use crate::backend::{Backend, Canvas, Features, NO_EDGE, Pairwise, Shape, Truth, Window};
+use super::{Field, contrasts_of};
+use crate::backend::{Backend, Canvas, Features, Pairwise, Shape, Truth, Window};
 use crate::data::{Pyramid, Rect, View};
-use crate::model::{Bank, Model};
-use crate::unary::{Mlp, Unary};
+use crate::model::Model;
+use crate::unary::{FeatureBank, Unary};
 use crate::{Error, Result};
 
 /// Tiles are not made smaller than this to save memory.
 const MIN_SIDE: usize = 32;
 
-/// The contrasts of a canvas. Pixels outside its windows have no edges, nor have those that are void in `detach`.
-pub fn contrasts_of<B: Backend>(backend: &B, canvas: &Canvas<'_, B>, detach: Option<&Truth<B>>) -> Result<B::Floats> {
-    let mut contrasts = backend.filled(NO_EDGE, 2 * canvas.shape.pixels())?;
-    backend.contrast(canvas, detach, &mut contrasts).map(|()| contrasts)
-}
-
 /// Pieces of images, one below another, each in tiles.
-pub(super) struct Tiles<B: Backend> {
+pub(crate) struct Tiles<B: Backend> {
     /// Each tile's features, its rectangle, and the index of its piece.
     tiles: Vec<(Features<B>, Rect, usize)>,
     /// Each piece, and its first row in the canvas.
@@ -57,9 +51,9 @@ impl<B: Backend> Tiles<B> {
 }
 
 /// The contrasts of a part of an image, as a canvas of its own.
-pub(super) fn contrasts_within<B: Backend>(
+pub(crate) fn contrasts_within<B: Backend>(
     backend: &B,
-    bank: &Bank,
+    bank: &FeatureBank,
     pyramid: &Pyramid,
     rect: Rect,
     side: usize,
@@ -69,7 +63,7 @@ pub(super) fn contrasts_within<B: Backend>(
 }
 
 /// The same for its scores.
-pub(super) fn scores_within<B: Backend>(
+pub(crate) fn scores_within<B: Backend>(
     backend: &B,
     unary: &impl Unary<B>,
     pyramid: &Pyramid,
@@ -81,7 +75,7 @@ pub(super) fn scores_within<B: Backend>(
 }
 
 /// Does some work again in smaller tiles each time that it runs out of memory.
-pub(super) fn in_shrinking_tiles<T>(mut side: usize, work: impl Fn(usize) -> Result<T>) -> Result<T> {
+pub(crate) fn in_shrinking_tiles<T>(mut side: usize, work: impl Fn(usize) -> Result<T>) -> Result<T> {
     loop {
         match work(side) {
             Err(Error::OutOfMemory(_)) if side > MIN_SIDE => side = side.next_power_of_two() / 2,
@@ -92,7 +86,7 @@ pub(super) fn in_shrinking_tiles<T>(mut side: usize, work: impl Fn(usize) -> Res
 
 /// The potentials of a whole image at the model's scale, with an empty truth.
 pub fn field_of<B: Backend>(backend: &B, model: &Model, pyramid: &Pyramid) -> Result<Field<B>> {
-    let (unary, side) = (Mlp::new(backend, model)?, model.bank().tile_side(backend.arena_floats()));
+    let (unary, side) = (model.unary(backend)?, model.bank().tile_side(backend.arena_floats()));
     let scores = in_shrinking_tiles(side, |side| scores_within(backend, &unary, pyramid, pyramid.frame(), side))?;
     field_with(backend, model.bank(), pyramid, scores, model.pairwise())
 }
@@ -100,7 +94,7 @@ pub fn field_of<B: Backend>(backend: &B, model: &Model, pyramid: &Pyramid) -> Re
 /// The same from scores that come from elsewhere.
 pub(crate) fn field_with<B: Backend>(
     backend: &B,
-    bank: &Bank,
+    bank: &FeatureBank,
     pyramid: &Pyramid,
     scores: B::Floats,
     pairwise: Pairwise,

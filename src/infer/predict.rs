@@ -2,18 +2,18 @@
 
 use ndarray::Array2;
 
-use super::potentials::{Tiles, contrasts_of, contrasts_within, in_shrinking_tiles, scores_within};
+use super::contrasts_of;
+use super::potentials::{Tiles, contrasts_within, in_shrinking_tiles, scores_within};
 use super::tiled_cut::tiled_cut;
-use super::{patches_of, with_hints};
 use crate::backend::{Backend, Effort};
 use crate::data::{BACKGROUND, Image, Mask, Pyramid, Rect, VOID};
 use crate::error::ensure;
-use crate::model::{Model, Probe};
-use crate::unary::{Encoder, Mlp, Unary};
+use crate::model::Model;
+use crate::unary::{Encoder, Mlp, Probe, Unary, patches_of, with_extra_planes};
 use crate::{Error, Pending, Result, profile};
 
 /// About this share of the time goes to a backbone, if there is one, and this share of the rest goes by before the cut.
-pub(super) const ENCODING_SHARE: f64 = 0.75;
+pub(crate) const ENCODING_SHARE: f64 = 0.75;
 const SCORING_SHARE: f64 = 0.85;
 
 /// A large image is scored in blocks of this many tiles a side, which are worked on together, but of no more pixels.
@@ -70,7 +70,7 @@ pub(crate) fn predict_parts<B: Backend>(
     pyramid: &Pyramid,
     parts: &[[Rect; 2]],
 ) -> Result<Vec<Mask>> {
-    let predictor = Predictor { backend, model, unary: Mlp::new(backend, model)?, pretrained: None, white: None };
+    let predictor = Predictor { backend, model, unary: model.unary(backend)?, pretrained: None, white: None };
     let pieces: Vec<_> = parts.iter().map(|&[own, _]| (pyramid, own)).collect();
     let side = model.bank().tile_side(backend.arena_floats());
     let segmented = in_shrinking_tiles(side, |side| predictor.segment_whole(&pieces, side, false))?;
@@ -80,7 +80,7 @@ pub(crate) fn predict_parts<B: Backend>(
 
 /// A model that is ready to segment many images. Its backbone, if it has one, is fetched and uploaded only once.
 pub struct Predictor<'a, B: Backend> {
-    pub(super) backend: &'a B,
+    pub(crate) backend: &'a B,
     model: &'a Model,
     unary: Mlp<B>,
     pretrained: Option<(&'a Probe, Encoder<B>)>,
@@ -88,14 +88,14 @@ pub struct Predictor<'a, B: Backend> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Request {
+pub(crate) struct Request {
     /// The side of the tiles, if not the one that suits the backend.
     pub side: Option<usize>,
     pub wants_scores: bool,
 }
 
 /// A model's answer at its own scale.
-pub(super) struct Segmented {
+pub(crate) struct Segmented {
     frame: Rect,
     labels: Vec<u8>,
     scores: Option<Vec<f32>>,
@@ -146,7 +146,7 @@ impl<'a, B: Backend> Predictor<'a, B> {
             Ok((probe, Encoder::new(backend, &backbone)?))
         };
         let pretrained = model.bank().probe().map(ready).transpose()?;
-        Ok(Self { backend, model, unary: Mlp::new(backend, model)?, pretrained, white: None })
+        Ok(Self { backend, model, unary: model.unary(backend)?, pretrained, white: None })
     }
 
     /// States the units of every image that it is given, as [`Image::with_white`] does.
@@ -154,7 +154,7 @@ impl<'a, B: Backend> Predictor<'a, B> {
         Self { white, ..self }
     }
 
-    pub(super) fn has_backbone(&self) -> bool {
+    pub(crate) fn has_backbone(&self) -> bool {
         self.pretrained.is_some()
     }
 
@@ -164,16 +164,16 @@ impl<'a, B: Backend> Predictor<'a, B> {
     }
 
     /// An image in the model's channels and units.
-    pub(super) fn convert(&self, image: &Image) -> Result<Image> {
+    pub(crate) fn convert(&self, image: &Image) -> Result<Image> {
         let stated = self.white.map(|white| image.clone().with_white(white)).transpose()?;
         self.model.bank().input().convert(stated.as_ref().unwrap_or(image))
     }
 
-    pub(super) fn pyramid_of_converted(&self, image: &Image, progress: &dyn Fn(f64)) -> Result<Pyramid> {
+    pub(crate) fn pyramid_of_converted(&self, image: &Image, progress: &dyn Fn(f64)) -> Result<Pyramid> {
         let image = &image.resized(self.model.scale().apply(image.frame()));
         let Some((probe, encoder)) = &self.pretrained else { return Ok(Pyramid::new(image)) };
         let scores = patches_of((self.backend, encoder), image, probe.exposure, &|all| probe.scores(all), progress)?;
-        Ok(with_hints(Pyramid::new(image), &scores, probe.exposure))
+        Ok(with_extra_planes(Pyramid::new(image), &scores, probe.exposure))
     }
 
     /// Segments an image, as [`predict_in_tiles`] does.
@@ -192,7 +192,7 @@ impl<'a, B: Backend> Predictor<'a, B> {
     }
 
     /// A result for each image, up to the first that the GPU fails on.
-    pub(super) fn segment(
+    pub(crate) fn segment(
         &self,
         pyramids: &[&Pyramid],
         request: Request,

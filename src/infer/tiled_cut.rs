@@ -8,9 +8,8 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Result;
-use crate::backend::{Backend, Cut, Effort};
+use crate::backend::{Backend, Cut, Effort, Pairwise};
 use crate::data::{BACKGROUND, FOREGROUND, Rect};
-use crate::model::Pairwise;
 use crate::parallel::try_map;
 
 const UNKNOWN: u8 = 2;
@@ -180,9 +179,8 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::backend::Shape;
-    use crate::model::NO_EDGE;
-    use crate::{Cpu, Gpu};
+    use crate::backend::{Cpu, NO_EDGE, Shape};
+    use crate::gpu::Gpu;
 
     /// Weak scores under strong smoothing, so that labels depend on pixels many tiles away.
     fn cuts(backend: &impl Backend, seed: u64) -> [Cut<Vec<u8>>; 2] {

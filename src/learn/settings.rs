@@ -6,7 +6,8 @@ use crate::Result;
 use crate::data::Annotation;
 use crate::error::ensure;
 use crate::infer::Distance;
-use crate::model::{Backbone, FeatureKind, Scale, UnaryKind};
+use crate::model::Scale;
+use crate::unary::{Backbone, FeatureKind, UnaryKind};
 
 /// The most epochs that are run when [`Settings::epochs`] is not given.
 pub const DEFAULT_EPOCHS: usize = 12;

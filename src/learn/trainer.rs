@@ -4,24 +4,19 @@ use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
 use super::augment::Augmentation;
-use super::checkpoint::{History, Journal, Phase};
-use super::epochs::Epochs;
-use super::held_out::{HeldOut, Tuned};
-use super::likelihood::Sight;
-use super::passes::Passes;
-use super::relabel::Guide;
+use super::select::{HeldOut, Tuned};
 use super::semi::Rounds;
-use super::split::Holds;
-use super::store::{Store, Summary};
-use super::test_set::TestSet;
-use super::training_set::TrainingSet;
-use super::warm_start::{ROUNDS, Warming, choose_sight, warm_start};
+use super::set::{HoldOut, Store, Summary, TestSet, TrainingSet};
+use super::stages::{Epochs, History, Journal, Passes, Phase, ROUNDS, WarmStart, choose_subset, warm_start};
+use super::steps::FeatureSubset;
+use super::weak::Guide;
 use super::{Checkpoint, DEFAULT_EPOCHS, Learner, Loss, Random, Round, Settings};
 use crate::Result;
 use crate::backend::Backend;
 use crate::data::Examples;
 use crate::error::ensure;
-use crate::model::{Backbone, Bank, FeatureKind, Input, Model};
+use crate::model::Model;
+use crate::unary::{Backbone, FeatureBank, FeatureKind, Input};
 
 /// The warm start takes about as long as this many epochs.
 const WARM_START_EPOCHS: f64 = 14.0;
@@ -95,10 +90,10 @@ pub struct Trained {
 /// Refuses labels from which nothing can be learned.
 fn check_labels(summaries: &[Summary], settings: &Settings) -> Result<()> {
     ensure!(
-        summaries.iter().any(|summary| summary.whole.sides.foreground > 0),
+        summaries.iter().any(|summary| summary.whole.counts.foreground > 0),
         "no label holds any foreground, so there is nothing to learn"
     );
-    let has_background = summaries.iter().any(|summary| summary.whole.sides.background > 0);
+    let has_background = summaries.iter().any(|summary| summary.whole.counts.background > 0);
     if let Some(trimap) = summaries.iter().find(|summary| summary.is_trimap) {
         ensure!(
             has_background,
@@ -116,23 +111,23 @@ fn check_labels(summaries: &[Summary], settings: &Settings) -> Result<()> {
 }
 
 /// Fits the scaling of the channels.
-fn bank_for(store: &Store<'_>, settings: &Settings) -> Bank {
+fn bank_for(store: &Store<'_>, settings: &Settings) -> FeatureBank {
     let labelled = || store.summaries.iter().filter(|summary| summary.is_learned_from());
-    let mut sides: Vec<usize> =
+    let mut counts: Vec<usize> =
         labelled().map(|summary| summary.whole.rect).map(|rect| rect.width.min(rect.height)).collect();
-    sides.sort_unstable();
+    counts.sort_unstable();
     let input = Input::fit(&labelled().map(|summary| &summary.moments).collect::<Vec<_>>(), store.units);
-    Bank::new(settings.features, input, sides[sides.len() / 2])
+    FeatureBank::new(settings.features, input, counts[counts.len() / 2])
 }
 
 /// What every phase of training works with.
-pub(super) struct Run<'a, B: Backend> {
+pub(crate) struct Run<'a, B: Backend> {
     /// What models are tuned and judged on.
     pub held_out: &'a HeldOut<'a, B>,
     /// The pieces that are not trained on. They differ from those only where the net reads nothing but hints, each
     /// from a probe that has not seen its image, so that every image can judge it.
     pub untrained: &'a HeldOut<'a, B>,
-    pub sight: Sight,
+    pub subset: FeatureSubset,
     pub settings: &'a Settings,
     pub journal: &'a Journal<'a>,
     pub progress: &'a dyn Fn(Progress),
@@ -141,7 +136,7 @@ pub(super) struct Run<'a, B: Backend> {
 /// The warm start of some rounds, and then the epochs or the passes.
 fn fit<B: Backend>(
     set: &mut TrainingSet<'_>,
-    warming: impl FnOnce() -> Result<Warming>,
+    warming: impl FnOnce() -> Result<WarmStart>,
     rounds: usize,
     run: &Run<'_, B>,
     rng: Random,
@@ -163,7 +158,12 @@ fn fit<B: Backend>(
 }
 
 /// A model from the winner of the trials in a fraction of the time. It leaves the set as it finds it.
-fn shorter_run<B: Backend>(set: &mut TrainingSet<'_>, winner: Warming, run: Run<'_, B>, rng: Random) -> Result<Model> {
+fn shorter_run<B: Backend>(
+    set: &mut TrainingSet<'_>,
+    winner: WarmStart,
+    run: Run<'_, B>,
+    rng: Random,
+) -> Result<Model> {
     let length = if run.settings.learner == Learner::Subgradient { SHORT_EPOCHS } else { SHORT_PASSES };
     let (settings, guesses) =
         (&Settings { epochs: Some(length), ..run.settings.clone() }, set.store.positives().clone());
@@ -221,11 +221,11 @@ pub fn train_with_checkpoint<B: Backend>(
         bank.probe =
             set.add_pretrained(backend, (backbone, &bank), settings.seed, &|done| progress(Progress::Encoding(done)))?;
     }
-    let sight = choose_sight(backend, set, &bank, settings)?;
+    let subset = choose_subset(backend, set, &bank, settings)?;
     let untrained = &HeldOut::new(backend, &set.store, &set.split.held, &bank, settings)?;
     let holds = set.split.holds;
     let tune_widely = |set: &TrainingSet<'_>| {
-        let is_wide = sight == Sight::Hints && holds == Holds::Images;
+        let is_wide = subset == FeatureSubset::Extra && holds == HoldOut::Images;
         is_wide.then(|| HeldOut::new(backend, &set.store, &set.split.widely(), &bank, settings)).transpose()
     };
     // Strokes that have not been completed say little about the outlines between them.
@@ -233,7 +233,7 @@ pub fn train_with_checkpoint<B: Backend>(
 
     let epochs = settings.epochs.filter(|_| settings.learner == Learner::Subgradient).unwrap_or(DEFAULT_EPOCHS);
     let warm_share = WARM_START_EPOCHS / (WARM_START_EPOCHS + epochs as f64);
-    let unseen = |iou: Option<f64>| iou.filter(|_| holds != Holds::Nothing && has_outlines);
+    let unseen = |iou: Option<f64>| iou.filter(|_| holds != HoldOut::Nothing && has_outlines);
     let record = |event: Progress| {
         progress(match event {
             Progress::WarmStart(done) => Progress::WarmStart(warm_share * done),
@@ -256,12 +256,12 @@ pub fn train_with_checkpoint<B: Backend>(
         let run = Run {
             held_out: wide.as_ref().unwrap_or(untrained),
             untrained,
-            sight,
+            subset,
             settings,
             journal,
             progress: &record,
         };
-        let winner = warming.insert(Warming::new(set, bank.clone(), &run)?);
+        let winner = warming.insert(WarmStart::new(set, bank.clone(), &run)?);
         if test.is_borrowed() {
             let model = shorter_run(set, winner.clone(), run, rng.clone())?;
             journal.history.borrow_mut().estimate = test.estimate(backend, &set.store, &model)?;
@@ -274,7 +274,7 @@ pub fn train_with_checkpoint<B: Backend>(
     }
     journal.restore_labels(set);
     let run =
-        &Run { held_out: wide.as_ref().unwrap_or(untrained), untrained, sight, settings, journal, progress: &record };
+        &Run { held_out: wide.as_ref().unwrap_or(untrained), untrained, subset, settings, journal, progress: &record };
 
     // Each phase asks for the one before it only if the checkpoint is not from itself.
     let warming = || journal.resume_or(Phase::WarmStart, || Ok(warming.expect("the trials have just been run")));
@@ -290,7 +290,7 @@ pub fn train_with_checkpoint<B: Backend>(
     let count = |&loss: &Loss| (loss, set.store.summaries.iter().filter(|summary| summary.loss == Some(loss)).count());
     let History { epochs: history, rounds, estimate } = journal.history.take();
     let estimate = if test.is_borrowed() { estimate } else { test.estimate(backend, &set.store, &best.model)? };
-    let tuned_on = set.split.held.chunk_by(|a, b| a.example == b.example).filter(|_| holds == Holds::Images);
+    let tuned_on = set.split.held.chunk_by(|a, b| a.example == b.example).filter(|_| holds == HoldOut::Images);
     Ok(Trained {
         model: Model { scale: settings.scale, backbone, ..best.model },
         held_out_iou: estimate.as_ref().map(|estimate| estimate.iou),

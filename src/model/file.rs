@@ -8,12 +8,13 @@ use safetensors::SafeTensors;
 use safetensors::tensor::{Dtype, TensorView};
 use serde::{Deserialize, Serialize};
 
-use super::bank::MAX_LEVELS;
-use super::{Backbone, Bank, Exposure, FeatureKind, Input, Model, Net, Pairwise, Probe, Scale, Standardiser};
-use crate::backend::Scaling;
+use super::{Model, Scale};
 use crate::backend::plan::DEPTH;
-use crate::data::{MAX_CHANNELS, Units, write_atomically};
+use crate::backend::{Pairwise, Scaling};
+use crate::data::{MAX_CHANNELS, Units};
 use crate::error::{At, ensure};
+use crate::io::write_atomically;
+use crate::unary::{Backbone, Exposure, FeatureBank, FeatureKind, Input, MAX_LEVELS, Net, Probe, Standardiser};
 use crate::{Error, Result};
 
 /// The latest version of the file. Version 2 adds a probe, and version 3 the units of the images.
@@ -231,7 +232,7 @@ impl Header {
             weights: vec![0.0; backbone.width + 1],
         });
         let Self { features: kind, levels, position, .. } = *self;
-        let bank = Bank { kind, levels, position, brightness: [0.0; 3], input, probe };
+        let bank = FeatureBank { kind, levels, position, brightness: [0.0; 3], input, probe };
         let dimensions = bank.dimensions();
         Ok(Model {
             scale: Scale::default(),

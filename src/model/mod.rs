@@ -1,37 +1,28 @@
 //! What is learned: features, unary and pairwise terms, and the file that holds them.
 
-pub mod backbone;
-mod bank;
 mod file;
-mod input;
-mod net;
-mod probe;
 mod scale;
 
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::Result;
+use crate::backend::{AdamState, Backend, EDGE_TERMS};
 use crate::data::{Image, Units};
 use crate::error::ensure;
+use crate::unary::{FeatureBank, Input, Mlp, Moments, Net, Standardiser};
 
-pub use crate::backend::{EDGE_TERMS, Layer, NO_EDGE, Pairwise, edge_terms};
-pub use backbone::Backbone;
-pub use bank::{Bank, FeatureKind};
-pub(crate) use bank::{HINTS, LUMINANCE};
 pub use file::FORMAT_VERSION;
-pub use input::Input;
-pub(crate) use input::Moments;
-pub use net::{Net, Standardiser, UnaryKind};
-pub use probe::Probe;
-pub(crate) use probe::{Exposure, log_odds};
 pub use scale::Scale;
+
+pub use crate::backend::Pairwise;
+pub use crate::unary::{Backbone, FeatureKind, UnaryKind};
 
 /// A trained segmenter. It holds all that prediction needs, on any backend, but for the weights of a backbone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub(crate) scale: Scale,
-    pub(crate) bank: Bank,
+    pub(crate) bank: FeatureBank,
     pub(crate) standardiser: Standardiser,
     pub(crate) net: Net,
     pub(crate) pairwise: Pairwise,
@@ -43,12 +34,12 @@ impl Model {
     /// A model with random weights and every hand-made feature that suits `image`, for checks and benchmarks.
     pub fn untrained(image: &Image, features: FeatureKind, unary: UnaryKind, seed: u64) -> Self {
         let features = if features == FeatureKind::Raw { features } else { FeatureKind::Filters };
-        let bank = Bank::new(
+        let bank = FeatureBank::new(
             features,
             Input::fit(&[&Moments::of(image)], Some(Units::of_image(image))),
             image.width().min(image.height()),
         );
-        let bank = Bank { position: features == FeatureKind::Filters, brightness: [0.2, 0.7, 0.1], ..bank };
+        let bank = FeatureBank { position: features == FeatureKind::Filters, brightness: [0.2, 0.7, 0.1], ..bank };
         let dimensions = bank.dimensions();
         Self {
             scale: Scale::default(),
@@ -76,13 +67,23 @@ impl Model {
         Ok(Self { backbone: Some(backbone).filter(|_| self.bank.probe.is_some()), ..self })
     }
 
+    /// Its unary term, on a backend.
+    pub fn unary<B: Backend>(&self, backend: &B) -> Result<Mlp<B>> {
+        self.unary_with(backend, &AdamState::plain(self.net.parameters()))
+    }
+
+    /// The same with the weights that some steps have led to, ready for more.
+    pub fn unary_with<B: Backend>(&self, backend: &B, state: &AdamState) -> Result<Mlp<B>> {
+        Mlp::new(backend, &self.bank, &self.standardiser, &self.net, state)
+    }
+
     /// The resolution at which the model works.
     pub fn scale(&self) -> Scale {
         self.scale
     }
 
     /// The features that the model reads.
-    pub fn bank(&self) -> &Bank {
+    pub fn bank(&self) -> &FeatureBank {
         &self.bank
     }
 

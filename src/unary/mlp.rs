@@ -1,32 +1,32 @@
 //! A small net, or a linear map, on the fixed features of each pixel.
 
-use super::Unary;
+use super::{FeatureBank, Net, Standardiser, Unary};
 use crate::Result;
-use crate::backend::{Backend, Canvas, Descent, Features, Layer, Params, Perceptron, Rows};
+use crate::backend::{AdamState, Backend, Canvas, Features, Layer, Params, Perceptron, Rows};
 use crate::data::{Rect, View};
-use crate::model::{Bank, Model};
 
 /// A model's net on a backend. It scores each pixel alone, so it can also learn from a table of sampled pixels.
 pub struct Mlp<B: Backend> {
-    bank: Bank,
+    bank: FeatureBank,
     layers: Vec<Layer>,
     scaling: B::Floats,
     params: Params<B>,
 }
 
 impl<B: Backend> Mlp<B> {
-    /// Puts a model's net on a backend.
-    pub fn new(backend: &B, model: &Model) -> Result<Self> {
-        Self::with_descent(backend, model, &Descent::plain(model.net().parameters()))
-    }
-
-    /// The same with the weights that some steps have led to, ready for more.
-    pub fn with_descent(backend: &B, model: &Model, descent: &Descent) -> Result<Self> {
+    /// Puts a net on a backend. Its weights are those of `state`.
+    pub(crate) fn new(
+        backend: &B,
+        bank: &FeatureBank,
+        standardiser: &Standardiser,
+        net: &Net,
+        state: &AdamState,
+    ) -> Result<Self> {
         Ok(Self {
-            bank: model.bank().clone(),
-            layers: model.net().layers().to_vec(),
-            scaling: backend.upload(&model.standardiser.scaling())?,
-            params: Params::new(backend, descent)?,
+            bank: bank.clone(),
+            layers: net.layers().to_vec(),
+            scaling: backend.upload(&standardiser.scaling())?,
+            params: Params::new(backend, state)?,
         })
     }
 

@@ -1,28 +1,17 @@
 //! What scores pixels, written once over a backend's operations.
 
-mod encoder;
+mod dinov2;
+mod filters;
 mod mlp;
+mod net;
+mod scorer;
 
-pub use encoder::{Encoder, MOST_PATCHES};
+pub use dinov2::{Backbone, Encoder, MAX_PATCHES, PATCH, Probe, Weights, patch_count};
+pub(crate) use dinov2::{
+    EXTRA_PLANES, Exposure, MAX_CELLS, PatchCache, log_odds, logistic, patches_of, with_extra_planes,
+};
+pub use filters::{FeatureBank, FeatureKind, Input};
+pub(crate) use filters::{LUMINANCE, MAX_LEVELS, Moments};
 pub use mlp::Mlp;
-
-use crate::Result;
-use crate::backend::{Backend, Canvas, Features, Params};
-use crate::data::{Rect, View};
-
-/// The unary term of a model, on a backend. It knows no loss: it makes scores, and learns from the slope of a loss in them.
-pub trait Unary<B: Backend> {
-    /// What a forward pass leaves for the backward pass.
-    type Trace;
-
-    /// The number of scores of a pixel.
-    fn planes(&self) -> usize;
-    /// What it reads to score a tile. That includes a halo, so that the tile scores as it does in the whole view.
-    fn features(&self, view: &View, tile: Rect) -> Result<Features<B>>;
-    /// The scores of a canvas, one plane after another.
-    fn forward(&self, backend: &B, canvas: &Canvas<'_, B>) -> Result<(B::Floats, Self::Trace)>;
-    /// Adds to the gradient of its weights, given `∂loss/∂scores` for that forward pass.
-    fn backward(&mut self, backend: &B, canvas: &Canvas<'_, B>, trace: Self::Trace, slopes: &B::Floats) -> Result<()>;
-    /// Its weights, with their gradient and the optimiser's state.
-    fn params(&mut self) -> &mut Params<B>;
-}
+pub use net::{Net, Standardiser, UnaryKind};
+pub use scorer::Unary;

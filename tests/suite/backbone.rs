@@ -6,9 +6,7 @@ mod reference;
 
 use std::collections::BTreeMap;
 
-use holseg::model::Backbone;
-use holseg::model::backbone::PATCH;
-use holseg::unary::Encoder;
+use holseg::unary::{Backbone, Encoder, PATCH};
 use holseg::{Backend, Cpu, Gpu};
 use ndarray::ArrayD;
 use rand::RngExt;

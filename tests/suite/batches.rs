@@ -1,10 +1,12 @@
 //! Files that are predicted together get the answers that they get alone.
 
-use holseg::data::picture::{render, save_png};
-use holseg::data::{Entry, Image, list_images};
+use holseg::data::Image;
 use holseg::experiment::scenes::scene;
 use holseg::gpu::Fault;
 use holseg::infer::{Outputs, Predictor};
+use holseg::io::Entry;
+use holseg::io::list_images;
+use holseg::io::picture::{render, save_png};
 use holseg::{Backend, Cpu, Error, Prediction, Result};
 use ndarray::s;
 

@@ -43,9 +43,9 @@ fn all_messages_of_ten_million_pixels_take_one_submission() {
 #[test]
 fn a_cut_moves_an_eighth_of_what_230_plain_iterations_would() {
     // Such an iteration reads and writes 56 bytes for every pixel, settled or not.
-    const MOST_BYTES_PER_PIXEL: u64 = 230 * 56 / 8;
+    const MAX_BYTES_PER_PIXEL: u64 = 230 * 56 / 8;
     let gpu = new_gpu();
     let field = field(&gpu, scene_model(), &scenes(240, 100..101)[0]);
     let counters = counted(&gpu, || drop(gpu.cut(&mut field.grid(&gpu).unwrap(), &field.scores).unwrap()));
-    assert!((50..=MOST_BYTES_PER_PIXEL).contains(&(counters.moved_bytes / (240 * 240))), "{counters:?}");
+    assert!((50..=MAX_BYTES_PER_PIXEL).contains(&(counters.moved_bytes / (240 * 240))), "{counters:?}");
 }

@@ -1,6 +1,7 @@
 //! The binary, end to end.
 
-use holseg::data::{Mask, npy};
+use holseg::data::Mask;
+use holseg::io::npy;
 use ndarray::array;
 use ndarray_npy::write_npy;
 use serde_json::json;

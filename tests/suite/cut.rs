@@ -1,8 +1,7 @@
 //! The two solvers of the grid, against exhaustive search and each other.
 
-use holseg::backend::{NO_EDGE, Shape};
+use holseg::backend::{Arrays, NO_EDGE, Pairwise, Shape};
 use holseg::data::Confusion;
-use holseg::model::Pairwise;
 use holseg::{Backend, Cpu};
 use rand::RngExt;
 

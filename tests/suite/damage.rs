@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use holseg::data::{Class, Coding, ExampleFiles, LabelFiles, list_images, npy};
+use holseg::io::{Class, Coding, ExampleFiles, LabelFiles, list_images, npy};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 

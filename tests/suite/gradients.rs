@@ -1,11 +1,12 @@
 //! Gradients against central finite differences.
 
-use holseg::backend::{Canvas, Descent, Params, Pick, Rows};
+use holseg::backend::{AdamState, Canvas, Pairwise, Params, Pick, Rows};
 use holseg::experiment::scenes::scene;
-use holseg::infer::{Hamming, Margin, Pascal};
-use holseg::learn::{LogLoss, Objective, add_hinge_gradient, subgradient};
-use holseg::model::{FeatureKind, Net, Pairwise, UnaryKind};
-use holseg::unary::{Mlp, Unary};
+use holseg::learn::{add_hinge_gradient, subgradient};
+use holseg::loss::LogLoss;
+use holseg::loss::{Hamming, Margin, Objective, Pascal};
+use holseg::model::{FeatureKind, UnaryKind};
+use holseg::unary::{Mlp, Net, Unary};
 use holseg::{Backend, Cpu, Model};
 use rand::RngExt;
 
@@ -50,7 +51,7 @@ fn gradients_match<B: Backend>(backend: &B) {
         let (mut net, mut features) = (model.net().clone(), [features(&model, &example)]);
         backend.keep(&mut features).unwrap();
         let canvas = &Canvas::stack([(&features[0], example.image().frame())]);
-        let mlp = |net: &Net| Mlp::with_descent(backend, &model, &Descent::plain(net.parameters())).unwrap();
+        let mlp = |net: &Net| model.unary_with(backend, &AdamState::plain(net.parameters())).unwrap();
         let gradient = |mut mlp: Mlp<B>| mlp.params().download_gradient(backend).unwrap();
 
         let mut table = backend.zeros(truth.len() * model.bank().dimensions()).unwrap();
@@ -79,7 +80,7 @@ fn gradients_match<B: Backend>(backend: &B) {
                 (found.hinge, mlp, found.pairwise.to_vec())
             };
             let in_one_cut = |net: &Net, weights: [f32; 4]| {
-                let (mut mlp, mut pairwise) = (mlp(net), Params::new(backend, &Descent::plain(&weights)).unwrap());
+                let (mut mlp, mut pairwise) = (mlp(net), Params::new(backend, &AdamState::plain(&weights)).unwrap());
                 let hinge = add_hinge_gradient(backend, (&mut mlp, &mut pairwise), margin, canvas, truth).unwrap();
                 (hinge.wait().unwrap(), mlp, pairwise.download_gradient(backend).unwrap())
             };

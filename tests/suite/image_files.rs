@@ -2,7 +2,8 @@
 
 use std::fs::File;
 
-use holseg::data::{Example, Image, list_images};
+use holseg::data::{Example, Image};
+use holseg::io::list_images;
 use image::{ImageBuffer, Luma};
 use ndarray::{Array2, Array3, array};
 use ndarray_npy::write_npy;

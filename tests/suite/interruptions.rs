@@ -126,7 +126,7 @@ fn a_second_run_on_one_model_is_refused_at_its_start() {
     let folder = Folder::new();
     write_set(&folder.at("."), &squares(0..2));
     let train = "train --images images --masks masks --out models/a --features raw --epochs 1 --overwrite --json";
-    let first = holseg::data::Claim::new(&folder.at("models/a")).unwrap();
+    let first = holseg::io::Claim::new(&folder.at("models/a")).unwrap();
     folder.run(train).fails_with(&["is being written by another run"]);
     drop(first);
     folder.run(train).json();

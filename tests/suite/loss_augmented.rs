@@ -1,15 +1,15 @@
 //! Loss-augmented inference against exhaustive search and the reference sweep.
 
-use holseg::backend::{Shape, Truth};
+use holseg::backend::{Pairwise, Shape, Truth};
 use holseg::data::Example;
-use holseg::infer::reference::swept_hinge;
-use holseg::infer::{Field, Hamming, Margin, Pascal};
-use holseg::model::Pairwise;
+use holseg::infer::Field;
+use holseg::loss::{Hamming, Margin, Pascal};
 use holseg::{Backend, Cpu};
 use rand::RngExt;
 
 use crate::cut::Problem;
 use crate::support::{field, gpu, iou_loss, labellings, random, scene_model, scenes};
+use holseg::experiment::swept_hinge;
 
 /// Checks that a margin reports the hinge of its own labelling, and that no labelling has a larger one.
 fn is_exact<B: Backend>(backend: &B, margin: &dyn Margin<B>, smooths: bool, loss: impl Fn(&[u8], &[u8]) -> f64) {

@@ -6,6 +6,7 @@ mod batches;
 mod budgets;
 mod cli;
 mod cli_errors;
+mod constrained_cut;
 mod cut;
 mod damage;
 mod estimates;

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::path::Path;
 
-use holseg::data::{Coding, Image, VOID};
+use holseg::data::{Image, VOID};
+use holseg::io::Coding;
 use png::{BitDepth, ColorType};
 
 const CLASSES: Option<&[u8]> = Some(&[200; 768]);

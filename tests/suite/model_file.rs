@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use holseg::data::{Coding, ExampleFiles, Image};
+use holseg::data::Image;
+use holseg::io::{Coding, ExampleFiles};
 use holseg::{Backend, Cpu, Model};
 use rand::RngExt;
 
@@ -22,7 +23,7 @@ fn a_failed_write_keeps_the_old_file() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model.safetensors");
     std::fs::write(&path, "old").unwrap();
-    let failed = holseg::data::write_atomically(&path, |file| {
+    let failed = holseg::io::write_atomically(&path, |file| {
         std::io::Write::write_all(file, &[0; 99_999]).and(Err(std::io::Error::other("disk full")))
     });
     assert!(failed.unwrap_err().to_string().contains("disk full"));
@@ -55,7 +56,7 @@ fn a_version_3_model_gives_the_scores_that_it_gave_when_saved() {
     let folder = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v3"));
     let model = Model::load(&folder.join("model.safetensors")).unwrap();
     let scores = holseg::predict(&Cpu, &model, &Image::open(&folder.join("image.png")).unwrap()).unwrap().scores;
-    let expected = holseg::data::npy::read_floats(&folder.join("scores.npy")).unwrap();
+    let expected = holseg::io::npy::read_floats(&folder.join("scores.npy")).unwrap();
     assert!((scores.into_dyn() - expected).iter().all(|error| error.abs() < 5e-3));
     assert!(model.to_bytes() == std::fs::read(folder.join("model.safetensors")).unwrap());
 }
@@ -72,7 +73,7 @@ fn a_version_1_model_gives_the_scores_that_it_gave_when_saved() {
             .load_all()
             .unwrap();
         let scores = holseg::predict(backend, &model, example[0].image()).unwrap().scores;
-        let expected = holseg::data::npy::read_floats(&folder.join("scores.npy")).unwrap();
+        let expected = holseg::io::npy::read_floats(&folder.join("scores.npy")).unwrap();
         assert!(
             scores.len() == expected.len()
                 && scores.iter().zip(&expected).all(|(found, expected)| (found - expected).abs() < 5e-3)

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use holseg::data::npy;
+use holseg::io::npy;
 use ndarray::array;
 
 use crate::support::{Folder, scene_model, squares, write_set};

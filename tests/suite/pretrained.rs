@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use holseg::data::{Confusion, Example, Image, Mask, Rect, VOID, View, npy};
+use holseg::data::{Confusion, Example, Image, Mask, Rect, VOID, View};
 use holseg::infer::Predictor;
+use holseg::io::npy;
 use holseg::learn::{Checkpoint, train_with_checkpoint};
-use holseg::model::{Backbone, FeatureKind, UnaryKind};
+use holseg::model::{FeatureKind, UnaryKind};
+use holseg::unary::Backbone;
 use holseg::{Backend, Cpu, Learner, Loss, Model, Settings};
 use ndarray::Array2;
 use rand::RngExt;
@@ -98,7 +100,7 @@ fn a_sliver_of_16_bits_is_stretched_for_the_backbone_as_for_the_filters() {
     let examples: Vec<_> = squares(0..6).iter().map(sliver).collect();
     let model = train(&examples[..5], &settings()).model;
     let view = View::from(Predictor::new(&Cpu, &model).unwrap().pyramid(examples[5].image(), &|_| {}).unwrap());
-    let labels = view.hints(view.frame()).chunks(8).map(|hints| u8::from(hints[0] > 0.0)).collect();
+    let labels = view.extra(view.frame()).chunks(8).map(|extra| u8::from(extra[0] > 0.0)).collect();
     let hinted = Mask::new(Array2::from_shape_vec((32, 32), labels).unwrap()).unwrap();
     assert!(Confusion::between(&hinted, examples[5].mask()).unwrap().iou() > 0.8);
 }
@@ -112,12 +114,12 @@ fn a_large_image_is_encoded_in_tiles_that_leave_no_seams() {
     let pyramid =
         Predictor::new(&Cpu, &model).unwrap().pyramid(board.image(), &|_| passes.set(passes.get() + 1)).unwrap();
     let view = View::from(pyramid);
-    assert_eq!((passes.get(), view.hint_level()), (8, Some(2)));
-    let hints = view.hints(Rect::whole(600, 300));
-    for (cell, hints) in hints.chunks(8).enumerate() {
+    assert_eq!((passes.get(), view.extra_level()), (8, Some(2)));
+    let extra = view.extra(Rect::whole(600, 300));
+    for (cell, extra) in extra.chunks(8).enumerate() {
         let (x, y) = (cell % 600 * 4, cell / 600 * 4);
         let is_inside = (50..350).contains(&(x % 400)) && (50..250).contains(&(y % 300));
-        assert!(!is_inside || (hints[5] > 0.0) == is_lit(x, y), "{x} {y}");
+        assert!(!is_inside || (extra[5] > 0.0) == is_lit(x, y), "{x} {y}");
     }
 }
 

@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use holseg::backend::{Canvas, Features, Shape};
-use holseg::data::picture::{render, save_png};
+use holseg::backend::{Canvas, Features, NO_EDGE, Shape};
 use holseg::data::{Confusion, Example, Image, Mask, Pyramid};
 use holseg::experiment::scenes::scene;
 use holseg::infer::Field;
-use holseg::model::NO_EDGE;
-use holseg::unary::{Mlp, Unary};
+use holseg::io::picture::{render, save_png};
+use holseg::unary::Unary;
 use holseg::{Backend, Cpu, Gpu, Model, Settings, Trained};
 use ndarray::{Array2, Array3};
 use rand::{RngExt, SeedableRng};
@@ -60,7 +59,7 @@ pub fn features<B: Backend>(model: &Model, example: &Example) -> Features<B> {
 pub fn field<B: Backend>(backend: &B, model: &Model, example: &Example) -> Field<B> {
     let features = features(model, example);
     let canvas = Canvas::stack([(&features, example.image().frame())]);
-    let (scores, ()) = Mlp::new(backend, model).unwrap().forward(backend, &canvas).unwrap();
+    let (scores, ()) = model.unary(backend).unwrap().forward(backend, &canvas).unwrap();
     Field::new(backend, &canvas, scores, model.pairwise(), example.mask().labels()).unwrap()
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use holseg::data::{Image, list_images};
+use holseg::data::Image;
+use holseg::io::list_images;
 use ndarray::Array3;
 
 use crate::support::{Folder, scene_model};

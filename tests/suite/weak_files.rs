@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use holseg::data::{Annotation, Class, Coding, ExampleFiles, Examples, LabelFiles, Rect, VOID, npy};
+use holseg::data::{Annotation, Examples, Rect, VOID};
+use holseg::io::{Class, Coding, ExampleFiles, LabelFiles, npy};
 use image::GrayImage;
 use ndarray::{arr1, arr2};
 use tempfile::TempDir;

@@ -1,15 +1,15 @@
 //! Paths, positive examples and rivals under the losses of weak labels.
 
-use holseg::backend::{Shape, Truth};
+use holseg::backend::{Pairwise, Shape, Truth};
 use holseg::data::{Mask, Pyramid, Rect, VOID};
 use holseg::experiment::weaken::outlined;
-use holseg::infer::reference::constrained_cut;
-use holseg::infer::{Field, Fullness, Lbc, Margin, Paths, UNKNOWN, ZeroOne, field_of};
-use holseg::model::Pairwise;
+use holseg::infer::{Field, field_of};
+use holseg::loss::{Fullness, Lbc, Margin, Paths, UNKNOWN, ZeroOne};
 use holseg::{Backend, Cpu};
 use ndarray::Array2;
 use rand::RngExt;
 
+use crate::constrained_cut::constrained_cut;
 use crate::support::{Random, gpu, labellings, random, random_contrasts, scene_model, scenes};
 
 fn random_field(shape: Shape, strength: f32, rng: &mut Random) -> Field<Cpu> {

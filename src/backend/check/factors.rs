@@ -2,26 +2,29 @@
 
 use rand::RngExt;
 
-use super::{Checker, random_truth};
+use super::Checker;
+use super::case::random_truth;
 use crate::Result;
 use crate::backend::gpu::pascal::Factor;
-use crate::backend::{Backend, Cpu, Truth};
+use crate::backend::{Arrays, Backend, Cpu, Truth};
+use crate::data::LabelCounts;
 use crate::factor::cardinality::Potential;
-use crate::factor::pascal::{ONE, Sides, Solution};
+use crate::factor::pascal::Solution;
+use crate::factor::pascal::fixed::ONE;
 
 impl Checker<'_> {
     /// The stages are compared in their order, so the first that fails has the fault.
     pub(super) fn pascal(&mut self, len: usize) -> Result<()> {
         const SCALE: f32 = 4096.0;
         let (gpu, labels) = (self.gpu, random_truth(&mut self.rng, len));
-        let (truth, sides) = (Truth::new(gpu, &labels)?, Sides::of(&labels));
-        let unit = SCALE / sides.foreground as f32;
+        let (truth, counts) = (Truth::new(gpu, &labels)?, LabelCounts::of(&labels));
+        let unit = SCALE / counts.foreground as f32;
         let draw = |&label: &u8| self.rng.random_range(-0.1..1.1) * if label == 1 { unit } else { -unit };
         let mut incoming: Vec<f32> = labels.iter().map(draw).collect();
         incoming[..4].copy_from_slice(&[f32::INFINITY, f32::NEG_INFINITY, 0.0, -0.0]);
         let on_device = gpu.upload(&incoming)?;
         let found = Factor::new(gpu, &on_device, &truth, SCALE).solve()?;
-        let expected = Solution::new(&incoming, &labels, sides, SCALE);
+        let expected = Solution::new(&incoming, &labels, counts, SCALE);
 
         self.equal("pascal_histogram", &gpu.read(&found.pruned.totals)?, &expected.layout.histogram.totals);
         self.equal("pascal_window", &gpu.read(&found.pruned.places)?, &expected.layout.places);
@@ -29,7 +32,7 @@ impl Checker<'_> {
         self.equal("pascal_compact", &gpu.fetch(&found.keys, 0..keys.len())?.wait()?, &keys);
         let items = 0..expected.items.paid.len();
         self.equal("pascal_items", &gpu.fetch(&found.paid, items.clone())?.wait()?, &expected.items.paid);
-        let profile = [("pascal_profile", &found.profile, &expected.items.pascal_profile(sides))];
+        let profile = [("pascal_profile", &found.profile, &expected.items.pascal_profile(counts))];
         let terms =
             found.terms.iter().zip(&expected.terms.0).map(|(found, expected)| ("pascal_terms", found, expected));
         for (name, found, expected) in profile.into_iter().chain(terms) {

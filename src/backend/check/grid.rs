@@ -2,10 +2,10 @@
 
 use rand::RngExt;
 
-use super::{Case, Outputs, Random, random_truth};
+use super::case::{Case, Outputs, Random, random_truth};
 use crate::Result;
 use crate::backend::{
-    Backend, Comparison, Cpu, EDGE_TERMS, Effort, Link, Links, NO_EDGE, Pairwise, Shape, Tilt, Truth,
+    Backend, Comparison, Cpu, EDGE_TERMS, Effort, LabelBias, Link, Links, NO_EDGE, Pairwise, Shape, Truth,
 };
 
 /// Several tiles of the cut each way, which no tile or vector divides.
@@ -39,14 +39,15 @@ impl Case for Pixelwise {
     fn run<B: Backend>(&self, backend: &B) -> Result<Outputs> {
         let (scores, contrasts) = (&backend.upload(&self.scores)?, &backend.upload(&self.contrasts)?);
         let (truth, labels) = (&Truth::new(backend, &self.truth)?, &backend.upload_labels(&self.labels)?);
-        let tilted = backend.tilt(scores, truth, Tilt { background: 0.5, foreground: -2.0, void: 1.0 })?;
+        let tilted =
+            backend.add_label_bias(scores, truth, LabelBias { background: 0.5, foreground: -2.0, void: 1.0 })?;
         let mut gradient = backend.filled(0.5, EDGE_TERMS)?;
         let comparison = Comparison { shape: SHAPE, scores, contrasts, truth, labels };
         let tally = backend.fetch_tally(comparison, Some(&mut gradient))?.wait()?;
         let sums = [tally.missed as f64, tally.spurious as f64, tally.unary].into_iter().chain(tally.edges);
         let plane = |values: &B::Floats| backend.download(values, SHAPE.pixels());
         Ok(vec![
-            ("tilt", plane(&tilted)?),
+            ("label_bias", plane(&tilted)?),
             ("add", plane(&backend.add(scores, &tilted)?)?),
             ("rescale", plane(&backend.rescale(scores, 0.3, -1.7)?)?),
             ("error_slopes", plane(&backend.error_slopes(truth, labels)?)?),

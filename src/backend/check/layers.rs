@@ -3,17 +3,17 @@
 use ndarray::Array3;
 use rand::RngExt;
 
-use super::{Case, Outputs, Random, random_floats, random_truth};
+use super::case::{Case, Outputs, Random, random_floats, random_truth};
 use crate::Result;
 use crate::backend::plan::{DEPTH, Kernel, Plan, Region};
 use crate::backend::{
-    Backend, Canvas, Descent, Features, Layer, NO_EDGE, Params, Perceptron, Pick, Rows, Scaling, Truth,
+    AdamState, Backend, Canvas, Features, Layer, NO_EDGE, Params, Perceptron, Pick, Rows, Scaling, Truth,
 };
 use crate::data::{Image, Pyramid, Rect, Tint, View, Warp};
 
 /// The planes of a view's hints, and their level.
-const HINTS: usize = 5;
-const HINT_LEVEL: u32 = 2;
+const EXTRA_PLANES: usize = 5;
+const EXTRA_LEVEL: u32 = 2;
 
 /// Some windows on a view, and a perceptron to score them.
 pub struct Scene {
@@ -45,8 +45,8 @@ fn plan_of_all_filters(frame: Rect, channels: usize) -> (Plan, Vec<&'static str>
     let (mut plan, mut names) = (Plan::new(frame, scaling, 0.7, [0.2, 0.7, 0.1]), Vec::new());
     let tile = Rect { x: 16, y: 8, ..frame };
     let [fine, half, coarse] = [0, 1, 3].map(|level| plan.input(level, tile.at_level(level), channels));
-    let hints = plan.input(HINT_LEVEL, frame, HINTS);
-    plan.has_hints = true;
+    let extra = plan.input(EXTRA_LEVEL, frame, EXTRA_PLANES);
+    plan.has_extra = true;
     let [sharp, own, peers] = [fine, half, coarse].map(|input| Region { planes: channels.min(3), ..input });
     let [sharp, own, peers] = [sharp, own, peers].map(|input| plan.step(Kernel::Opponent, input, input));
     let smooth = plan.step(Kernel::Smooth, sharp, sharp);
@@ -54,7 +54,7 @@ fn plan_of_all_filters(frame: Rect, channels: usize) -> (Plan, Vec<&'static str>
         names.push(name);
         plan.feature(kernel, source, smooth)
     };
-    for planes in fine.groups(DEPTH).chain(half.groups(DEPTH)).chain([hints]) {
+    for planes in fine.groups(DEPTH).chain(half.groups(DEPTH)).chain([extra]) {
         show("read_view", Kernel::Interleave, planes, planes);
     }
     show("opponent", Kernel::Interleave, sharp, sharp);
@@ -109,8 +109,8 @@ impl Scene {
     }
 
     fn pyramid(rng: &mut Random, image: &Image) -> Result<Pyramid> {
-        let hints = Image::new(waves(rng, image.frame().at_level(HINT_LEVEL), HINTS))?;
-        Ok(Pyramid::new(image).with_hints(HINT_LEVEL, hints))
+        let extra = Image::new(waves(rng, image.frame().at_level(EXTRA_LEVEL), EXTRA_PLANES))?;
+        Ok(Pyramid::new(image).with_extra_planes(EXTRA_LEVEL, extra))
     }
 
     /// The first window is the widest. `widths` has those of the hidden layers, and then the number of outputs.
@@ -203,7 +203,7 @@ impl Case for Learning<'_> {
         backend.backward_canvas(net, &canvas, &backend.upload(slopes)?, &mut gradient)?;
         outputs.push(("backward_canvas", backend.download(&gradient, count)?));
 
-        let mut params = Params::new(backend, &Descent::new(&self.0.weights, &vec![0.1; count], 3).non_negative())?;
+        let mut params = Params::new(backend, &AdamState::new(&self.0.weights, &vec![0.1; count], 3).non_negative())?;
         for step in 0..9 {
             let slopes: Vec<f32> = (0..count).map(|index| ((index + step) % 5) as f32 - 2.5).collect();
             params.gradient = backend.add(&params.gradient, &backend.upload(&slopes)?)?;

@@ -1,27 +1,25 @@
 //! Every shader against its CPU twin, on inputs made here. `holseg devices --check` and the tests both run this.
 
+mod case;
 mod factors;
 mod grid;
 mod layers;
 mod primitives;
 mod tokens;
 
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
+use rand::SeedableRng;
 use serde::Serialize;
 
+use self::case::{Case, Random};
 use self::grid::{Cuts, LinkedCut, Pixelwise};
 use self::layers::{Learning, Scene};
 use self::tokens::TokenOperations;
-use super::{Backend, Cpu, Job};
+use super::{Cpu, Job};
 use crate::Result;
-use crate::data::VOID;
 use crate::gpu::{Fault, Gpu};
 
 /// What reordered `f32` sums may differ by, relative to the largest value.
 const ROUNDING: f64 = 2e-4;
-
-type Random = Xoshiro256PlusPlus;
 
 /// One comparison of the device with the CPU.
 #[derive(Clone, Debug, Serialize)]
@@ -34,14 +32,6 @@ pub struct Check {
     pub tolerance: f64,
     /// Whether it is within that.
     pub passed: bool,
-}
-
-/// What some kernels give, each under its name.
-type Outputs = Vec<(&'static str, Vec<f32>)>;
-
-/// Inputs on which both backends do the same work.
-trait Case {
-    fn run<B: Backend>(&self, backend: &B) -> Result<Outputs>;
 }
 
 struct Checker<'a> {
@@ -125,13 +115,4 @@ impl<'a> Checker<'a> {
         }
         Ok(())
     }
-}
-
-fn random_truth(rng: &mut Random, len: usize) -> Vec<u8> {
-    (0..len).map(|_| [0, 0, 0, 0, 0, 0, 1, 1, 1, VOID][rng.random_range(0..10)]).collect()
-}
-
-/// Values from `-reach` to `reach`.
-fn random_floats(rng: &mut Random, len: usize, reach: f32) -> Vec<f32> {
-    (0..len).map(|_| rng.random_range(-reach..reach)).collect()
 }

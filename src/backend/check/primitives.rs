@@ -2,9 +2,10 @@
 
 use rand::RngExt;
 
-use super::{Checker, random_truth};
+use super::Checker;
+use super::case::random_truth;
 use crate::Result;
-use crate::backend::{Backend, Truth};
+use crate::backend::{Arrays, Backend, Truth};
 use crate::factor::primitives::{scan, sort_pairs};
 use crate::gpu::{Length, MAX_GROUPS, MAX_PARTS, Scan, TILE};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Case, Outputs, Random, random_floats};
+use super::case::{Case, Outputs, Random, random_floats};
 use crate::Result;
 use crate::backend::{Activation, Affine, Backend, HEAD};
 use crate::gpu::MAX_GROUPS;

@@ -1,16 +1,17 @@
 //! Kernels over the pixels and edges of a canvas.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 
 use super::Cpu;
-use super::maps::read_channels;
+use super::features::maps::read_channels;
 use crate::backend::canvas::Source;
 use crate::backend::plan::Region;
-use crate::backend::{Canvas, Comparison, NO_EDGE, Pairwise, Shape, Tally, Tilt, Window, edge_terms};
+use crate::backend::{Canvas, Comparison, LabelBias, NO_EDGE, Pairwise, Shape, Tally, Window, edge_terms};
 use crate::data::{BACKGROUND, FOREGROUND, Rect, VOID};
+use crate::parallel::lock;
 
 const CHUNK: usize = 1 << 14;
 
@@ -28,7 +29,7 @@ pub fn contrast(canvas: &Canvas<'_, Cpu>, detach: Option<&[u8]>, contrasts: &mut
             }
         };
         detach.into_iter().for_each(|labels| detach_void(&mut edges, place, labels, stride));
-        let mut contrasts = contrasts.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut contrasts = lock(&contrasts);
         place
             .of_mut(&mut contrasts, stride)
             .zip(edges.chunks(place.width))
@@ -78,11 +79,11 @@ pub fn edge_weights(contrasts: &[f32], pairwise: Pairwise) -> Vec<f32> {
     weights
 }
 
-pub fn tilt(scores: &[f32], truth: &[u8], tilt: Tilt) -> Vec<f32> {
+pub fn add_label_bias(scores: &[f32], truth: &[u8], add_label_bias: LabelBias) -> Vec<f32> {
     let added = |label| match label {
-        BACKGROUND => tilt.background,
-        FOREGROUND => tilt.foreground,
-        _ => tilt.void,
+        BACKGROUND => add_label_bias.background,
+        FOREGROUND => add_label_bias.foreground,
+        _ => add_label_bias.void,
     };
     scores.iter().zip(truth).map(|(score, &label)| score + added(label)).collect()
 }

@@ -9,7 +9,7 @@ use std::ops::{Add, AddAssign, Div, Mul, Sub};
 use pulp::Simd;
 
 /// The most floats in a vector.
-pub const MOST_LANES: usize = 16;
+pub const MAX_LANES: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Lanes<S: Simd>(S, S::f32s);

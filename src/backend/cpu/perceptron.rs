@@ -4,8 +4,9 @@ use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, ArrayViewMut2, Axis
 use rayon::prelude::*;
 
 use super::Cpu;
+use super::features::maps::each_tile;
+use super::features::sample::sample;
 use super::matrix::add_product;
-use super::sample::sample;
 use crate::backend::{Canvas, Layer, Perceptron, Rows, Window};
 
 /// Rows that pass through the layers together.
@@ -143,6 +144,6 @@ pub fn backward_canvas(net: Perceptron<'_, Cpu>, canvas: &Canvas<'_, Cpu>, slope
             .features
             .with_maps(|maps| pixels.par_chunks(CHUNK).map(|pixels| of_chunk(maps, pixels)).collect::<Vec<_>>())
     };
-    let parts: Vec<Vec<Vec<f32>>> = super::maps::each_tile(&canvas.windows).map(of_window).collect();
+    let parts: Vec<Vec<Vec<f32>>> = each_tile(&canvas.windows).map(of_window).collect();
     folded.add_gradients(parts.into_iter().flatten().collect(), gradient);
 }

@@ -2,11 +2,12 @@
 //! overwritten.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::lanes::MOST_LANES;
+use super::lanes::MAX_LANES;
+use crate::parallel::lock;
 
 /// Beyond this, the arrays that have waited longest are freed.
 const MAX_IDLE_BYTES: usize = 256 << 20;
@@ -16,7 +17,7 @@ static IDLE: Mutex<Vec<Vec<Line>>> = Mutex::new(Vec::new());
 /// A cache line, so that no vector straddles two.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct Line([f32; MOST_LANES]);
+struct Line([f32; MAX_LANES]);
 
 /// Floats with leftover values, for a kernel to overwrite.
 pub struct Scratch {
@@ -26,8 +27,8 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(len: usize) -> Self {
-        let needed = len.div_ceil(MOST_LANES);
-        let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+        let needed = len.div_ceil(MAX_LANES);
+        let mut idle = lock(&IDLE);
         let fitting = (0..idle.len()).rev().filter(|&index| (needed..=2 * needed).contains(&idle[index].len()));
         let found = fitting.min_by_key(|&index| idle[index].len()).map(|index| idle.remove(index));
         drop(idle);
@@ -39,7 +40,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&IDLE);
         idle.extend(Some(std::mem::take(&mut self.lines)).filter(|lines| !lines.is_empty()));
         while idle.len() > 64 || idle.iter().map(|lines| size_of_val(&lines[..])).sum::<usize>() > MAX_IDLE_BYTES {
             idle.remove(0);

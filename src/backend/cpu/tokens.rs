@@ -10,7 +10,7 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
 use super::columns::{gelu, layer_norm, softmax};
-use super::lanes::MOST_LANES;
+use super::lanes::MAX_LANES;
 use super::matrix::{add_product, matrix_product};
 use super::scratch::Scratch;
 use crate::backend::{Activation, Affine, HEAD};
@@ -26,11 +26,11 @@ struct Block {
 
 impl Block {
     fn new(tokens: Range<usize>, width: usize) -> Self {
-        Self { values: Scratch::new(width * tokens.len().next_multiple_of(MOST_LANES)), tokens }
+        Self { values: Scratch::new(width * tokens.len().next_multiple_of(MAX_LANES)), tokens }
     }
 
     fn columns(&self) -> usize {
-        self.tokens.len().next_multiple_of(MOST_LANES)
+        self.tokens.len().next_multiple_of(MAX_LANES)
     }
 
     fn matrix(&self) -> ArrayView2<'_, f32> {
@@ -60,9 +60,9 @@ pub struct Tokens {
 impl Tokens {
     pub fn new(values: &[f32], width: usize) -> Self {
         let table = ArrayView2::from_shape((values.len() / width, width), values).expect("whole tokens");
-        let vectors = table.nrows().div_ceil(MOST_LANES);
+        let vectors = table.nrows().div_ceil(MAX_LANES);
         let count = vectors.div_ceil(MAX_VECTORS);
-        let start = |block: usize| (block * vectors / count * MOST_LANES).min(table.nrows());
+        let start = |block: usize| (block * vectors / count * MAX_LANES).min(table.nrows());
         let block = |index: usize| {
             let mut block = Block::new(start(index)..start(index + 1), width);
             let rows = table.slice(s![block.tokens.clone(), ..]);

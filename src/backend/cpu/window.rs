@@ -9,14 +9,15 @@ use pulp::{Arch, Simd};
 use rayon::prelude::*;
 
 use super::Cpu;
+use super::features::maps::each_tile;
+use super::features::sample::mix;
 use super::lanes::Lanes;
-use super::maps::each_tile;
 use super::matrix::{Cell, add_cell_products};
 use super::perceptron::Folded;
-use super::sample::mix;
 use crate::backend::plan::{DEPTH, Plan, Region, around};
 use crate::backend::{Canvas, Perceptron};
 use crate::data::Rect;
+use crate::parallel::lock;
 
 /// Pixels are scored in patches whose work stays in cache. They are wide, since long rows of a map are read faster.
 const PATCH: [usize; 2] = [256, 64];
@@ -179,7 +180,7 @@ pub fn forward_canvas(net: Perceptron<'_, Cpu>, canvas: &Canvas<'_, Cpu>) -> Vec
         let scores: Vec<_> = window.features.with_maps(|maps| {
             patches.par_iter().map(|&patch| score_patch(&folded, &levels, maps.as_chunks().0, patch)).collect()
         });
-        let mut planes = planes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut planes = lock(&planes);
         for (patch, scores) in patches.into_iter().zip(scores) {
             for (output, plane) in planes.chunks_mut(shape.pixels()).enumerate() {
                 let rows = patch.relative_to(window.piece).of_mut(&mut plane[window.top * shape.width..], shape.width);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 
 use super::shaders::{INTERLEAVE, LAYOUT, LINES, OPPONENT, RAYS, REDUCE, RESPONSES, SMOOTH};
-use super::views::read_inputs;
+use super::views::{Tile, read_inputs};
 use crate::backend::canvas::Source;
 use crate::backend::plan::{Kernel, Plan, Region, Step};
 use crate::backend::{Backend, Features, Window};
@@ -49,18 +49,6 @@ pub struct MapEntry {
     group_len: u32,
     first_coarse_cell: u32,
     unused: u32,
-}
-
-/// A plan, and where its parts are in an arena.
-pub struct Tile {
-    pub plan: Plan,
-    /// Its first float among the planes, and among the maps.
-    pub first_plane: usize,
-    pub first_map: usize,
-    /// Its first entry in the table of maps.
-    pub first_entry: usize,
-    /// For each group of maps that is not at full resolution: its first entry, and one of its maps.
-    pub coarse_groups: Vec<(usize, Region)>,
 }
 
 pub struct Arena {

@@ -3,9 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::arena::{Needs, for_arenas};
-use super::shaders::{ADD_ROWS, CONTRAST, MEAN_FIELD, TALLY, THRESHOLD, TILT};
+use super::shaders::{ADD_ROWS, CONTRAST, LABEL_BIAS, MEAN_FIELD, TALLY, THRESHOLD};
 use crate::backend::crf::{CERTAIN, MEAN_FIELD_ROUNDS};
-use crate::backend::{Canvas, Comparison, EDGE_TERMS, Pairwise, Shape, Tally, Tilt};
+use crate::backend::{Canvas, Comparison, EDGE_TERMS, LabelBias, Pairwise, Shape, Tally};
 use crate::gpu::{Buffer, Gpu, Job, Length, Work};
 use crate::{Pending, Result};
 
@@ -56,9 +56,14 @@ pub fn contrast(
     })
 }
 
-pub fn tilt(gpu: &Gpu, scores: &Buffer<f32>, labels: &Buffer<u8>, tilt: Tilt) -> Result<Buffer<f32>> {
+pub fn add_label_bias(
+    gpu: &Gpu,
+    scores: &Buffer<f32>,
+    labels: &Buffer<u8>,
+    add_label_bias: LabelBias,
+) -> Result<Buffer<f32>> {
     let tilted = gpu.scratch(scores.len())?;
-    gpu.run(TILT, tilt, &[scores, labels, &tilted], Work::each(scores.fours(), 36)).map(|()| tilted)
+    gpu.run(LABEL_BIAS, add_label_bias, &[scores, labels, &tilted], Work::each(scores.fours(), 36)).map(|()| tilted)
 }
 
 /// Labels the values that are above a half.
@@ -89,7 +94,7 @@ pub fn mean_field(
         let (new, work) = (gpu.scratch(shape.pixels())?, Work::each(shape.pixels(), 20));
         gpu.run(MEAN_FIELD, parameters, &[contrasts, &pairwise, scores, &odds, &new], work).map(|()| new)
     };
-    (0..MEAN_FIELD_ROUNDS).try_fold(tilt(gpu, scores, start, CERTAIN)?, round)
+    (0..MEAN_FIELD_ROUNDS).try_fold(add_label_bias(gpu, scores, start, CERTAIN)?, round)
 }
 
 /// `Parameters` in `shaders/crf/tally.wgsl`.

@@ -19,15 +19,19 @@ use bytemuck::{Pod, Zeroable};
 
 use self::perceptron::{Picks, TableRows, canvas_shaders};
 use self::tokens::{Finish, NARROW_AFFINE, Tokens};
+use super::arrays::{Arrays, Sealed};
 use super::canvas::picks_beside;
 use super::{
-    Activation, AdamStep, Affine, Backend, Canvas, Comparison, Effort, Features, Job, Layer, Links, Pairwise, Params,
-    Perceptron, Pick, Rows, Shape, Tally, Tilt, Truth, Window,
+    Activation, AdamStep, Affine, Backend, Canvas, Comparison, Effort, Features, Job, LabelBias, Layer, Links,
+    Pairwise, Params, Perceptron, Pick, Rows, Shape, Tally, Truth, Window,
 };
+use crate::data::LabelCounts;
 use crate::factor::cardinality::Potential;
-use crate::factor::pascal::{Sides, refuse_nan};
+use crate::factor::pascal::refuse_nan;
 use crate::gpu::{Buffer, Gpu, Length, Shader, Work};
 use crate::{Pending, Result};
+
+pub(crate) use pascal::Resident;
 
 /// The MiB of an arena. Several exist at once, and must fit a small card or share the memory of the host.
 const DISCRETE_ARENA_MIB: u32 = 512;
@@ -90,7 +94,9 @@ fn table_rows<'a>(rows: &Rows<'a, Gpu>) -> TableRows<'a> {
     TableRows { table: rows.table, first: rows.range.start, length: Length::exactly(rows.range.len()) }
 }
 
-impl Backend for Gpu {
+impl Sealed for Gpu {}
+
+impl Arrays for Gpu {
     type Floats = Buffer<f32>;
     type Labels = Buffer<u8>;
     type Constants = Buffer<f32>;
@@ -98,28 +104,6 @@ impl Backend for Gpu {
     type Hidden = Buffer<f32>;
     type Tokens = Tokens;
     type Grid = Grid;
-
-    fn describe(&self) -> String {
-        format!("gpu ({})", self.adapter())
-    }
-
-    fn arena_floats(&self) -> usize {
-        let mib = match self.tuning().arena_mib {
-            0 if self.adapter().is_discrete() => DISCRETE_ARENA_MIB,
-            0 => SHARED_ARENA_MIB,
-            mib => mib,
-        };
-        (u64::from(mib) << 20).min(self.largest_buffer()) as usize / size_of::<f32>()
-    }
-
-    fn cut_pixels(&self) -> usize {
-        // A cut takes 45 bytes a pixel, in buffers of at most 8.
-        self.arena_floats() / 4
-    }
-
-    fn submit(&self) -> Result<()> {
-        Gpu::submit(self)
-    }
 
     fn filled(&self, value: f32, len: usize) -> Result<Buffer<f32>> {
         self.repeated(value, len)
@@ -153,6 +137,30 @@ impl Backend for Gpu {
     fn rescale(&self, values: &Buffer<f32>, shift: f32, factor: f32) -> Result<Buffer<f32>> {
         let (rescaled, work) = (self.scratch(values.len())?, Work::each(values.fours(), 32));
         self.run(shaders::RESCALE, Rescaling { shift, factor }, &[values, &rescaled], work).map(|()| rescaled)
+    }
+}
+
+impl Backend for Gpu {
+    fn describe(&self) -> String {
+        format!("gpu ({})", self.adapter())
+    }
+
+    fn arena_floats(&self) -> usize {
+        let mib = match self.tuning().arena_mib {
+            0 if self.adapter().is_discrete() => DISCRETE_ARENA_MIB,
+            0 => SHARED_ARENA_MIB,
+            mib => mib,
+        };
+        (u64::from(mib) << 20).min(self.largest_buffer()) as usize / size_of::<f32>()
+    }
+
+    fn cut_pixels(&self) -> usize {
+        // A cut takes 45 bytes a pixel, in buffers of at most 8.
+        self.arena_floats() / 4
+    }
+
+    fn submit(&self) -> Result<()> {
+        Gpu::submit(self)
     }
 
     fn keep(&self, tiles: &mut [Features<Self>]) -> Result<()> {
@@ -304,8 +312,13 @@ impl Backend for Gpu {
         grid::tally(self, comparison, gradient.as_deref())
     }
 
-    fn tilt(&self, scores: &Buffer<f32>, truth: &Truth<Self>, tilt: Tilt) -> Result<Buffer<f32>> {
-        grid::tilt(self, scores, &truth.labels, tilt)
+    fn add_label_bias(
+        &self,
+        scores: &Buffer<f32>,
+        truth: &Truth<Self>,
+        add_label_bias: LabelBias,
+    ) -> Result<Buffer<f32>> {
+        grid::add_label_bias(self, scores, &truth.labels, add_label_bias)
     }
 
     fn pascal(&self, incoming: &Buffer<f32>, truth: &Truth<Self>, scale: f32) -> Result<Buffer<f32>> {
@@ -316,9 +329,15 @@ impl Backend for Gpu {
         pascal::Factor::new(self, incoming, truth, scale).labels()
     }
 
-    fn pascal_from_host(&self, incoming: &[f32], truth: &[u8], sides: Sides, outgoing: &mut [f32]) -> Result<()> {
+    fn pascal_from_host(
+        &self,
+        incoming: &[f32],
+        truth: &[u8],
+        counts: LabelCounts,
+        outgoing: &mut [f32],
+    ) -> Result<()> {
         refuse_nan(incoming)?;
-        pascal::Resident::new(self, incoming, truth, sides)?.messages_into(outgoing)
+        pascal::Resident::new(self, incoming, truth, counts)?.messages_into(outgoing)
     }
 
     fn cardinality(&self, incoming: &[f32], potential: &Potential) -> Result<Vec<f32>> {

@@ -10,7 +10,8 @@ use super::shaders::{
 };
 use crate::Result;
 use crate::backend::Truth;
-use crate::factor::pascal::{SLOTS, Sides};
+use crate::data::LabelCounts;
+use crate::factor::pascal::fixed::SLOTS;
 use crate::gpu::{Buffer, Gpu, Length, Scan, Work};
 
 /// The widest window that one call on arrays from the host makes room for.
@@ -49,7 +50,7 @@ impl Chunk<'_> {
 pub struct Factor<'a> {
     gpu: &'a Gpu,
     chunks: Vec<Chunk<'a>>,
-    sides: Sides,
+    counts: LabelCounts,
     scale: f32,
     /// The most pixels that the window has room for.
     capacity: usize,
@@ -81,13 +82,13 @@ impl<'a> Factor<'a> {
     /// A canvas, with room for any window.
     pub fn new(gpu: &'a Gpu, incoming: &'a Buffer<f32>, truth: &'a Truth<Gpu>, scale: f32) -> Self {
         let chunks = vec![Chunk { first: 0, incoming, truth: &truth.labels }];
-        Self { gpu, chunks, sides: truth.sides(), scale, capacity: truth.sides().known() }
+        Self { gpu, chunks, counts: truth.counts(), scale, capacity: truth.counts().known() }
     }
 
     fn parameters(&self, chunk: &Chunk<'_>) -> Parameters {
         Parameters {
-            foreground: self.sides.foreground as u32,
-            known: self.sides.known() as u32,
+            foreground: self.counts.foreground as u32,
+            known: self.counts.known() as u32,
             first: chunk.first as u32,
             pixels: chunk.len() as u32,
             scale: self.scale,
@@ -182,15 +183,15 @@ pub struct Resident<'a> {
     gpu: &'a Gpu,
     chunks: Vec<(Buffer<f32>, Buffer<u8>)>,
     chunk_len: usize,
-    sides: Sides,
+    counts: LabelCounts,
 }
 
 impl<'a> Resident<'a> {
-    pub fn new(gpu: &'a Gpu, incoming: &[f32], truth: &[u8], sides: Sides) -> Result<Self> {
+    pub fn new(gpu: &'a Gpu, incoming: &[f32], truth: &[u8], counts: LabelCounts) -> Result<Self> {
         let chunk_len = gpu.largest_buffer() as usize / size_of::<f32>() / PART_ITEMS * PART_ITEMS;
         let upload = |(incoming, truth)| Ok((gpu.buffer_of(incoming)?, gpu.buffer_of(truth)?));
         let chunks = incoming.chunks(chunk_len).zip(truth.chunks(chunk_len)).map(upload).collect::<Result<_>>()?;
-        Ok(Self { gpu, chunks, chunk_len, sides })
+        Ok(Self { gpu, chunks, chunk_len, counts })
     }
 
     /// Computes the messages of each chunk, hands them to `read`, and waits for them.
@@ -199,8 +200,8 @@ impl<'a> Resident<'a> {
         let chunks =
             self.chunks.iter().zip(firsts).map(|((incoming, truth), first)| Chunk { first, incoming, truth }).collect();
         // A pixel's room takes 80 bytes in all. The rare window that needs more than this gets a second call.
-        let capacity = self.sides.known().min(FIRST_CAPACITY).min(self.chunk_len / 4);
-        let mut factor = Factor { gpu: self.gpu, chunks, sides: self.sides, scale: 1.0, capacity };
+        let capacity = self.counts.known().min(FIRST_CAPACITY).min(self.chunk_len / 4);
+        let mut factor = Factor { gpu: self.gpu, chunks, counts: self.counts, scale: 1.0, capacity };
         loop {
             let solution = factor.solve()?;
             let messages = factor.answer(&solution, false)?;

@@ -36,7 +36,7 @@ crate::gpu::shaders! {
 
     CONTRAST = Jobs "crf/contrast" + "include/labels" + "crf/include/edges";
     EDGE_WEIGHTS = Threads "crf/edge_weights" + "crf/include/edges";
-    TILT = Threads "crf/tilt" + "include/labels";
+    LABEL_BIAS = Threads "crf/label_bias" + "include/labels";
     ERROR_SLOPES = Threads "crf/error_slopes" + "include/labels";
     MEAN_FIELD = Threads "crf/mean_field" + "crf/include/edges" + "crf/include/grid";
     TALLY = Groups "crf/tally" + "include/labels" + "include/sums" + "crf/include/edges" + "crf/include/grid";

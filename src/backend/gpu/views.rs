@@ -1,16 +1,28 @@
 //! Reading the input planes of plans from pyramids that are on the device. Warps and tints are made there too.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::arena::Tile;
 use super::shaders::READ_VIEW;
-use crate::backend::plan::Region;
+use crate::backend::plan::{Plan, Region};
 use crate::backend::{Backend, Scaling};
-use crate::data::{Image, Levels, Recipe, Rect, View};
+use crate::data::{Image, Levels, Rect, Resampling, View};
 use crate::gpu::{Buffer, Gpu, Job, Work};
+use crate::parallel::lock;
 use crate::{Error, Result, profile};
+
+/// A plan, and where its parts are in an arena.
+pub struct Tile {
+    pub plan: Plan,
+    /// Its first float among the planes, and among the maps.
+    pub first_plane: usize,
+    pub first_map: usize,
+    /// Its first entry in the table of maps.
+    pub first_entry: usize,
+    /// For each group of maps that is not at full resolution: its first entry, and one of its maps.
+    pub coarse_groups: Vec<(usize, Region)>,
+}
 
 /// `Parameters` in `shaders/filters/read_view.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -80,7 +92,7 @@ impl Uploaded {
 
     /// The copy of all levels, which is made once. None if there is no room for one.
     fn whole(gpu: &Gpu, levels: &Levels) -> Result<Option<Arc<Self>>> {
-        let mut slot = levels.device_copy.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = lock(&levels.device_copy);
         let earlier = slot.clone().and_then(|copy| copy.downcast::<Self>().ok());
         if let Some(copy) = earlier.filter(|copy| gpu.owns(&copy.words)) {
             return Ok(Some(copy));
@@ -108,8 +120,8 @@ struct Readings {
 
 impl Readings {
     /// Adds inputs that are made from the same levels. Of levels that are too large, only what they reach is uploaded.
-    fn add(&mut self, gpu: &Gpu, inputs: &[(Recipe<'_>, Region)], scaling: &Scaling) -> Result<()> {
-        let Recipe { levels, tint, .. } = inputs[0].0;
+    fn add(&mut self, gpu: &Gpu, inputs: &[(Resampling<'_>, Region)], scaling: &Scaling) -> Result<()> {
+        let Resampling { levels, tint, .. } = inputs[0].0;
         let first_channel = self.channels.len();
         for channel in 0..scaling.channels().max(levels.images[0].channels()) {
             let plane = channel.min(scaling.channels() - 1);
@@ -119,12 +131,12 @@ impl Readings {
         let (uploaded, is_whole) = match Uploaded::whole(gpu, levels)? {
             Some(whole) => (whole, true),
             None => {
-                let parts = inputs.iter().map(|(recipe, _)| (&levels.images[recipe.index], recipe.reach));
+                let parts = inputs.iter().map(|(resampling, _)| (&levels.images[resampling.index], resampling.reach));
                 (Arc::new(Uploaded::new(gpu, &parts.collect::<Vec<_>>())?), false)
             }
         };
-        let jobs = inputs.iter().enumerate().map(|(number, (recipe, result))| {
-            job(recipe, uploaded.parts[if is_whole { recipe.index } else { number }], *result, first_channel)
+        let jobs = inputs.iter().enumerate().map(|(number, (resampling, result))| {
+            job(resampling, uploaded.parts[if is_whole { resampling.index } else { number }], *result, first_channel)
         });
         let jobs: Vec<_> = jobs.collect();
         match self.jobs.iter_mut().find(|(other, _)| Arc::ptr_eq(other, &uploaded)) {
@@ -135,19 +147,24 @@ impl Readings {
     }
 }
 
-fn job(recipe: &Recipe<'_>, (part, first_word): (Rect, usize), result: Region, first_channel: usize) -> Job<Reading> {
-    let image = &recipe.levels.images[recipe.index];
+fn job(
+    resampling: &Resampling<'_>,
+    (part, first_word): (Rect, usize),
+    result: Region,
+    first_channel: usize,
+) -> Job<Reading> {
+    let image = &resampling.levels.images[resampling.index];
     let local = |[x, y]: [f64; 2]| [(x - part.x as f64) as f32, (y - part.y as f64) as f32];
-    let (finer, doubled) = (recipe.finer_frame.unwrap_or(image.frame()), result.corner.map(|at| 2 * at as i32));
+    let (finer, doubled) = (resampling.finer_frame.unwrap_or(image.frame()), result.corner.map(|at| 2 * at as i32));
     let parameters = Reading {
-        origin: local(recipe.origin),
-        right: recipe.axes[0].map(|step| step as f32),
-        down: recipe.axes[1].map(|step| step as f32),
+        origin: local(resampling.origin),
+        right: resampling.axes[0].map(|step| step as f32),
+        down: resampling.axes[1].map(|step| step as f32),
         first: local([0.0; 2]),
         last: local([image.width() as f64 - 1.0, image.height() as f64 - 1.0]),
         first_finer: doubled.map(|at| -at),
         last_finer: [finer.width as i32 - 1 - doubled[0], finer.height as i32 - 1 - doubled[1]],
-        halves: recipe.finer_frame.is_some().into(),
+        halves: resampling.finer_frame.is_some().into(),
         source: first_word as u32,
         source_size: [part.width as u32, part.height as u32],
         has_bytes: (image.stored().1 == 1).into(),
@@ -156,11 +173,11 @@ fn job(recipe: &Recipe<'_>, (part, first_word): (Rect, usize), result: Region, f
         result_planes: result.planes as u32,
         result_size: [result.width as u32, result.height as u32],
         first_channel: first_channel as u32,
-        black: recipe.tint.map_or(0.0, |tint| tint.black),
-        saturation: recipe.tint.map_or(1.0, |tint| tint.saturation),
+        black: resampling.tint.map_or(0.0, |tint| tint.black),
+        saturation: resampling.tint.map_or(1.0, |tint| tint.saturation),
         unused: 0,
     };
-    Job { parameters, work: Work::new(result.pixels(), 4 * (words_of(image, recipe.reach) + result.range().len())) }
+    Job { parameters, work: Work::new(result.pixels(), 4 * (words_of(image, resampling.reach) + result.range().len())) }
 }
 
 /// Fills the input planes of each tile from its view, with one dispatch for each image.
@@ -168,11 +185,15 @@ pub fn read_inputs(gpu: &Gpu, tiles: &[(&Tile, &View)], planes: &Buffer<f32>) ->
     let mut readings = Readings::default();
     for (tile, view) in tiles {
         let placed = |input: Region| Region { offset: tile.first_plane + input.offset, ..input };
-        let (channels, hints) = tile.plan.split_inputs();
-        let inputs = channels.iter().map(|&input| (view.recipe(input.level, input.rect()), placed(input)));
+        let (channels, extra) = tile.plan.split_inputs();
+        let inputs = channels.iter().map(|&input| (view.resampling(input.level, input.rect()), placed(input)));
         readings.add(gpu, &inputs.collect::<Vec<_>>(), &tile.plan.scaling)?;
-        if let Some(hints) = hints {
-            readings.add(gpu, &[(view.hint_recipe(hints.rect()), placed(hints))], &Scaling::identity(hints.planes))?;
+        if let Some(extra) = extra {
+            readings.add(
+                gpu,
+                &[(view.extra_resampling(extra.rect()), placed(extra))],
+                &Scaling::identity(extra.planes),
+            )?;
         }
     }
     let channels = gpu.buffer_of(&readings.channels)?;

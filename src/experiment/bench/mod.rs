@@ -6,13 +6,15 @@ mod primitives;
 
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
+
+use crate::Result;
+use crate::error::ensure;
+use crate::gpu::Gpu;
+
 pub use backbone::backbone;
 pub use model::{Scenery, inference, train};
 pub use primitives::{lbc_messages, messages, scan, sort};
-use serde::Serialize;
-
-use crate::error::ensure;
-use crate::{Gpu, Result};
 
 /// One result.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -68,11 +70,11 @@ impl Row {
 
 /// The median seconds of `work` on what `prepare` gives, after one run to warm up.
 fn median_of<T>(mut prepare: impl FnMut() -> Result<T>, mut work: impl FnMut(T) -> Result<()>) -> Result<f64> {
-    const LEAST_TIME: Duration = Duration::from_secs(1);
-    const LEAST_RUNS: usize = 5;
+    const MIN_TIME: Duration = Duration::from_secs(1);
+    const MIN_RUNS: usize = 5;
     work(prepare()?)?;
     let (started, mut times) = (Instant::now(), Vec::new());
-    while times.len() < LEAST_RUNS || started.elapsed() < LEAST_TIME {
+    while times.len() < MIN_RUNS || started.elapsed() < MIN_TIME {
         let (input, start) = (prepare()?, Instant::now());
         work(input)?;
         times.push(start.elapsed());

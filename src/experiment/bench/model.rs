@@ -3,14 +3,16 @@
 use ndarray::{Array2, Array3};
 
 use super::{Metered, Row, check, median};
-use crate::backend::{Backend, Canvas, Descent, Features, Params, Window};
+use crate::Result;
+use crate::backend::{AdamState, Backend, Canvas, Cpu, Features, Params, Window};
 use crate::data::{Confusion, Example, Image, Mask, Pyramid, Rect, View};
 use crate::experiment::scenes::scene;
-use crate::infer::reference::swept_hinge;
-use crate::infer::{Field, Pascal};
-use crate::learn::{add_hinge_gradient, subgradient};
-use crate::unary::{Mlp, Unary};
-use crate::{Cpu, Model, Result, Settings, predict};
+use crate::experiment::swept_hinge;
+use crate::infer::{Field, predict};
+use crate::learn::{Settings, add_hinge_gradient, subgradient};
+use crate::loss::Pascal;
+use crate::model::Model;
+use crate::unary::Unary;
 
 const SCENE: usize = 128;
 const SCENES: usize = 16;
@@ -73,15 +75,15 @@ impl<'a, B: Backend> Kept<'a, B> {
     }
 
     fn field(&self) -> Result<Field<B>> {
-        let (scores, ()) = Mlp::new(self.backend, self.model)?.forward(self.backend, &self.canvas())?;
+        let (scores, ()) = self.model.unary(self.backend)?.forward(self.backend, &self.canvas())?;
         Field::new(self.backend, &self.canvas(), scores, self.model.pairwise(), self.example.mask().labels())
     }
 
     /// A step as training takes it, to the new weights. Gives its hinge.
     fn step(&self) -> Result<f64> {
         let (backend, truth) = (self.backend, self.example.mask().labels());
-        let mut unary = Mlp::new(backend, self.model)?;
-        let mut pairwise = Params::new(backend, &Descent::plain(&self.model.pairwise().weights()))?;
+        let mut unary = self.model.unary(backend)?;
+        let mut pairwise = Params::new(backend, &AdamState::plain(&self.model.pairwise().weights()))?;
         let hinge =
             add_hinge_gradient(backend, (&mut unary, &mut pairwise), &Pascal::default(), &self.canvas(), truth)?;
         [unary.params(), &mut pairwise].into_iter().try_for_each(|params| params.step(backend, 1e-3))?;
@@ -92,7 +94,7 @@ impl<'a, B: Backend> Kept<'a, B> {
     /// The whole search for the most violating labelling, to its gradient. Gives its hinge.
     fn search(&self) -> Result<f64> {
         let (backend, truth) = (self.backend, self.example.mask().labels());
-        let mut unary = Mlp::new(backend, self.model)?;
+        let mut unary = self.model.unary(backend)?;
         let found =
             subgradient(backend, (&mut unary, self.model.pairwise()), &Pascal::default(), &self.canvas(), truth)?;
         unary.params().download_gradient(backend).map(|_| found.hinge)

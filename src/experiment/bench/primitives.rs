@@ -4,14 +4,14 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::{Metered, Row, check, median, median_of};
-use crate::backend::Resident;
+use crate::Result;
+use crate::backend::{Cpu, Resident};
+use crate::data::LabelCounts;
 use crate::error::ensure;
 use crate::experiment::float64::{lbc_error, message_error};
-use crate::factor::pascal::Sides;
 use crate::factor::{lbc, primitives};
 use crate::gpu::{Buffer, Length, Scan};
 use crate::infer::pascal_messages_into;
-use crate::{Cpu, Result};
 
 /// The times of Tarlow & Zemel (2012).
 const PAPER: [(usize, f64); 4] = [(10_000, 0.03), (100_000, 0.32), (1_000_000, 3.3), (10_000_000, 34.5)];
@@ -24,7 +24,7 @@ pub fn messages(gpu: Option<&Metered<'_>>, name: &str, incoming: &[f32], truth: 
         None => Row::new(pixels, name, median(|| pascal_messages_into(&Cpu, incoming, truth, &mut outgoing))?),
         Some(metered) => {
             let with_transfer = median(|| pascal_messages_into(metered.gpu, incoming, truth, &mut outgoing))?;
-            let resident = Resident::new(metered.gpu, incoming, truth, Sides::of(truth))?;
+            let resident = Resident::new(metered.gpu, incoming, truth, LabelCounts::of(truth))?;
             // Input and truth are read twice, and the output is written once.
             Row::new(pixels, name, median(|| resident.messages(|_| Ok(())))?).on_gpu(
                 metered,

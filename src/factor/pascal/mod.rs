@@ -6,36 +6,24 @@
 //! The functions here are the CPU twins of the shaders of the same names. Both work in 64-bit fixed point, in units of
 //! `1/P` for `P` true foreground pixels, so that sums are exact and do not depend on their order.
 
+pub(crate) mod fixed;
 pub(crate) mod pixels;
 pub(crate) mod prune;
-mod sides;
 pub(crate) mod window;
 
 use rayon::prelude::*;
-pub use sides::Sides;
 
+use self::fixed::SLOTS;
 use self::pixels::Pixels;
 use self::prune::Layout;
 use self::window::{Items, Rule, Terms};
 use super::primitives::sort_pairs;
 use crate::Result;
+use crate::data::LabelCounts;
 use crate::error::ensure;
 
 /// The most variables that the factor takes. Up to here, rounding stays below `0.001/P` and values below `2^63`.
 pub const MAX_VARIABLES: usize = 134_000_000;
-
-/// `FRACTION` in `shaders/include/fixed.wgsl`.
-const FRACTION: u32 = 36;
-pub(crate) const ONE: u64 = 1 << FRACTION;
-
-/// The width of a bucket of costs. This and the next four are in `shaders/pascal/include/pascal.wgsl` too.
-const WIDTH: u64 = ONE / 1024;
-/// A side's slots are: costs of 0, the buckets, costs of 1, and an end mark. Foreground comes first.
-const ONES: usize = 1025;
-const END: usize = 1026;
-pub(crate) const SLOTS: usize = 1027;
-/// A key's top two bits sort foreground before background before void. The rest is a float from 0 to 1.
-const SIDE_SHIFT: u32 = 30;
 
 /// Names the first incoming message that is NaN.
 pub(crate) fn refuse_nan(incoming: &[f32]) -> Result<()> {
@@ -56,16 +44,16 @@ pub(crate) struct Solution<'a> {
 }
 
 impl<'a> Solution<'a> {
-    pub fn new(incoming: &'a [f32], truth: &'a [u8], sides: Sides, scale: f32) -> Self {
-        let pixels = Pixels::new(incoming, truth, sides, scale);
-        let layout = Layout::new(pixels.pascal_histogram(), sides);
+    pub fn new(incoming: &'a [f32], truth: &'a [u8], counts: LabelCounts, scale: f32) -> Self {
+        let pixels = Pixels::new(incoming, truth, counts, scale);
+        let layout = Layout::new(pixels.pascal_histogram(), counts);
         let kept = layout.runs().into_iter().filter(|run| !layout.kept(run.start).is_empty());
         let mut window = pixels.pascal_compact(
             &kept.map(|run| pixels.first_key(run.start)..pixels.first_key(run.end)).collect::<Vec<_>>(),
         );
         sort_pairs(&mut window);
-        let items = Items::new(&layout, &window, sides);
-        let terms = items.pascal_terms(&items.pascal_profile(sides));
+        let items = Items::new(&layout, &window, counts);
+        let terms = items.pascal_terms(&items.pascal_profile(counts));
         Self { pixels, layout, window, items, terms }
     }
 
@@ -76,7 +64,7 @@ impl<'a> Solution<'a> {
 
     /// Writes the outgoing `m(1) − m(0)` of each pixel.
     pub fn messages(&self, outgoing: &mut [f32]) {
-        let unit = self.pixels.scale / self.pixels.sides.foreground.max(1) as f32;
+        let unit = self.pixels.scale / self.pixels.counts.foreground.max(1) as f32;
         self.answer(
             outgoing,
             #[inline(always)]

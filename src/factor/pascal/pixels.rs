@@ -6,10 +6,10 @@ use std::ops::Range;
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
+use super::fixed::{ONE, ONES, SIDE_SHIFT, SLOTS, WIDTH, cost};
 use super::prune::Histogram;
 use super::window::Rule;
-use super::{ONE, ONES, SIDE_SHIFT, SLOTS, Sides, WIDTH};
-use crate::data::{BACKGROUND, FOREGROUND};
+use crate::data::{BACKGROUND, FOREGROUND, LabelCounts};
 use crate::factor::primitives::search;
 
 /// The pixels of one parallel task.
@@ -27,32 +27,20 @@ const COUNT_BITS: u32 = TASK.ilog2() + 1;
 pub struct Pixels<'a> {
     incoming: &'a [f32],
     truth: &'a [u8],
-    pub sides: Sides,
+    pub counts: LabelCounts,
     pub scale: f32,
-}
-
-/// `P` times a key's float, at most 1. Exact, since a float's mantissa times `P` fits a double.
-#[inline(always)]
-pub fn cost(key: u32, sides: Sides) -> u64 {
-    const MANTISSA_UNIT: f64 = (1u64 << 52) as f64;
-    // The factor is raised by less than the product's last bit, so that halves round up.
-    let factor = (sides.foreground.max(1) as f64 * ONE as f64).next_up();
-    let scaled = f64::from(f32::from_bits(key % (1 << SIDE_SHIFT))) * factor;
-    let clamped = if scaled < ONE as f64 { scaled } else { ONE as f64 };
-    // The bits of the sum are the nearest integer. A cast would not be vectorised.
-    (clamped + MANTISSA_UNIT).to_bits() % (1 << 52)
 }
 
 /// A key's slot times [`WIDTH`], plus its cost's offset into the bucket. Void pixels get the slot after both sides'.
 #[inline(always)]
-fn position(key: u32, sides: Sides) -> u64 {
-    let cost = cost(key, sides);
+fn position(key: u32, counts: LabelCounts) -> u64 {
+    let cost = cost(key, counts);
     u64::from((key >> SIDE_SHIFT) * SLOTS as u32) * WIDTH + (WIDTH - 1) + cost + cost / ONE
 }
 
 impl<'a> Pixels<'a> {
-    pub fn new(incoming: &'a [f32], truth: &'a [u8], sides: Sides, scale: f32) -> Self {
-        Self { incoming, truth, sides, scale }
+    pub fn new(incoming: &'a [f32], truth: &'a [u8], counts: LabelCounts, scale: f32) -> Self {
+        Self { incoming, truth, counts, scale }
     }
 
     /// A pixel's side, and then what flipping it away from the truth costs, within 0 to 1.
@@ -67,7 +55,7 @@ impl<'a> Pixels<'a> {
     /// [`cost`] as a float, which is enough where nothing is summed.
     #[inline(always)]
     pub fn rough_cost(&self, key: u32) -> f32 {
-        (f32::from_bits(key % (1 << SIDE_SHIFT)) * self.sides.foreground.max(1) as f32).min(1.0)
+        (f32::from_bits(key % (1 << SIDE_SHIFT)) * self.counts.foreground.max(1) as f32).min(1.0)
     }
 
     fn tasks(self) -> impl IndexedParallelIterator<Item = Self> {
@@ -91,7 +79,7 @@ impl<'a> Pixels<'a> {
     /// The least key that falls in a slot or a later one.
     pub fn first_key(&self, first: usize) -> u32 {
         let side = (first / SLOTS) << SIDE_SHIFT;
-        let is_earlier = |key: usize| position(key as u32, self.sides) < first as u64 * WIDTH;
+        let is_earlier = |key: usize| position(key as u32, self.counts) < first as u64 * WIDTH;
         search(side..side + 1f32.to_bits() as usize + 1, side, is_earlier) as u32
     }
 
@@ -148,7 +136,7 @@ fn count_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>) -> Histogram {
         // In loops of their own, keys fill whole vectors and no step waits long for the one before.
         saw_nan |= incoming.iter().fold(false, |found, message| found | message.is_nan());
         for (entry, &key) in entries.iter_mut().zip(pixels.find_keys(block, &mut keys)) {
-            *entry = position(key, pixels.sides) << COUNT_BITS | 1;
+            *entry = position(key, pixels.counts) << COUNT_BITS | 1;
         }
         entries[incoming.len()..].fill(0);
         for entries in entries.as_chunks::<8>().0 {
@@ -253,7 +241,8 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::factor::pascal::{FRACTION, MAX_VARIABLES};
+    use crate::factor::pascal::MAX_VARIABLES;
+    use crate::factor::pascal::fixed::FRACTION;
 
     #[test]
     fn a_cost_is_the_exact_product_with_halves_rounded_up() {
@@ -264,7 +253,7 @@ mod tests {
             let foreground = (rng.random_range(1..=MAX_VARIABLES) >> rng.random_range(0..27)).max(1);
             let exponent = rng.random_range(60..127u32);
             let doubled = (u128::from(mantissa | 1 << 23) * foreground as u128) << (FRACTION + 1) >> (150 - exponent);
-            let found = cost(exponent << 23 | mantissa, Sides { foreground, background: 0 });
+            let found = cost(exponent << 23 | mantissa, LabelCounts { foreground, background: 0 });
             assert_eq!(u128::from(found), doubled.div_ceil(2).min(ONE.into()), "{mantissa} {exponent} {foreground}");
         }
     }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{END, ONE, ONES, SLOTS, Sides, WIDTH};
+use super::fixed::{END, ONE, ONES, SLOTS, WIDTH};
+use crate::data::LabelCounts;
 use crate::factor::primitives::{before, scan, search};
 use crate::gpu::Scan;
 
@@ -36,15 +37,15 @@ impl Histogram {
     }
 
     /// How far the objective inside a bucket can rise above the line between its ends.
-    fn slack(&self, slot: usize, sides: Sides) -> u64 {
-        let (count, p) = (self.count(slot) as f64, sides.foreground.max(1) as f64);
-        let union = ((sides.foreground + self.start(slot).0) as f64).max(1.0);
+    fn slack(&self, slot: usize, counts: LabelCounts) -> u64 {
+        let (count, p) = (self.count(slot) as f64, counts.foreground.max(1) as f64);
+        let union = ((counts.foreground + self.start(slot).0) as f64).max(1.0);
         let curvature = if slot < SLOTS { 0.0 } else { ((p / union).powi(2) * count / (4.0 * union)).min(0.5) };
         (1.001 * count * (0.25 / (ONE / WIDTH) as f64 + curvature) * (ONE / GRAIN) as f64).ceil() as u64 * GRAIN
     }
 
     /// For the count of flips at which each slot starts: a value that is reached, and one that is not exceeded.
-    pub fn pascal_bounds(&self, sides: Sides) -> (Vec<u64>, Vec<u64>) {
+    pub fn pascal_bounds(&self, counts: LabelCounts) -> (Vec<u64>, Vec<u64>) {
         let mut bucket = 1;
         let bounds = |slot: usize| {
             if matches!(slot % SLOTS, 0 | END) {
@@ -54,27 +55,27 @@ impl Histogram {
             // The other side's best count lies in the first bucket beyond which no flip pays.
             let other = if slot < SLOTS {
                 let pays = |bucket: usize| {
-                    sides.addition_pays([flips, self.start(SLOTS + bucket + 1).0], bucket as u64 * WIDTH)
+                    counts.addition_pays([flips, self.start(SLOTS + bucket + 1).0], bucket as u64 * WIDTH)
                 };
                 bucket = search(1..ONES - 1, bucket, pays);
                 SLOTS + bucket
             } else {
-                (sides.miss_earns(flips).div_ceil(WIDTH) as usize).clamp(1, ONES - 1)
+                (counts.miss_earns(flips).div_ceil(WIDTH) as usize).clamp(1, ONES - 1)
             };
             let [first, last] = [other, other + 1].map(|end| {
                 let (others, more) = self.start(end);
-                sides.objective(if slot < SLOTS { [flips, others] } else { [others, flips] }, paid + more)
+                counts.objective(if slot < SLOTS { [flips, others] } else { [others, flips] }, paid + more)
             });
-            (first.max(last), first.max(last) + self.slack(other, sides))
+            (first.max(last), first.max(last) + self.slack(other, counts))
         };
         (0..2 * SLOTS).map(bounds).unzip()
     }
 }
 
 impl Layout {
-    pub fn new(mut histogram: Histogram, sides: Sides) -> Self {
+    pub fn new(mut histogram: Histogram, counts: LabelCounts) -> Self {
         scan(&mut histogram.totals, Scan::Sum);
-        let (reached, ceilings) = histogram.pascal_bounds(sides);
+        let (reached, ceilings) = histogram.pascal_bounds(counts);
         let best = reached.into_iter().max().unwrap_or(0);
         // A kept bucket has an item for each pixel. One item stands for any other, and for all pixels of a clamped cost.
         let pascal_window = |slot: usize| {
@@ -82,7 +83,7 @@ impl Layout {
             match slot % SLOTS {
                 0 | ONES => count.min(1) << 32,
                 END => 1 << 32,
-                _ if ceilings[slot].max(ceilings[slot + 1]) + histogram.slack(slot, sides) + ONE + GRAIN < best => {
+                _ if ceilings[slot].max(ceilings[slot + 1]) + histogram.slack(slot, counts) + ONE + GRAIN < best => {
                     1 << 32
                 }
                 _ => count << 32 | count,

@@ -2,10 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::pixels::cost;
+use super::fixed::{END, ONE, ONES, SLOTS, WIDTH, cost};
 use super::prune::Layout;
-use super::{END, ONE, ONES, SLOTS, Sides, WIDTH};
-use crate::data::{BACKGROUND, FOREGROUND};
+use crate::data::{BACKGROUND, FOREGROUND, LabelCounts};
 use crate::factor::primitives::{scan, search};
 use crate::gpu::Scan;
 
@@ -31,7 +30,7 @@ pub struct Items {
 
 impl Items {
     /// The twin of `pascal_costs` and `pascal_items`.
-    pub fn new(layout: &Layout, window: &[(u32, u32)], sides: Sides) -> Self {
+    pub fn new(layout: &Layout, window: &[(u32, u32)], counts: LabelCounts) -> Self {
         let len = layout.first_item(2 * SLOTS);
         let mut items = Self {
             flips: Vec::with_capacity(len),
@@ -42,7 +41,7 @@ impl Items {
         for slot in 0..2 * SLOTS {
             let (flips, mut paid) = layout.histogram.start(slot);
             for (flips, &(key, _)) in (flips..).zip(&window[layout.kept(slot)]) {
-                let cost = cost(key, sides);
+                let cost = cost(key, counts);
                 items.push(flips, paid, cost);
                 paid += cost;
             }
@@ -69,19 +68,19 @@ impl Items {
     }
 
     /// The best objective with the flips before each item: `H` on the foreground and `G` on the background.
-    pub fn pascal_profile(&self, sides: Sides) -> Vec<u64> {
+    pub fn pascal_profile(&self, counts: LabelCounts) -> Vec<u64> {
         let (mut profile, flips) = (vec![0; self.flips.len()], |item: usize| self.flips[item] as usize);
         profile.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, values)| {
             let (mut n, mut k) = (0, self.middle);
             for (item, value) in (chunk * CHUNK..).zip(values) {
                 if item < self.middle {
-                    let pays = |k: usize| sides.addition_pays([flips(item), flips(k)], self.costs[k]);
+                    let pays = |k: usize| counts.addition_pays([flips(item), flips(k)], self.costs[k]);
                     (n, k) = (item, search(self.middle..self.flips.len() - 1, k, pays));
                 } else {
-                    let earns = sides.miss_earns(flips(item));
+                    let earns = counts.miss_earns(flips(item));
                     (n, k) = (search(0..self.middle - 1, n, |n| self.costs[n] < earns), item);
                 }
-                *value = sides.objective([flips(n), flips(k)], self.paid[n] + self.paid[k]);
+                *value = counts.objective([flips(n), flips(k)], self.paid[n] + self.paid[k]);
             }
         });
         profile

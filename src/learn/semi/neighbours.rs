@@ -5,9 +5,9 @@ use std::f32::consts::PI;
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use crate::backend::{Link, MOST_LINKS};
+use crate::backend::{Link, MAX_LINKS};
 use crate::data::{Image, Pyramid, Rect};
-use crate::learn::store::Loaded;
+use crate::learn::set::Loaded;
 
 /// The neighbours that each image chooses.
 pub const NEIGHBOURS: usize = 5;
@@ -85,8 +85,7 @@ pub fn graph(choices: &[Vec<usize>], unlabelled: usize) -> Vec<Link> {
         let images = [image.min(other), image.max(other)];
         if let Some(weight) = weights.get_mut(&images) {
             *weight += 1.0;
-        } else if images[0] < unlabelled
-            && images.iter().all(|&image| image >= unlabelled || counts[image] < MOST_LINKS)
+        } else if images[0] < unlabelled && images.iter().all(|&image| image >= unlabelled || counts[image] < MAX_LINKS)
         {
             images.iter().for_each(|&image| counts[image] += 1);
             weights.insert(images, 1.0);

@@ -1,11 +1,11 @@
 //! The guard against inventing foreground in a set that is mostly clean.
 
-use super::evidence::Evidence;
+use super::label_statistics::LabelStatistics;
 use crate::Result;
 use crate::backend::Backend;
-use crate::factor::pascal::Sides;
+use crate::data::LabelCounts;
 use crate::infer::field_of;
-use crate::learn::store::{Loaded, Store};
+use crate::learn::set::{Loaded, Store};
 use crate::model::Model;
 
 /// The new model has been trained on these very images, so it must do better there to do as well on others.
@@ -15,13 +15,13 @@ const DEMAND: f64 = 0.7;
 pub fn finds_fewer_specks<B: Backend>(
     backend: &B,
     store: &Store<'_>,
-    evidence: &Evidence,
+    evidence: &LabelStatistics,
     images: &[usize],
     [old, new]: [&Model; 2],
 ) -> Result<bool> {
     let share = |model: &Model, loaded: &Loaded| -> Result<f64> {
         let labels = field_of(backend, model, &loaded.pyramid)?.best_labels(backend)?;
-        Ok(Sides::of(&labels).foreground as f64 / labels.len() as f64)
+        Ok(LabelCounts::of(&labels).foreground as f64 / labels.len() as f64)
     };
     let shares = store.map(images, |loaded| Ok([share(old, loaded)?, share(new, loaded)?]))?;
     let in_empty = || shares.iter().filter(|[old, new]| evidence.looks_empty(old.min(*new)));

@@ -1,11 +1,11 @@
 //! The graph of a round, and how well its votes foretell labels that are known.
 
-use super::coarse::{Coarse, Sketch};
-use super::evidence::{Evidence, correlation};
+use super::common_grid::{CommonGrid, GridSample};
+use super::label_statistics::{LabelStatistics, correlation};
 use super::neighbours::{NEIGHBOURS, describe, graph, nearest};
 use crate::Result;
 use crate::backend::Link;
-use crate::learn::store::Store;
+use crate::learn::set::Store;
 
 pub struct Votes {
     /// The labels on the common grid: the model's for the unlabelled images, then the true ones of those trained on.
@@ -20,7 +20,12 @@ pub struct Votes {
 }
 
 impl Votes {
-    pub fn new(store: &Store<'_>, evidence: &Evidence, coarse: Coarse, unlabelled: &[Sketch]) -> Result<Self> {
+    pub fn new(
+        store: &Store<'_>,
+        evidence: &LabelStatistics,
+        coarse: CommonGrid,
+        unlabelled: &[GridSample],
+    ) -> Result<Self> {
         let known = store.map(&[&evidence.trained[..], &evidence.held].concat(), |loaded| {
             Ok((coarse.labels(&loaded.mask), describe(loaded)))
         })?;

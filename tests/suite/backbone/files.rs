@@ -3,8 +3,7 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use holseg::model::Backbone;
-use holseg::unary::Encoder;
+use holseg::unary::{Backbone, Encoder};
 use holseg::{Cpu, Error};
 use ndarray::ArrayD;
 use rand::RngExt;

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use holseg::model::Backbone;
-use holseg::model::backbone::Hub;
+use holseg::io::Hub;
+use holseg::unary::Backbone;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
@@ -120,7 +120,7 @@ impl Mock {
     }
 
     fn fetch_with(&self, hub: &Hub) -> holseg::Result<Backbone> {
-        hub.fetch("tiny/dinov2", &self.checksum, &|_| {})
+        Backbone::fetch_from(hub, "tiny/dinov2", &self.checksum, &|_| {})
     }
 
     fn fetch(&self, manner: Manner) -> holseg::Result<Backbone> {
@@ -154,7 +154,7 @@ fn a_download_reports_progress_and_is_never_repeated() {
     for mock in Mock::both() {
         let shares = Mutex::new(Vec::new());
         let hub = Hub { token: Some("secret".into()), ..mock.hub.clone() };
-        hub.fetch("tiny/dinov2", &mock.checksum, &|share| shares.lock().unwrap().push(share)).unwrap();
+        Backbone::fetch_from(&hub, "tiny/dinov2", &mock.checksum, &|share| shares.lock().unwrap().push(share)).unwrap();
         let shares = shares.into_inner().unwrap();
         assert!(shares.is_sorted() && shares[0] < 1.0 && shares.last() == Some(&1.0));
         let requests = mock.requests();

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use holseg::model::backbone::PATCH;
+use holseg::unary::PATCH;
 use ndarray::{Array1, Array2, Axis, s};
 
 use super::Tensors;

@@ -4,13 +4,14 @@
 //! (Kohli & Torr, 2005), so a second cut pays only for the difference. Where its paths grow long, the
 //! push-relabel method takes over the flow.
 
+mod link_arcs;
 mod push_relabel;
 
 use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
-use super::link_arcs::{Arcs, LinkArcs};
+use self::link_arcs::{Arcs, LinkArcs};
 use crate::backend::{Effort, Links};
 
 /// The capacity of the heaviest edge: as fine as an `f32`, with room in an `i32` for a node's total flow.
@@ -141,7 +142,7 @@ struct Band<A> {
 
 impl<A: Arcs> Band<A> {
     /// A score beyond the weight of all its edges fixes a pixel, however much larger it is.
-    const DECISIVE: f64 = (5 + A::MOST) as f64 * HEAVIEST;
+    const DECISIVE: f64 = (5 + A::MAX) as f64 * HEAVIEST;
 
     fn new(width: usize, weights: &[[f32; 2]], scale: f64, links: A) -> Self {
         let mut nodes = vec![Node::default(); weights.len() + 2 * width];
@@ -227,7 +228,7 @@ impl<A: Arcs> Band<A> {
     /// The number among a node's links of a direction that is not the grid's.
     #[inline(always)]
     fn link(direction: usize) -> Option<usize> {
-        direction.checked_sub(4).filter(|_| A::MOST > 0)
+        direction.checked_sub(4).filter(|_| A::MAX > 0)
     }
 
     /// The direction from a neighbour back to the node.

@@ -9,7 +9,8 @@
 use std::collections::VecDeque;
 use std::hint::select_unpredictable;
 
-use super::{Arcs, Band, Tree, opposite};
+use super::link_arcs::Arcs;
+use super::{Band, Tree, opposite};
 
 /// The depth of a node whose load has no way to go.
 const UNREACHED: u32 = u32::MAX;

@@ -1,0 +1,10 @@
+//! Weights from the Hugging Face Hub, through the cache that its Python client also uses.
+
+mod cache;
+mod download;
+mod settings;
+mod stored;
+
+pub use settings::Hub;
+pub(crate) use settings::WEIGHTS_FILE;
+pub(crate) use stored::StoredFile;

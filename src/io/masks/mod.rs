@@ -1,0 +1,16 @@
+//! Labels that are stored as images: which of their values are foreground, background and void.
+
+mod class;
+mod coding;
+mod mask_file;
+mod palette;
+mod softness;
+mod survey;
+mod trimap;
+
+pub(crate) use class::hex;
+pub use class::{Class, Void};
+pub use coding::{Coding, Legend};
+pub(crate) use mask_file::{Kind, Layers, MaskFile};
+pub(crate) use survey::{ReadOptions, Survey};
+pub(crate) use trimap::TrimapCoding;

@@ -1,0 +1,178 @@
+//! Scoring a folder of predictions.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::label_files::{LabelSource, MatchedLabels, Role, first_of};
+use super::label_reader::{Label, LabelReader};
+use super::names::{Name, label_words};
+use super::pairing::Pairing;
+use super::{LabelFiles, list_inputs, one_folder};
+use crate::data::{Confusion, Evaluation, ImageScore, Mask, VOID};
+use crate::io::images::{join_named, list_reachable};
+use crate::io::masks::{Kind, Layers, MaskFile};
+use crate::io::paths::identity;
+use crate::io::picture::recorded_gaps;
+use crate::io::{Coding, Entry};
+use crate::parallel::try_map;
+use crate::{Error, Result};
+
+/// Scores predicted masks against the true ones of the same name. Every true mask needs a prediction.
+pub fn evaluate_folders(predictions: &Path, masks: &Path, coding: &Coding) -> Result<Evaluation> {
+    PredictionFiles::open(predictions, masks, coding, &[])?.evaluate()
+}
+
+/// Takes out each prediction such as `x_mask` that lies beside `x`, since it was made from a mask. Says so in a note.
+fn take_predictions_of_masks(entries: &mut Vec<Entry>) -> Option<String> {
+    let is_marked = |entry: &Entry| label_words(&Name::of(entry).whole()) > 0;
+    let plain: HashSet<_> =
+        entries.iter().filter(|entry| !is_marked(entry)).map(|entry| Name::of(entry).bare()).collect();
+    let taken: Vec<_> =
+        entries.extract_if(.., |entry| is_marked(entry) && plain.contains(&Name::of(entry).bare())).collect();
+    Some(format!("{} predictions are passed over as those of masks, such as {}", taken.len(), taken.first()?))
+}
+
+/// Predicted masks, each with its true labels.
+///
+/// ```
+/// use holseg::data::{Coding, PredictionFiles};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let [predicted, masks] = ["predicted", "masks"].map(|name| folder.path().join(name));
+/// # let scene = holseg::experiment::scenes::scene(32, 0);
+/// # scene.mask().save(&predicted.join("a.png"))?;
+/// # scene.mask().save(&masks.join("a_mask.png"))?;
+/// let files = PredictionFiles::open(&predicted, &masks, &Coding::default(), &[])?;
+/// assert_eq!(files.evaluate()?.iou, 1.0);
+/// # Ok::<(), holseg::Error>(())
+/// ```
+pub struct PredictionFiles {
+    files: Vec<(Entry, Label)>,
+    /// The predictions that have no label, and are not scored.
+    unlabelled: Vec<Entry>,
+    reader: LabelReader,
+    masks: PathBuf,
+}
+
+impl PredictionFiles {
+    /// Pairs every true mask with its prediction. `names` chooses the foreground of annotation files.
+    pub fn open(predictions: &Path, masks: &Path, coding: &Coding, names: &[String]) -> Result<Self> {
+        let labels = LabelFiles { coding: coding.clone(), names: names.to_vec(), ..LabelFiles::default() };
+        Self::with_labels(predictions, masks, &labels)
+    }
+
+    /// The same, where `labels` says how the masks are chosen and read. Its own paths are not used.
+    pub fn with_labels(predictions: &Path, masks: &Path, labels: &LabelFiles) -> Result<Self> {
+        let (mut entries, mut unreachable) = list_reachable(predictions)?;
+        // `predict` may have written its scores beside its masks.
+        let is_array = |entry: &Entry| entry.has_extension(&["npy"]);
+        let pictures: HashSet<String> = entries.iter().filter(|entry| !is_array(entry)).map(Entry::key).collect();
+        entries.retain(|entry| !(is_array(entry) && pictures.contains(&entry.key())));
+        entries.sort_by_cached_key(Entry::order);
+        let of_masks = take_predictions_of_masks(&mut entries);
+
+        let mut source = LabelSource::open(masks, Role::Masks, None)?;
+        labels.suffix.as_deref().map(|suffix| source.keep_suffix(suffix)).transpose()?;
+        unreachable.append(&mut source.unreachable);
+        let mut matched = source.match_with(predictions, &entries);
+        let mut problems = std::mem::take(&mut matched.problems);
+        problems.extend(matched.stray_problems("prediction", predictions));
+        let note = matched.suffix_note();
+        let read =
+            LabelReader::new([matched, MatchedLabels::default(), MatchedLabels::default()], labels, &mut problems);
+        let (mut reader, labels) = first_of(problems, "").and(read)?;
+        reader.notes.extend(note.into_iter().chain(of_masks).chain(unreachable.iter().map(Error::to_string)));
+        let unlabelled = (0..entries.len()).filter(|index| !labels.contains_key(index));
+        let unlabelled = unlabelled.map(|index| entries[index].clone()).collect();
+        let files = labels.into_iter().map(|(index, label)| (entries[index].clone(), label)).collect();
+        Ok(Self { files, unlabelled, reader, masks: masks.to_owned() })
+    }
+
+    /// The predictions that have no label of the same name. They are not scored.
+    pub fn unlabelled(&self) -> &[Entry] {
+        &self.unlabelled
+    }
+
+    /// Scores those too, as predictions of images without foreground: all of them, or those of the images at a path.
+    pub fn add_negatives(&mut self, images: Option<&Path>) -> Result<()> {
+        let partners = match images {
+            Some(images) => Pairing::new(&self.unlabelled, &list_inputs(&[images])?.images).partners,
+            None => vec![Some(0); self.unlabelled.len()],
+        };
+        for (entry, partner) in std::mem::take(&mut self.unlabelled).into_iter().zip(partners) {
+            match partner {
+                Some(_) => self.files.push((entry, Label::Negative)),
+                None => self.unlabelled.push(entry),
+            }
+        }
+        self.files.sort_by_cached_key(|(entry, _)| entry.order());
+        Ok(())
+    }
+
+    /// The predicted and the true mask of one image, in the order of [`Evaluation::per_image`].
+    pub fn load(&self, index: usize) -> Result<[Mask; 2]> {
+        let (entry, label) = &self.files[index];
+        let file = MaskFile::open(entry, Layers { has_no_gaps: true, ..Layers::default() })?;
+        if file.kind == Kind::Colour || file.distinct().range(1..).count() > 1 {
+            return Err(entry.error("is not a binary mask; a prediction holds 0 and one other value"));
+        }
+        let predicted = Mask::from_labels(file.width, file.values.iter().map(|&value| u8::from(value != 0)).collect());
+        let (truth, _) = self.reader.read(label, predicted.frame()).map_err(|error| error.about(entry))?;
+        let gaps = recorded_gaps(&entry.path, predicted.frame());
+        Ok([predicted, truth.with_gaps_as(VOID, gaps.as_ref())])
+    }
+
+    /// Scores every prediction.
+    pub fn evaluate(&self) -> Result<Evaluation> {
+        let scores = try_map(0..self.files.len(), |index| {
+            let [predicted, truth] = self.load(index)?;
+            Ok(ImageScore::new(self.files[index].0.name.display().to_string(), Confusion::between(&predicted, &truth)?))
+        })?;
+        if scores.iter().all(|score| score.confusion == Confusion::default()) {
+            return Err(Error::file(&self.masks, "every pixel is void, so there is nothing to score"));
+        }
+        Ok(Evaluation::new(scores))
+    }
+
+    /// The image in a folder that each prediction is of.
+    pub fn find_images(&self, folder: &Path) -> Result<Vec<Entry>> {
+        let mut images = list_inputs(&[folder])?.images;
+        if folder.is_file() && images.len() == self.files.len() {
+            return Ok(images);
+        }
+        if identity(folder) == identity(&self.masks) {
+            images = one_folder::split(images.clone(), folder).map_or(images, |[photographs, _]| photographs);
+        }
+        let predictions: Vec<Entry> = self.files.iter().map(|file| file.0.clone()).collect();
+        join_named(&mut images, predictions.iter());
+        let pairing = Pairing::new(&predictions, &images);
+        first_of(pairing.ambiguities, "")?;
+        let image = |(prediction, partner): (&Entry, Option<usize>)| {
+            let lack = || prediction.error(format!("has no image of the same name in {}", folder.display()));
+            partner.map(|index| images[index].clone()).ok_or_else(lack)
+        };
+        predictions.iter().zip(pairing.partners).map(image).collect()
+    }
+
+    /// What has been done to the true masks that the user did not ask for, and which predictions are left out.
+    pub fn notes(&self) -> Vec<String> {
+        const MAX_NAMED: usize = 10;
+        let count = self.unlabelled.len();
+        let names: Vec<_> = self.unlabelled.iter().take(MAX_NAMED).map(Entry::to_string).collect();
+        let rest = if count > MAX_NAMED { format!(" and {} more", count - MAX_NAMED) } else { String::new() };
+        let unscored = (count > 0).then(|| {
+            format!(
+                "{count} of the predictions have no label and are not scored: {}{rest}; if their images hold no \
+                 foreground, add --negatives",
+                names.join(", ")
+            )
+        });
+        self.reader.all_notes().into_iter().chain(unscored).collect()
+    }
+
+    /// Every predicted and true file.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let scored = self.files.iter().flat_map(|(mask, label)| [mask].into_iter().chain(label.entry()));
+        scored.chain(&self.unlabelled).map(|entry| &*entry.path)
+    }
+}

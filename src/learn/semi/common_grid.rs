@@ -1,0 +1,84 @@
+//! A grid that images of any size have in common. Images of its size or less lose nothing on it.
+
+use super::neighbours::describe;
+use crate::Result;
+use crate::backend::{Backend, Shape};
+use crate::data::{Image, Mask, Rect, VOID};
+use crate::infer::field_of;
+use crate::learn::set::Loaded;
+use crate::model::Model;
+
+/// The most cells each way.
+const MAX_SIDE: usize = 32;
+
+#[derive(Clone, Copy)]
+pub struct CommonGrid(pub Shape);
+
+/// An image's potentials on the grid.
+pub struct GridSample {
+    pub scores: Vec<f32>,
+    pub weights: Vec<f32>,
+    /// The model's own labels there, and their share of the whole image.
+    pub labels: Vec<f32>,
+    pub share: f64,
+    pub descriptor: Vec<f32>,
+}
+
+impl CommonGrid {
+    pub fn covering(frames: impl Iterator<Item = Rect>) -> Self {
+        let all = frames.fold(Rect::whole(1, 1), Rect::joined);
+        Self(Shape { width: all.width.min(MAX_SIDE), height: all.height.min(MAX_SIDE) })
+    }
+
+    /// The pixel that stands for each cell. A mean over the cell would lose thin structures and their share.
+    fn samples(self, frame: Shape) -> impl Iterator<Item = [usize; 2]> {
+        let middle = |cell: usize, cells: usize, len: usize| (2 * cell + 1) * len / (2 * cells);
+        let Shape { width, height } = self.0;
+        (0..width * height)
+            .map(move |cell| [middle(cell % width, width, frame.width), middle(cell / width, height, frame.height)])
+    }
+
+    /// A mask on the grid, with NaN for void.
+    pub fn labels(self, mask: &Mask) -> Vec<f32> {
+        let labels = self
+            .samples(Shape { width: mask.width(), height: mask.height() })
+            .map(|[x, y]| mask.labels()[y * mask.width() + x]);
+        labels.map(|label| if label == VOID { f32::NAN } else { label.into() }).collect()
+    }
+
+    /// An edge of the grid costs what the cheapest edge between its samples does, for each pixel of a cell's side.
+    pub fn sketch<B: Backend>(self, backend: &B, model: &Model, loaded: &Loaded) -> Result<GridSample> {
+        let field = field_of(backend, model, &loaded.pyramid)?;
+        let (shape, grid) = (field.shape, self.0);
+        let (scores, contrasts) =
+            (backend.download(&field.scores, shape.pixels())?, backend.download(&field.contrasts, 2 * shape.pixels())?);
+        let labels = field.best_labels(backend)?;
+        let pixels: Vec<usize> = self.samples(shape).map(|[x, y]| y * shape.width + x).collect();
+        let edge = |cell: usize, axis: usize| {
+            let (is_last, next, step) = [
+                ((cell + 1).is_multiple_of(grid.width), 1, 1),
+                (cell + grid.width >= grid.pixels(), grid.width, shape.width),
+            ][axis];
+            if is_last {
+                return 0.0;
+            }
+            let between = (pixels[cell]..pixels[cell + next]).step_by(step);
+            let sharpest = between.clone().map(|pixel| contrasts[2 * pixel + axis]).fold(0.0, f32::max);
+            field.pairwise.edge_weight(sharpest) / between.len().max(1) as f32
+        };
+        Ok(GridSample {
+            scores: pixels.iter().map(|&pixel| scores[pixel]).collect(),
+            weights: (0..2 * grid.pixels()).map(|index| edge(index / 2, index % 2)).collect(),
+            labels: pixels.iter().map(|&pixel| labels[pixel].into()).collect(),
+            share: labels.iter().map(|&label| f64::from(label)).sum::<f64>() / shape.pixels() as f64,
+            descriptor: describe(loaded),
+        })
+    }
+
+    /// Values on the grid, plus a bias, interpolated over part of an image.
+    pub fn spread(self, values: &[f32], bias: f32, frame: Rect, part: Rect) -> Vec<f32> {
+        Image::from_values(self.0.width, 1, values.iter().map(|value| value + bias).collect())
+            .resized(frame)
+            .window(part)
+    }
+}

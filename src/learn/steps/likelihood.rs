@@ -1,0 +1,145 @@
+//! Maximum likelihood on sampled pixels: the warm start of every loss, and all of `log`.
+
+use serde::{Deserialize, Serialize};
+
+use super::optimiser::{adam_state_for, averaged};
+use super::{Table, logit};
+use crate::backend::plan::DEPTH;
+use crate::backend::{AdamState, Backend, Pairwise, Rows};
+use crate::learn::augment::Augmentation;
+use crate::learn::set::Sampler;
+use crate::learn::{Metric, Random};
+use crate::loss::{LogLoss, Objective};
+use crate::model::{Model, Scale};
+use crate::unary::{FeatureBank, Mlp, Net, Standardiser, Unary, UnaryKind};
+use crate::{Pending, Result, profile};
+
+/// Rows in one step.
+const BATCH: usize = 1024;
+/// Floats in a table: one storage binding at wgpu's default limits.
+const MAX_FLOATS: usize = 1 << 25;
+/// The passes over one table, and the fewest steps on it.
+const PASSES: usize = 2;
+const MIN_STEPS: usize = 64;
+const RATE: f32 = 5e-3;
+const AVERAGED_STEPS: i32 = 500;
+/// The rows on which the features' means and deviations are measured.
+const STANDARDISING_ROWS: usize = 8192;
+
+/// The rows of a table for a set with this many labelled pixels.
+pub fn table_rows(known_pixels: usize, dimensions: usize) -> usize {
+    ((known_pixels / 16).clamp(4 * BATCH, 128 * BATCH).min(MAX_FLOATS / dimensions) / BATCH).max(1) * BATCH
+}
+
+/// The features that a net reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FeatureSubset {
+    All,
+    /// Only a backbone's hints, which are the last map. They give a net nothing by which to know an image again.
+    Extra,
+}
+
+/// The state of a fit by likelihood between two rounds, on the host.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Likelihood {
+    /// With the net that the fit began with.
+    pub model: Model,
+    pub augmentation: Augmentation,
+    descent: AdamState,
+    rows: usize,
+    rng: Random,
+}
+
+impl Likelihood {
+    /// Starts from a model's own net.
+    pub fn new(model: Model, sampler: &Sampler<'_>, augmentation: Augmentation, rng: Random) -> Self {
+        let rows = table_rows(sampler.counts().known(), model.bank.dimensions());
+        Self { descent: adam_state_for(&model, AVERAGED_STEPS), model, augmentation, rows, rng }
+    }
+
+    /// The model with the running average of its net.
+    pub fn averaged(&self) -> Model {
+        averaged(&self.model, &self.descent)
+    }
+}
+
+/// A fit by likelihood that is under way on a backend. Its rounds only queue work.
+pub struct Fitting<'a, B: Backend> {
+    backend: &'a B,
+    /// All but its descent is up to date.
+    state: Likelihood,
+    net: Mlp<B>,
+    /// The last table, whose memory the next one takes.
+    table: Option<Table<B>>,
+    /// Whether that table has yet to be trained on.
+    is_table_new: bool,
+}
+
+impl<'a, B: Backend> Fitting<'a, B> {
+    /// Draws a first table, standardises the features on it, and starts a random net.
+    pub fn new(
+        backend: &'a B,
+        sampler: &Sampler<'_>,
+        bank: FeatureBank,
+        (unary, subset): (UnaryKind, FeatureSubset),
+        augmentation: Augmentation,
+        mut rng: Random,
+    ) -> Result<Self> {
+        let dimensions = bank.dimensions();
+        let mut net = Net::random(unary, dimensions, &mut rng);
+        net.shift(logit(sampler.foreground_share()));
+        let rows = table_rows(sampler.counts().known(), dimensions);
+        let table =
+            Table::draw(backend, sampler, &bank, augmentation, backend.zeros(rows * dimensions)?, rows, &mut rng)?;
+        let sample = backend.download(&table.features, rows.min(STANDARDISING_ROWS) * dimensions)?;
+        let mut standardiser = Standardiser::fit(&sample, dimensions);
+        if subset == FeatureSubset::Extra {
+            standardiser.mute(DEPTH);
+        }
+        let model =
+            Model { scale: Scale::default(), bank, standardiser, net, pairwise: Pairwise::default(), backbone: None };
+        let fitting = Self::resume(backend, Likelihood::new(model, sampler, augmentation, rng))?;
+        Ok(Self { table: Some(table), is_table_new: true, ..fitting })
+    }
+
+    pub fn resume(backend: &'a B, state: Likelihood) -> Result<Self> {
+        let net = state.model.unary_with(backend, &state.descent)?;
+        Ok(Self { backend, state, net, table: None, is_table_new: false })
+    }
+
+    /// Passes over one table, at a share of the full learning rate.
+    pub fn round(&mut self, sampler: &Sampler<'_>, pace: f32) -> Result<()> {
+        let (backend, Likelihood { model, augmentation, rows, rng, .. }) = (self.backend, &mut self.state);
+        let table = match self.table.take() {
+            Some(table) if std::mem::take(&mut self.is_table_new) => table,
+            old => {
+                let memory =
+                    old.map_or_else(|| backend.zeros(*rows * model.bank.dimensions()), |old| Ok(old.features))?;
+                Table::draw(backend, sampler, &model.bank, *augmentation, memory, *rows, rng)?
+            }
+        };
+        let (_stage, table) = (profile::stage("likelihood steps"), self.table.insert(table));
+        let labels = &backend.upload_labels(&table.labels)?;
+        // One layer has far fewer paths from input to score, so each weight must move further.
+        let rate = pace * RATE * if model.net.layers().len() == 1 { 4.0 } else { 1.0 };
+        for first in (0..*rows).step_by(BATCH).cycle().take((PASSES * *rows / BATCH).max(MIN_STEPS)) {
+            let batch = Rows { table: &table.features, range: first..first + BATCH };
+            let (scores, hidden) = self.net.forward_rows(backend, &batch)?;
+            let loss = LogLoss { labels, rows: batch.range.clone(), offset: table.offset }.evaluate(backend, scores)?;
+            self.net.backward_rows(backend, &batch, hidden, &loss.slopes)?;
+            self.net.params().step(backend, rate)?;
+        }
+        backend.submit()
+    }
+
+    /// The [error](Table::error) of the running average of the net so far: on a table, or else on the last round's.
+    pub fn error(&self, table: Option<&Table<B>>, metric: Metric) -> Result<Pending<'a, f64>> {
+        table.or(self.table.as_ref()).expect("a round has been run").error(self.backend, &self.net, metric)
+    }
+
+    /// The state after the rounds so far.
+    pub fn fetch(&mut self) -> Result<Pending<'a, Likelihood>> {
+        let state = self.state.clone();
+        Ok(self.net.params().fetch(self.backend)?.map(move |descent| Likelihood { descent, ..state }))
+    }
+}

@@ -1,0 +1,19 @@
+//! The losses, one to a file or folder. Each is a [`Margin`]: it finds the labelling that most violates it.
+
+mod fullness;
+mod hamming;
+mod host_field;
+mod lbc;
+mod margin;
+mod objective;
+mod pascal;
+mod zero_one;
+
+pub use fullness::Fullness;
+pub use hamming::Hamming;
+pub use lbc::{Lbc, Paths, UNKNOWN};
+pub use margin::{Augmented, Margin, Violation};
+pub use objective::{Evaluation, LogLoss, Objective, StructuredHinge};
+pub(crate) use objective::{as_pairwise, log_loss};
+pub use pascal::Pascal;
+pub use zero_one::ZeroOne;

@@ -1,0 +1,88 @@
+//! What a model keeps of pretrained features: which backbone made them, and a linear map of them to one score.
+
+use super::Backbone;
+use crate::Result;
+use crate::backend::luma;
+use crate::data::Image;
+use crate::error::ensure;
+
+/// How an image is shown to a backbone, which expects red, green and blue from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Exposure {
+    /// The values that become 0 and 1, the same for every image.
+    pub range: [f32; 2],
+    /// Whether the model was trained on grey images.
+    pub is_grey: bool,
+}
+
+impl Exposure {
+    /// Red, green and blue from the first three channels.
+    pub fn apply(self, image: &Image) -> Image {
+        let [low, high] = self.range;
+        let shown = |pixel: &[f32]| {
+            let colour =
+                [0, 1, 2].map(|channel| ((pixel[channel.min(pixel.len() - 1)] - low) / (high - low)).clamp(0.0, 1.0));
+            if self.is_grey && pixel.len() > 1 { [luma(&colour); 3] } else { colour }
+        };
+        Image::from_values(
+            image.width(),
+            3,
+            image.window(image.frame()).chunks(image.channels()).flat_map(shown).collect(),
+        )
+    }
+}
+
+/// The log odds that a patch is foreground, as a linear function of its features.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Probe {
+    pub(crate) checksum: String,
+    pub(crate) exposure: Exposure,
+    /// One for each feature, and a bias.
+    pub(crate) weights: Vec<f32>,
+}
+
+/// The log odds of one patch under some weights that end in a bias.
+pub(crate) fn log_odds(weights: &[f32], features: &[f32]) -> f32 {
+    ndarray::aview1(&weights[..features.len()]).dot(&ndarray::aview1(features)) + weights[features.len()]
+}
+
+impl Probe {
+    /// The SHA-256 of the backbone's weights, in hexadecimal.
+    pub fn checksum(&self) -> &str {
+        &self.checksum
+    }
+
+    /// Refuses any weights but those that the probe was fitted on.
+    pub(crate) fn check(&self, backbone: &Backbone) -> Result<()> {
+        ensure!(
+            backbone.checksum() == self.checksum,
+            "the model was trained on DINOv2 weights with the SHA-256 {}, but these have {}",
+            self.checksum,
+            backbone.checksum()
+        );
+        ensure!(
+            backbone.width() + 1 == self.weights.len(),
+            "the model is damaged: its probe does not fit its backbone"
+        );
+        Ok(())
+    }
+
+    /// The weights that it was fitted on, from the Hugging Face cache or hub. `progress` hears of a download.
+    pub fn fetch_backbone(&self, progress: &dyn Fn(f64)) -> Result<Backbone> {
+        ensure!(
+            self.checksum == Backbone::PUBLISHED_CHECKSUM,
+            "the model was trained on other weights than those of {}, with the SHA-256 {}; \
+             name their folder with --weights",
+            Backbone::REPOSITORY,
+            self.checksum
+        );
+        Backbone::fetch(progress)
+    }
+
+    /// The log odds of each patch.
+    pub(crate) fn scores(&self, patches: Image) -> Image {
+        let (width, channels, features) = (patches.width(), patches.channels(), patches.into_values());
+        let scores = features.chunks(channels).map(|patch| log_odds(&self.weights, patch));
+        Image::from_values(width, 1, scores.collect())
+    }
+}
