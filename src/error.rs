@@ -4,6 +4,9 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 /// What went wrong, worded for the person who has to fix it.
+///
+/// A message names an option as `` `name=value` `` or as ``the option `name` ``, so that an interface can put in its
+/// own spelling.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -24,9 +27,30 @@ pub enum Error {
     /// The device has no room for the work. It is still usable.
     #[error("{0}")]
     OutOfMemory(String),
-    /// Options that do not go with the kind of files that they are given for.
+    /// Options that do not go with each other, or with the kind of files that they are given for.
     #[error("{0}")]
     Usage(String),
+    /// A setting is out of its range.
+    #[error("the option `{name}` must be {expected}, but is {value}")]
+    Setting {
+        /// The name of its field.
+        name: &'static str,
+        /// What it is.
+        value: f64,
+        /// What it may be.
+        expected: &'static str,
+    },
+    /// Training has failed, but its work so far is not lost.
+    #[error("{cause}; {} is kept, so add `resume=true` to go on", checkpoint.display())]
+    Interrupted {
+        /// Why it failed.
+        cause: Box<Error>,
+        /// The file to go on from.
+        checkpoint: PathBuf,
+    },
+    /// An observer has ended the work.
+    #[error("the work was cancelled")]
+    Cancelled,
 }
 
 /// The result of every fallible call in the crate.
@@ -36,6 +60,16 @@ impl Error {
     /// An error about `path`.
     pub fn file(path: &Path, cause: impl Display) -> Self {
         Self::File { path: path.to_owned(), cause: cause.to_string() }
+    }
+
+    /// Fails with [`Error::Usage`] if options are wrongly combined.
+    pub fn usage_if(is_wrong: bool, message: &str) -> Result<()> {
+        if is_wrong { Err(Self::Usage(message.into())) } else { Ok(()) }
+    }
+
+    /// Fails with [`Error::Setting`] unless a setting is in its range.
+    pub(crate) fn check_range(name: &'static str, value: f64, is_in_range: bool, expected: &'static str) -> Result<()> {
+        if is_in_range { Ok(()) } else { Err(Self::Setting { name, value, expected }) }
     }
 
     /// Adds the image that an error in a label's file concerns.

@@ -4,7 +4,11 @@ mod cli;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+use holseg::Error;
+
+use crate::cli::report::{note, with_flags};
 
 // glibc hands large arrays back to the kernel at once, and faulting them in again takes a third of training.
 #[cfg(target_os = "linux")]
@@ -35,9 +39,11 @@ fn main() -> ExitCode {
     // On a thread of the pool, each of the many short parallel sections starts without a wake-up.
     match rayon::scope(|_| arguments.run()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(holseg::Error::Usage(message)) => cli::report::misuse(message),
+        Err(error @ (Error::Usage(_) | Error::Setting { .. })) => {
+            cli::Arguments::command().error(ErrorKind::ValueValidation, with_flags(&error.to_string())).exit()
+        }
         Err(error) => {
-            cli::report::note(format_args!("error: {error}"));
+            note(format_args!("error: {}", with_flags(&error.to_string())));
             ExitCode::FAILURE
         }
     }

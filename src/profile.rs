@@ -29,9 +29,7 @@ enum Kind {
 /// The time of one stage or kernel. Where several threads run it at once, their times add up.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Total {
-    /// What ran.
     pub name: &'static str,
-    /// How often.
     pub calls: u64,
     /// For how long, without the stages or kernels that it called.
     pub seconds: f64,
@@ -46,7 +44,6 @@ pub struct Profile {
     pub kernels: Vec<Total>,
 }
 
-/// Begins to measure.
 pub fn start() {
     IS_ON.store(true, Ordering::Relaxed);
 }

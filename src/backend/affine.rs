@@ -8,16 +8,13 @@ pub const HEAD: usize = 64;
 pub struct Affine<A> {
     /// The length of its input: a multiple of 4.
     pub inputs: usize,
-    /// The length of its output.
     pub outputs: usize,
     /// A row of weights for each output, and then the biases.
     pub values: A,
 }
 
-/// What follows an affine map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activation {
-    /// Nothing.
     None,
     /// `x Φ(x)`.
     Gelu,

@@ -54,10 +54,10 @@ impl<B: Arrays> Features<B> {
 }
 
 /// A rectangle of an image, and its place in a canvas.
+#[doc(hidden)]
 pub struct Window<'a, B: Arrays> {
     /// The features of a tile that covers it.
     pub features: &'a Features<B>,
-    /// The part of the image.
     pub rect: Rect,
     /// All of the image that the canvas holds in one piece, at its left edge. No edge leaves it.
     pub piece: Rect,
@@ -115,10 +115,10 @@ impl<'a, B: Arrays> Canvas<'a, B> {
 /// A pixel of a canvas and the row of a table that its features go to.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
+#[doc(hidden)]
 pub struct Pick {
     /// The pixel's index, row by row.
     pub pixel: u32,
-    /// The row of the table.
     pub row: u32,
 }
 

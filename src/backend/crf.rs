@@ -21,14 +21,11 @@ pub enum Effort {
 }
 
 /// What [`Backend::fetch_tally`] compares.
+#[doc(hidden)]
 pub struct Comparison<'a, B: Arrays> {
-    /// The size of the canvas.
     pub shape: Shape,
-    /// Its unary scores.
     pub scores: &'a B::Floats,
-    /// The contrasts of its edges.
     pub contrasts: &'a B::Floats,
-    /// Its true labels.
     pub truth: &'a Truth<B>,
     /// Another labelling.
     pub labels: &'a B::Labels,

@@ -1,17 +1,47 @@
 //! Choosing a backend for a job.
 
+use std::sync::Arc;
+
 use super::check::check_quickly;
 use super::gpu::shaders_for;
 use super::{Backend, Cpu, Job};
 use crate::gpu::{Adapter, Gpu, adapters};
 use crate::{Error, Result, profile};
 
-/// A backend that is chosen when the program runs.
+/// Which backend a user asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum BackendChoice {
+    /// A hardware GPU if there is one and the job is large enough to gain from it, else the CPU
+    #[default]
+    Auto,
+    /// Any wgpu adapter, a software one included
+    Gpu,
+    /// The native CPU path
+    Cpu,
+}
+
+/// Evaluates an expression with a name bound to the [`Backend`] of a [`Device`], whichever that is.
+#[macro_export]
+macro_rules! with_backend {
+    ($device:expr, |$backend:ident| $work:expr) => {
+        match &$device {
+            $crate::Device::Cpu($backend) => $work,
+            $crate::Device::Gpu(gpu) => {
+                let $backend = &**gpu;
+                $work
+            }
+        }
+    };
+}
+
+/// A backend that is chosen when the program runs. Clones share it.
+#[derive(Clone)]
 pub enum Device {
     /// The native path.
     Cpu(Cpu),
     /// An open adapter.
-    Gpu(Box<Gpu>),
+    Gpu(Arc<Gpu>),
 }
 
 impl Device {
@@ -43,7 +73,7 @@ impl Device {
         for adapter in adapters.iter().filter(|adapter| adapter.is_hardware() && job.repays(adapter.is_discrete())) {
             match open(adapter).and_then(|gpu| checked(prepared(gpu, job)?, job)) {
                 Err(error @ (Error::Gpu(_) | Error::OutOfMemory(_))) => passed_over(adapter, &error),
-                result => return result.map(|gpu| Self::Gpu(Box::new(gpu))),
+                result => return result.map(|gpu| Self::Gpu(Arc::new(gpu))),
             }
         }
         Ok(Self::Cpu(Cpu))
@@ -51,7 +81,7 @@ impl Device {
 
     /// The likely fastest adapter, a software one if there is no other, with the kernels of a job compiled.
     pub fn gpu(job: Job) -> Result<Self> {
-        Ok(Self::Gpu(Box::new(prepared(Gpu::new()?, job)?)))
+        Ok(Self::Gpu(Arc::new(prepared(Gpu::new()?, job)?)))
     }
 
     /// `cpu` or `gpu`.
@@ -64,10 +94,7 @@ impl Device {
 
     /// What to call it in a report.
     pub fn describe(&self) -> String {
-        match self {
-            Self::Cpu(cpu) => cpu.describe(),
-            Self::Gpu(gpu) => gpu.describe(),
-        }
+        with_backend!(*self, |backend| backend.describe())
     }
 }
 

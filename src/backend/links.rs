@@ -5,8 +5,8 @@ pub const MAX_LINKS: usize = 20;
 
 /// Joins each pixel of one image to the pixel at the same place in another.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct Link {
-    /// The two images.
     pub images: [usize; 2],
     /// What it costs to label the two differently.
     pub weight: f32,

@@ -7,6 +7,7 @@
 mod affine;
 mod arrays;
 mod canvas;
+#[doc(hidden)]
 pub mod check;
 mod cpu;
 mod crf;
@@ -18,22 +19,27 @@ mod operations;
 mod pairwise;
 mod params;
 mod perceptron;
+#[doc(hidden)]
 pub mod plan;
 mod scaling;
 
-pub use affine::{Activation, Affine, HEAD};
+pub use affine::HEAD;
+pub(crate) use affine::{Activation, Affine};
 pub use arrays::Arrays;
 pub use canvas::{Canvas, Features, Pick, Shape, Truth, Window};
 pub use cpu::Cpu;
 pub use crf::{Comparison, Cut, Effort, LabelBias, Tally};
-pub use device::Device;
+pub use device::{BackendChoice, Device};
 pub(crate) use gpu::Resident;
+#[doc(hidden)]
 pub use gpu::all_shaders;
 pub use job::Job;
-pub use links::{Link, Links, MAX_LINKS};
+pub use links::Link;
+pub(crate) use links::{Links, MAX_LINKS};
 pub use operations::Backend;
-pub use pairwise::{EDGE_TERMS, NO_EDGE, Pairwise, edge_terms};
-pub use params::{AdamState, AdamStep, Params};
-pub use perceptron::{Layer, Perceptron, Rows};
-pub use scaling::Scaling;
-pub(crate) use scaling::luma;
+pub use pairwise::{EDGE_TERMS, NO_EDGE, Pairwise};
+pub(crate) use params::AdamStep;
+pub use params::{AdamState, Params};
+pub use perceptron::Rows;
+pub(crate) use perceptron::{Layer, Perceptron};
+pub(crate) use scaling::{Scaling, luma};

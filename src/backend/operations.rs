@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::params::AdamStep;
 use super::{
-    Activation, AdamStep, Affine, Arrays, Canvas, Comparison, Cut, Effort, Features, LabelBias, Links, Pairwise,
-    Params, Perceptron, Pick, Rows, Shape, Tally, Truth,
+    Activation, Affine, Arrays, Canvas, Comparison, Cut, Effort, Features, LabelBias, Links, Pairwise, Params,
+    Perceptron, Pick, Rows, Shape, Tally, Truth,
 };
 use crate::data::LabelCounts;
 use crate::factor::cardinality::Potential;
@@ -154,12 +155,7 @@ pub trait Backend: Arrays {
         self.fetch_tally(Comparison { shape, scores, contrasts, truth, labels }, None)?.wait()
     }
     /// Scores plus a constant for each true label.
-    fn add_label_bias(
-        &self,
-        scores: &Self::Floats,
-        truth: &Truth<Self>,
-        add_label_bias: LabelBias,
-    ) -> Result<Self::Floats>;
+    fn add_label_bias(&self, scores: &Self::Floats, truth: &Truth<Self>, bias: LabelBias) -> Result<Self::Floats>;
 
     // Factors.
 

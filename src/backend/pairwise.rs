@@ -1,7 +1,6 @@
 //! Contrast-sensitive pairwise terms.
 
-use crate::Result;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// The number of terms on an edge: a constant and three that fade with contrast.
 pub const EDGE_TERMS: usize = 4;
@@ -34,6 +33,13 @@ impl Pairwise {
     /// The nearest weights that are not negative.
     pub(crate) fn projected(weights: [f32; EDGE_TERMS]) -> Self {
         Self(weights.map(|weight| weight.max(0.0)))
+    }
+
+    /// The weights of strength 1 that are mixed as these are. Weights near zero give the mix that suits photographs.
+    pub(crate) fn mix(self) -> Self {
+        const USUAL: [f32; EDGE_TERMS] = [0.05, 0.3, 0.45, 0.2];
+        let mix = Self(std::array::from_fn(|term| self.0[term] + 0.05 * USUAL[term]));
+        mix.times(mix.strength().recip())
     }
 
     /// Each weight times a factor that is not negative.

@@ -24,22 +24,21 @@ pub struct AdamState {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Schedule {
     steps: i32,
-    averaged_steps: i32,
     floor: f32,
 }
 
 impl AdamState {
     /// Starts from some values. `decays` has the share of each that is lost in a step, for each unit of the rate. A
-    /// running average remembers `averaged_steps`, and is steadier than the last step.
-    pub fn new(values: &[f32], decays: &[f32], averaged_steps: i32) -> Self {
+    /// running average remembers about the last quarter of the steps, and is steadier than the last one.
+    pub fn new(values: &[f32], decays: &[f32]) -> Self {
         let state = [&vec![0.0; 2 * values.len()], decays].concat();
-        let schedule = Schedule { steps: 0, averaged_steps, floor: f32::MIN };
+        let schedule = Schedule { steps: 0, floor: f32::MIN };
         Self { values: values.to_vec(), average: values.to_vec(), state, schedule }
     }
 
-    /// Starts from some values, with no decay and no average.
+    /// Starts from some values, with no decay.
     pub fn plain(values: &[f32]) -> Self {
-        Self::new(values, &vec![0.0; values.len()], 1)
+        Self::new(values, &vec![0.0; values.len()])
     }
 
     /// The same where a step that would take a value below 0 ends there.
@@ -87,25 +86,25 @@ pub struct Params<B: Arrays> {
 
 impl<B: Arrays> Params<B> {
     /// Puts a state on a backend.
-    pub fn new(backend: &B, descent: &AdamState) -> Result<Self> {
-        let len = descent.values.len();
+    pub fn new(backend: &B, adam: &AdamState) -> Result<Self> {
+        let len = adam.values.len();
         Ok(Self {
-            values: backend.upload(&descent.values)?,
+            values: backend.upload(&adam.values)?,
             gradient: backend.zeros(len)?,
-            average: backend.upload(&descent.average)?,
-            state: backend.upload(&descent.state)?,
+            average: backend.upload(&adam.average)?,
+            state: backend.upload(&adam.state)?,
             len,
-            schedule: descent.schedule,
+            schedule: adam.schedule,
         })
     }
 
     /// Counts a step at some rate, and gives its constants.
     pub(super) fn next_step(&mut self, rate: f32) -> AdamStep {
         self.schedule.steps += 1;
-        let Schedule { steps, averaged_steps, floor } = self.schedule;
+        let Schedule { steps, floor } = self.schedule;
         let warm_up = (steps as f32 / WARM_UP_STEPS).min(1.0);
         let step_size = rate * warm_up * (1.0 - MEMORY.powi(steps)).sqrt() / (1.0 - MOMENTUM.powi(steps));
-        let average_weight = 1.0 / (1 + steps / 4).min(averaged_steps) as f32;
+        let average_weight = 1.0 / (1 + steps / 4) as f32;
         AdamStep { step_size, decay_rate: rate, average_weight, floor }
     }
 

@@ -7,9 +7,7 @@ use super::Arrays;
 /// One fully connected layer, and where its parameters are among those of all layers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layer {
-    /// The length of its input.
     pub inputs: usize,
-    /// The length of its output.
     pub outputs: usize,
     start: usize,
 }
@@ -65,9 +63,8 @@ impl<B: Arrays> Clone for Perceptron<'_, B> {
 impl<B: Arrays> Copy for Perceptron<'_, B> {}
 
 /// Some rows of a table of feature vectors.
+#[doc(hidden)]
 pub struct Rows<'a, B: Arrays> {
-    /// The whole table.
     pub table: &'a B::Floats,
-    /// The rows.
     pub range: Range<usize>,
 }

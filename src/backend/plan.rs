@@ -19,9 +19,7 @@ pub struct Region {
     pub offset: usize,
     /// Its first column and row, in cells of the whole image.
     pub corner: [usize; 2],
-    /// Cells in a row.
     pub width: usize,
-    /// Rows in a plane.
     pub height: usize,
     /// Planes, one after another. A map has one.
     pub planes: usize,
@@ -104,13 +102,10 @@ impl Kernel {
 /// One kernel call. Its target lies after its sources.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
-    /// What to compute.
     pub kernel: Kernel,
-    /// The main input.
     pub source: Region,
     /// A smoother version of it, for the kernels that take two inputs.
     pub smooth: Region,
-    /// The output.
     pub target: Region,
     /// All the image's cells at the level of the output.
     pub frame: Rect,
@@ -123,15 +118,13 @@ pub struct Plan {
     pub frame: Rect,
     /// The scaled channels with which the planes begin. The first is at full resolution.
     pub inputs: Vec<Region>,
-    /// Whether the last of them holds hints instead.
+    /// Whether the last of them holds extra planes instead.
     pub has_extra: bool,
-    /// How the channels are scaled.
     pub scaling: Scaling,
     /// What a squared difference between neighbours is multiplied by to give an edge's contrast.
     pub contrast_scale: f32,
     /// The mix of [`Kernel::Opponent`].
     pub brightness: [f32; 3],
-    /// The kernel calls, in order.
     pub steps: Vec<Step>,
     /// The maps that make up a feature vector, in order.
     pub maps: Vec<Region>,
@@ -172,7 +165,7 @@ impl Plan {
         region
     }
 
-    /// The inputs that are the image's channels, and the one that is its hints.
+    /// The inputs that are the image's channels, and the one that is its extra planes.
     pub(super) fn split_inputs(&self) -> (&[Region], Option<Region>) {
         let (channels, extra) = self.inputs.split_at(self.inputs.len() - usize::from(self.has_extra));
         (channels, extra.first().copied())

@@ -1,7 +1,6 @@
 //! Bringing an image's channels to the range that the filters are made for.
 
-use crate::Result;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// No sane pixel is this many deviations from the mean. The cap keeps squares of stray values finite.
 const MAX_DEVIATIONS: f32 = 1e4;
@@ -46,10 +45,9 @@ impl Scaling {
             if found > self.channels() {
                 plane.iter_mut().zip(cells.chunks_exact(found)).for_each(|(slot, cell)| *slot = scaled(luma(cell)));
             } else {
-                plane
-                    .iter_mut()
-                    .zip(cells.chunks_exact(found))
-                    .for_each(|(slot, cell)| *slot = cell[channel.min(found - 1)]);
+                for (slot, cell) in plane.iter_mut().zip(cells.chunks_exact(found)) {
+                    *slot = cell[channel.min(found - 1)];
+                }
                 plane.iter_mut().for_each(|slot| *slot = scaled(*slot));
             }
         }

@@ -1,18 +1,16 @@
 //! Flags, progress, tables and JSON. Nothing else in the crate prints.
 
 mod commands;
-mod device;
 mod flags;
-mod page;
+mod global;
 mod progress;
 pub mod report;
-mod table;
-mod train_page;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use holseg::Result;
 
 use self::commands::{Bench, Demo, Devices, Eval, Experiment, Factor, Inspect, Predict, Train};
+use self::global::Global;
 
 /// Train binary image segmenters directly on intersection over union
 #[derive(Parser)]
@@ -22,20 +20,6 @@ pub struct Arguments {
     command: Command,
     #[command(flatten)]
     global: Global,
-}
-
-#[derive(Args, Clone, Copy)]
-#[command(next_help_heading = "Global options")]
-struct Global {
-    /// Where the per-pixel work runs
-    #[arg(long, global = true, value_enum, default_value_t)]
-    backend: device::Choice,
-    /// Print one JSON object on standard output, and nothing else
-    #[arg(long, global = true)]
-    json: bool,
-    /// Also replace models, and files that holseg has not written or that have been changed since
-    #[arg(long, global = true)]
-    overwrite: bool,
 }
 
 #[derive(Subcommand)]

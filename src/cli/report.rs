@@ -1,15 +1,12 @@
-//! Results go to standard output and all else to standard error.
+//! Text for a terminal.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::io::Write;
 
-use clap::CommandFactory;
-use holseg::io::{Seal, Writer};
-use holseg::{Error, Model, Result};
-use serde::Serialize;
-
-use super::{Arguments, Global};
+/// The options that the library's messages name.
+const OPTIONS: &str = "backend background bias boxes class cost epochs features foreground foreground_fraction \
+    fullness graph_distance images labeled learner masks negatives overwrite resume suffix temperature trimaps unary \
+    unknown void weights white";
 
 /// Writes a line to standard error. Work goes on if nobody is listening.
 pub fn note(message: impl Display) {
@@ -22,9 +19,17 @@ pub fn printable(text: impl Display) -> String {
     text.to_string().chars().map(escape).collect()
 }
 
-/// Ends the program as for any other wrong usage.
-pub fn misuse(message: impl Display) -> ! {
-    Arguments::command().error(clap::error::ErrorKind::ValueValidation, message).exit()
+/// A message of the library, with the options that it names spelled as flags.
+pub fn with_flags(message: &str) -> String {
+    OPTIONS.split_whitespace().fold(message.to_owned(), |text, name| {
+        let flag = format!("--{}", name.replace('_', "-"));
+        // A suffix often begins with a hyphen, which would be taken for a flag.
+        let gap = if name == "suffix" { '=' } else { ' ' };
+        text.replace(&format!("the option `{name}`"), &flag)
+            .replace(&format!("`{name}=true`"), &flag)
+            .replace(&format!("`{name}="), &format!("`{flag}{gap}"))
+            .replace(&format!(", {name}="), &format!(" {flag}{gap}"))
+    })
 }
 
 /// A table with its columns set flush right.
@@ -36,32 +41,15 @@ pub fn aligned(titles: &[impl Display], rows: impl Iterator<Item = Vec<String>>)
     rows.iter().map(line).collect::<Vec<String>>().join("\n")
 }
 
-impl Global {
-    pub fn writer(self) -> Writer {
-        Writer { overwrite: self.overwrite }
-    }
+pub fn percent(share: f64) -> String {
+    format!("{:.1}", 100.0 * share)
+}
 
-    /// Checks the place of a report, a table or a sheet. Under --overwrite too, a slip in a long command line must not
-    /// cost a model.
-    pub fn check_side_output(self, path: &Path, seal: Seal) -> Result<()> {
-        if path.is_file() && Model::load(path).is_ok() {
-            return Err(Error::file(path, "is a model and would be overwritten"));
-        }
-        self.writer().check(path, seal)
-    }
-
-    /// Prints a command's result, as JSON or as text.
-    pub fn report(self, json: &impl Serialize, text: &str) -> Result<()> {
-        let line = if self.json {
-            serde_json::to_string(json).expect("reports hold strings and numbers")
-        } else {
-            text.to_owned()
-        };
-        match writeln!(std::io::stdout(), "{line}") {
-            Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-                Err(Error::Invalid(format!("cannot print the result: {cause}")))
-            }
-            _ => Ok(()),
-        }
-    }
+#[test]
+fn options_are_spelled_as_flags() {
+    let message = "the option `graph_distance`; add `class='#FF0000', void=none`, `suffix=-a` or `overwrite=true`";
+    assert_eq!(
+        with_flags(message),
+        "--graph-distance; add `--class '#FF0000' --void none`, `--suffix=-a` or --overwrite"
+    );
 }

@@ -1,11 +1,11 @@
 //! The kinds of labels that an example may have.
 
 use super::{BACKGROUND, Mask, Rect};
-use crate::Result;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// What the void pixels of an example's mask stand for.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Annotation {
     /// Nothing: the mask is the whole truth.
     Mask,

@@ -2,8 +2,7 @@
 
 use super::annotation::check_boxes;
 use super::{Annotation, BACKGROUND, Image, Mask, Rect, VOID};
-use crate::error::ensure;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// An image with its true labels.
 #[derive(Clone, Debug)]

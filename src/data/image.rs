@@ -7,8 +7,7 @@ use std::sync::Arc;
 use ndarray::Array3;
 
 use super::{Depth, Mask, Rect, VOID, check_shape, gaps};
-use crate::Result;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// Values of this size mark missing data, as the least float does.
 const LARGEST: f32 = 1e30;

@@ -20,10 +20,8 @@ impl LabelCounts {
         const TASK: usize = 1 << 18;
         // Counts that fit a byte take a sixteenth of the instructions.
         let count = |labels: &[u8], label: u8| -> usize {
-            labels
-                .chunks(192)
-                .map(|run| usize::from(run.iter().fold(0, |count, &found| count + u8::from(found == label))))
-                .sum()
+            let of_run = |run: &[u8]| run.iter().fold(0, |count, &found| count + u8::from(found == label));
+            labels.chunks(192).map(|run| usize::from(of_run(run))).sum()
         };
         let of = |labels: &[u8]| Self { foreground: count(labels, FOREGROUND), background: count(labels, BACKGROUND) };
         if truth.len() <= TASK { of(truth) } else { truth.par_chunks(TASK).map(of).sum() }

@@ -1,7 +1,6 @@
 //! How large an image may be.
 
-use crate::Result;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// The most pixels that an image or mask may have.
 pub const MAX_PIXELS: usize = 1 << 28;

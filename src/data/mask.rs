@@ -4,8 +4,7 @@ use image::GrayImage;
 use ndarray::Array2;
 
 use super::{Rect, check_size};
-use crate::Result;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// The label of a background pixel.
 pub const BACKGROUND: u8 = 0;

@@ -3,8 +3,7 @@
 use serde::Serialize;
 
 use super::{BACKGROUND, FOREGROUND, Mask};
-use crate::Result;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// Pixel counts of a prediction against the truth, void pixels left out.
 ///
@@ -92,6 +91,7 @@ impl std::iter::Sum for Confusion {
 
 /// The result on one image.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct ImageScore {
     /// The image's name.
     pub name: String,
@@ -111,6 +111,7 @@ impl ImageScore {
 
 /// The result on a set. Every figure but `mean_iou` is pooled over all pixels.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Evaluation {
     /// The number of images.
     pub images: usize,
@@ -131,6 +132,18 @@ pub struct Evaluation {
 }
 
 impl Evaluation {
+    /// The pooled figures, with their names.
+    pub fn figures(&self) -> [(&'static str, f64); 6] {
+        [
+            ("pooled IoU", self.iou),
+            ("mean IoU", self.mean_iou),
+            ("Dice", self.dice),
+            ("precision", self.precision),
+            ("recall", self.recall),
+            ("pixel accuracy", self.pixel_accuracy),
+        ]
+    }
+
     /// Pools the images' results.
     pub fn new(per_image: Vec<ImageScore>) -> Self {
         let pooled: Confusion = per_image.iter().map(|score| score.confusion).sum();

@@ -64,12 +64,12 @@ impl Pyramid {
         (level as usize).min(self.levels.images.len() - 1)
     }
 
-    /// Its hints and their level, if it has any.
+    /// Its extra planes and their level, if it has any.
     pub(crate) fn extra(&self) -> Option<(u32, &Image)> {
         self.extra.as_ref().map(|(level, extra)| (*level, &extra.images[0]))
     }
 
-    /// The number of values in its hints.
+    /// The number of values in its extra planes.
     pub(crate) fn extra_values(&self) -> usize {
         self.extra().map_or(0, |(_, extra)| extra.frame().area() * extra.channels())
     }

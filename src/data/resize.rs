@@ -3,8 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Image, Mask, Rect, VOID};
-use crate::Result;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// The fewest values worth a task of their own.
 const TASK_VALUES: usize = 1 << 14;
@@ -89,16 +88,12 @@ impl Image {
         }
         let channels = self.channels();
         let columns: Vec<_> = (0..size.width).map(|x| triangle(x, size.width, self.width())).collect();
-        self.resampled(
-            size,
-            |y| triangle(y, size.height, self.height()),
-            |sums, out| {
-                for (pixel, taps) in out.chunks_exact_mut(channels).zip(&columns) {
-                    taps.iter().for_each(|&(source, weight)| add_scaled(pixel, weight, &sums[source * channels..]));
-                }
-            },
-        )
-        .with_gaps_of(self)
+        let across = |sums: &[f32], out: &mut [f32]| {
+            for (pixel, taps) in out.chunks_exact_mut(channels).zip(&columns) {
+                taps.iter().for_each(|&(source, weight)| add_scaled(pixel, weight, &sums[source * channels..]));
+            }
+        };
+        self.resampled(size, |y| triangle(y, size.height, self.height()), across).with_gaps_of(self)
     }
 }
 

@@ -11,7 +11,6 @@ pub struct View {
     change: Option<(Warp, Tint)>,
 }
 
-/// A change of colour.
 #[derive(Clone)]
 pub(crate) struct Tint {
     /// A factor for each channel.
@@ -57,7 +56,7 @@ impl View {
         self.pyramid.channels()
     }
 
-    /// The level of its hints, if a backbone has given it any.
+    /// The level of its extra planes, if a backbone has given it any.
     pub fn extra_level(&self) -> Option<u32> {
         self.pyramid.extra().map(|(level, _)| level)
     }
@@ -71,17 +70,12 @@ impl View {
     /// Hands `take` the values of each rectangle of cells of a level, cell by cell, with its index.
     pub(crate) fn read(&self, parts: &[(u32, Rect)], mut take: impl FnMut(usize, &[f32])) {
         let Some((warp, tint)) = &self.change else {
-            return parts
-                .iter()
-                .enumerate()
-                .for_each(|(index, &(level, rect))| take(index, &self.pyramid.cells(level, rect)));
+            let cells = parts.iter().map(|&(level, rect)| self.pyramid.cells(level, rect));
+            return cells.enumerate().for_each(|(index, cells)| take(index, &cells));
         };
         let warped = |level: u32, rect: Rect| {
-            Image::from_values(
-                rect.width,
-                self.channels(),
-                warp.cells(|reach| self.pyramid.cells(level, reach), level, rect),
-            )
+            let values = warp.cells(|reach| self.pyramid.cells(level, reach), level, rect);
+            Image::from_values(rect.width, self.channels(), values)
         };
         // The pixels that level 1 is halved from are those of level 0 and more, so they are warped once for both.
         let mut pixels: Option<(Rect, Image)> = None;
@@ -103,13 +97,13 @@ impl View {
         }
     }
 
-    /// The values of a rectangle of its hints, cell by cell.
+    /// The values of a rectangle of its extra planes, cell by cell.
     ///
     /// # Panics
     ///
     /// If it has none.
     pub fn extra(&self, rect: Rect) -> Vec<f32> {
-        let (level, extra) = self.pyramid.extra().expect("a plan reads hints only where there are some");
+        let (level, extra) = self.pyramid.extra().expect("a plan reads extra planes only where there are some");
         match &self.change {
             Some((warp, _)) => warp.cells(|reach| extra.window(reach), level, rect),
             None => extra.window(rect),
@@ -129,7 +123,7 @@ impl View {
 
     /// What [`View::extra`] does.
     pub(crate) fn extra_resampling(&self, rect: Rect) -> Resampling<'_> {
-        let (level, extra) = self.pyramid.extra.as_ref().expect("a plan reads hints only where there are some");
+        let (level, extra) = self.pyramid.extra.as_ref().expect("a plan reads extra planes only where there are some");
         self.sampling(extra, 0, *level, rect, rect)
     }
 

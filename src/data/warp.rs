@@ -21,7 +21,6 @@ impl Warp {
         Self { source, frame, origin: [0, 1].map(|axis| centre[axis] - half(axis)), axes }
     }
 
-    /// The whole view.
     pub fn frame(&self) -> Rect {
         self.frame
     }

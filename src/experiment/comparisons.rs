@@ -6,10 +6,9 @@ use serde::Serialize;
 use super::outcome::Outcome;
 use super::sets::Set;
 use super::weaken::{boxed, eroded};
-use crate::Result;
-use crate::backend::Backend;
 use crate::data::{Example, FOREGROUND};
 use crate::learn::{Loss, Metric, Settings, train};
+use crate::{Backend, Result};
 
 /// The classes of the paper's figures, in their order.
 pub const PAPER_CLASSES: [&str; 4] = ["aeroplane", "car", "cow", "dog"];
@@ -18,15 +17,11 @@ const FULLNESSES: [f64; 4] = [1.0, 0.8, 0.6, 0.4];
 /// One way to train, and how it did.
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
-    /// The name of the set.
     pub set: String,
     /// What the table calls it.
     pub training: String,
-    /// The loss.
     pub loss: Loss,
-    /// Whether there were pairwise terms.
     pub pairwise: bool,
-    /// The fullness of boxes.
     pub fullness: Option<f64>,
     /// The pooled test IoU, unless the labels held no foreground.
     pub iou: Option<f64>,
@@ -36,9 +31,7 @@ pub struct Row {
 
 /// Experiments on one set, and what they have given.
 pub struct Comparison<'a, B: Backend> {
-    /// Where to train.
     pub backend: &'a B,
-    /// The set.
     pub set: &'a Set,
     /// The settings that the experiments do not vary.
     pub settings: &'a Settings,
@@ -51,7 +44,6 @@ pub const LOSS_PICTURES: [&str; 1] = ["losses"];
 /// Those of the comparison of weak labels.
 pub const WEAK_PICTURES: [&str; 2] = ["trimaps", "boxes"];
 
-/// Pictures with their names.
 pub type Pictures = Vec<(&'static str, RgbImage)>;
 
 impl<B: Backend> Comparison<'_, B> {
@@ -95,12 +87,8 @@ impl<B: Backend> Comparison<'_, B> {
         let mut outcomes = Vec::new();
         for (name, settings, paper) in runs {
             outcomes.push(self.run(name, settings.clone(), [&examples, &test], paper)?);
-            self.run(
-                &format!("{name}, no pairwise"),
-                Settings { pairwise: false, ..settings },
-                [&examples, &test],
-                &[],
-            )?;
+            let unsmoothed = Settings { pairwise: false, ..settings };
+            self.run(&format!("{name}, no pairwise"), unsmoothed, [&examples, &test], &[])?;
         }
         Ok(picture(LOSS_PICTURES[0], &outcomes[1], &outcomes[2], &test).collect())
     }
@@ -145,9 +133,6 @@ fn picture(
     outcome: &Option<Outcome>,
     test: &[Example],
 ) -> impl Iterator<Item = (&'static str, RgbImage)> + use<> {
-    baseline
-        .as_ref()
-        .zip(outcome.as_ref())
-        .map(|(baseline, outcome)| (name, outcome.picture(baseline, test)))
-        .into_iter()
+    let both = baseline.as_ref().zip(outcome.as_ref());
+    both.map(|(baseline, outcome)| (name, outcome.picture(baseline, test))).into_iter()
 }

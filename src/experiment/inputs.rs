@@ -8,7 +8,8 @@ use crate::data::LabelCounts;
 use crate::factor::pascal::Solution;
 
 /// A kind of incoming messages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Input {
     /// 30% foreground, uniform in (0, 1) there and in (−1, 0) elsewhere, so that no gain is clamped

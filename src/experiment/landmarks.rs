@@ -140,10 +140,9 @@ fn fit(cases: &[Case], criterion: Criterion, cost: f64) -> Result<Vec<Vec<f64>>>
     // Under heavy noise the pixel hinge is least at zero, which predicts nothing. From elsewhere a direction remains.
     let (mut weights, mut rounds) = (vec![0.0; 3 * FEATURES], Vec::new());
     for case in cases {
-        weights
-            .iter_mut()
-            .zip(case.features(case.truth))
-            .for_each(|(weight, value)| *weight += value / cases.len() as f64);
+        for (weight, value) in weights.iter_mut().zip(case.features(case.truth)) {
+            *weight += value / cases.len() as f64;
+        }
     }
     for _ in 0..if criterion == Criterion::Order { ORDER_ROUNDS } else { 1 } {
         weights = Solver { cost, start: Some(weights), ..Solver::default() }.cutting_plane(&problem, &|_| {})?.weights;
@@ -159,7 +158,6 @@ fn fit(cases: &[Case], criterion: Criterion, cost: f64) -> Result<Vec<Vec<f64>>>
 pub struct Row {
     /// The level of noise.
     pub alpha: f64,
-    /// The loss of training.
     pub trained_on: Criterion,
     /// The share of landmarks in a wrong place.
     pub pixel_error: f64,

@@ -3,12 +3,10 @@
 use image::RgbImage;
 use image::imageops::{FilterType, resize};
 
-use crate::Result;
-use crate::backend::Backend;
 use crate::data::{Confusion, Example, Mask};
 use crate::infer::predict;
 use crate::io::picture::{one_below_another, overlay, render, side_by_side};
-use crate::model::Model;
+use crate::{Backend, Model, Result};
 
 /// The picture's rows of each kind, and the most that a panel measures each way.
 const ROWS: usize = 3;
@@ -18,7 +16,6 @@ const PANEL: f64 = 280.0;
 pub struct Outcome(Vec<(Mask, Confusion)>);
 
 impl Outcome {
-    /// Predicts every example.
     pub fn new<B: Backend>(backend: &B, model: &Model, test: &[Example]) -> Result<Self> {
         let one = |example: &Example| {
             let mask = predict(backend, model, example.image())?.mask;

@@ -7,10 +7,9 @@ use serde::Serialize;
 
 use super::outcome::Outcome;
 use super::sets::Set;
-use crate::backend::Backend;
 use crate::data::{Confusion, Example};
 use crate::learn::{Regularizer, Semi, Settings, Trained, train};
-use crate::{Error, Result};
+use crate::{Backend, Error, Result};
 
 /// The four models, each with its regulariser. The initial one has no unlabelled images.
 pub const MODELS: [(&str, Option<Regularizer>); 4] = [
@@ -30,11 +29,9 @@ pub const PAPER: [(usize, [f64; 4]); 4] = [
 /// A figure over the draws.
 #[derive(Clone, Debug, Serialize)]
 pub struct Spread {
-    /// Its mean.
     pub mean: f64,
     /// The standard error of that, or 0 for one draw.
     pub error: f64,
-    /// Each draw's.
     pub draws: Vec<f64>,
 }
 
@@ -52,15 +49,12 @@ impl Spread {
 /// The test results for one number of labelled images, in the order of [`MODELS`]. One that was not run has none.
 #[derive(Clone, Debug)]
 pub struct Row {
-    /// The number.
     pub labeled: usize,
-    /// Pixel accuracy.
     pub accuracy: [Option<Spread>; 4],
     /// Pooled IoU.
     pub iou: [Option<Spread>; 4],
 }
 
-/// The images of the experiment.
 pub struct Domains {
     labelled: Vec<Example>,
     /// Without any, the labelled images that a draw leaves over are used without their labels.
@@ -78,13 +72,8 @@ impl Domains {
         let labelled = source.masked("train")?;
         if most_labelled + usize::from(unlabelled.is_none()) > labelled.len() {
             let rest = if unlabelled.is_none() { " and leave some unlabelled" } else { "" };
-            return Err(Error::file(
-                &source.folder,
-                format!(
-                    "has {} training images, too few to label {most_labelled}{rest}; choose fewer with --labeled",
-                    labelled.len()
-                ),
-            ));
+            let cause = format!("has {} training images, too few to label {most_labelled}{rest}", labelled.len());
+            return Err(Error::file(&source.folder, format!("{cause}; choose fewer with the option `labeled`")));
         }
         Ok(Self { labelled, unlabelled, test: target.unwrap_or(source).masked("test")? })
     }

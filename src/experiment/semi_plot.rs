@@ -17,12 +17,9 @@ fn draw(
     curves: &Curves,
     [across, up]: &[std::ops::Range<f64>; 2],
 ) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
-    let mut chart = ChartBuilder::on(area)
-        .caption(title, ("sans-serif", 20))
-        .margin(16)
-        .x_label_area_size(44)
-        .y_label_area_size(52)
-        .build_cartesian_2d(across.clone(), up.clone())?;
+    let mut chart = ChartBuilder::on(area);
+    chart.caption(title, ("sans-serif", 20)).margin(16).x_label_area_size(44).y_label_area_size(52);
+    let mut chart = chart.build_cartesian_2d(across.clone(), up.clone())?;
     let whole = |value: &f64| format!("{value:.0}");
     let mut mesh = chart.configure_mesh();
     mesh.max_light_lines(0).label_style(("sans-serif", 15)).x_label_formatter(&whole);
@@ -36,12 +33,8 @@ fn draw(
             points.iter().map(|&[x, y, error]| ErrorBar::new_vertical(x, y - error, y, y + error, colour.filled(), 7)),
         )?;
     }
-    chart
-        .configure_series_labels()
-        .position(SeriesLabelPosition::LowerRight)
-        .label_font(("sans-serif", 15))
-        .background_style(WHITE)
-        .draw()
+    let mut legend = chart.configure_series_labels();
+    legend.position(SeriesLabelPosition::LowerRight).label_font(("sans-serif", 15)).background_style(WHITE).draw()
 }
 
 /// An SVG of pixel accuracy against the number of labelled images, with bars of one standard error.
@@ -63,12 +56,8 @@ pub fn plot(rows: &[Row]) -> String {
     {
         let sheet = SVGBackend::with_string(&mut svg, (960, 440)).into_drawing_area();
         let (left, right) = sheet.split_horizontally(480);
-        let drawn = sheet.fill(&WHITE).and(draw(&left, "holseg", &ours, &ranges)).and(draw(
-            &right,
-            "Li & Zemel (2014), horses",
-            &theirs,
-            &ranges,
-        ));
+        let drawn = sheet.fill(&WHITE).and(draw(&left, "holseg", &ours, &ranges));
+        let drawn = drawn.and(draw(&right, "Li & Zemel (2014), horses", &theirs, &ranges));
         drawn.and(sheet.present()).expect("writing to a string cannot fail");
     }
     svg

@@ -4,41 +4,17 @@
 use std::path::{Path, PathBuf};
 
 use crate::data::Example;
-use crate::error::At;
 use crate::io::{Class, Coding, Entry, ExampleFiles, LabelFiles, list_images};
 use crate::parallel::try_map;
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 /// The classes of PASCAL VOC, from index 1.
-const VOC: [&str; 20] = [
-    "aeroplane",
-    "bicycle",
-    "bird",
-    "boat",
-    "bottle",
-    "bus",
-    "car",
-    "cat",
-    "chair",
-    "cow",
-    "diningtable",
-    "dog",
-    "horse",
-    "motorbike",
-    "person",
-    "pottedplant",
-    "sheep",
-    "sofa",
-    "train",
-    "tvmonitor",
-];
+const VOC: &str = "aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse motorbike person \
+    pottedplant sheep sofa train tvmonitor";
 
-/// A set on disk.
 #[derive(Clone, Debug)]
 pub struct Set {
-    /// The name of its folder.
     pub name: String,
-    /// The folder.
     pub folder: PathBuf,
     class: Class,
     names: Vec<String>,
@@ -54,10 +30,8 @@ impl Set {
             folders.sort();
         }
         if folders.is_empty() {
-            return Err(Error::file(
-                folder,
-                "holds no set; expected train/images, train/masks, test/images and test/masks",
-            ));
+            let cause = "holds no set; expected train/images, train/masks, test/images and test/masks";
+            return Err(Error::file(folder, cause));
         }
         let set = |folder: PathBuf| {
             let name =
@@ -77,10 +51,8 @@ impl Set {
             let labels = LabelFiles { coding: Coding { class, ..Coding::default() }, names, ..labels.clone() };
             ExampleFiles::with_labels(&self.folder.join(part).join("images"), &labels)
         };
-        let index = VOC
-            .iter()
-            .position(|&name| name == self.name)
-            .filter(|_| self.class == Class::Auto && self.names.is_empty());
+        let is_unnamed = self.class == Class::Auto && self.names.is_empty();
+        let index = VOC.split_whitespace().position(|name| name == self.name && is_unnamed);
         let files = match (open(self.class.clone(), self.names.clone()), index) {
             (Err(_), Some(index)) => open(Class::Values(vec![index as u16 + 1]), vec![self.name.clone()]),
             (files, _) => files,

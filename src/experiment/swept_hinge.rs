@@ -14,11 +14,8 @@ pub fn swept_hinge(field: &Field<Cpu>, pascal: Pascal, steps: usize) -> Result<f
     let (mut grid, mut best) = (field.grid(&Cpu)?, 0f64);
     for missed in 0..steps {
         for spurious in 0..steps {
-            let scores = Cpu.add_label_bias(
-                &field.scores,
-                &field.truth,
-                LabelBias::rewarding([reward(missed), reward(spurious)]),
-            )?;
+            let rewards = LabelBias::rewarding([reward(missed), reward(spurious)]);
+            let scores = Cpu.add_label_bias(&field.scores, &field.truth, rewards)?;
             let tally = field.tally(&Cpu, &Cpu.cut(&mut grid, &scores)?.labels)?;
             let loss = counts.loss(tally.missed as f64, tally.spurious as f64);
             best = best.max(tally.preference(field.pairwise) + pascal.scale(counts) * loss);

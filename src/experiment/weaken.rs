@@ -22,11 +22,8 @@ fn trimap(
         (_, true) => BACKGROUND,
         _ => VOID,
     });
-    Example::with_trimap(
-        example.name(),
-        example.image().clone(),
-        Mask::from_labels(example.mask().width(), labels.collect()),
-    )
+    let trimap = Mask::from_labels(example.mask().width(), labels.collect());
+    Example::with_trimap(example.name(), example.image().clone(), trimap)
 }
 
 /// A trimap in which every pixel within `reach` of the other label is unknown.

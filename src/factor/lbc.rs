@@ -5,8 +5,7 @@
 //! loses no precision on long paths.
 
 use super::rows::answer_rows;
-use crate::Result;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// The backward pass is kept for blocks of this many variables, which stay in cache.
 const BLOCK: usize = 1 << 12;

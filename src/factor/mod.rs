@@ -3,7 +3,9 @@
 pub(crate) mod cardinality;
 pub mod convexity;
 pub mod lbc;
+#[doc(hidden)]
 pub mod order;
+#[doc(hidden)]
 pub mod pascal;
 pub(crate) mod primitives;
 mod rows;

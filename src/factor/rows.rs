@@ -3,8 +3,7 @@
 use rayon::prelude::*;
 
 use super::pascal::refuse_nan;
-use crate::Result;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// The fewest variables worth a task of their own.
 const TASK: usize = 1 << 15;

@@ -52,7 +52,7 @@ impl Gpu {
         if bytes > self.largest_buffer() {
             let (needed, allowed) = (bytes.div_ceil(1 << 20), self.largest_buffer() >> 20);
             return Err(Error::OutOfMemory(format!(
-                "the input needs a GPU buffer of {needed} MiB but the device allows {allowed} MiB; use --backend cpu"
+                "the input needs a GPU buffer of {needed} MiB but the device allows {allowed} MiB; use `backend=cpu`"
             )));
         }
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
@@ -70,7 +70,6 @@ impl Gpu {
         Ok(buffers.try_into().unwrap_or_else(|_| unreachable!("there are {N}")))
     }
 
-    /// An array of zeros.
     pub(crate) fn zeroed<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let buffer = self.scratch(len)?;
         lock(&self.recorder).clear(&buffer.inner, 16 * buffer.fours() as u64);
@@ -105,7 +104,7 @@ impl Gpu {
         self.pool.clear();
         self.wait_for_all()?;
         self.try_create(size, usage)?.ok_or_else(|| {
-            let advice = "close other programs that use it, or use --backend cpu";
+            let advice = "close other programs that use it, or use `backend=cpu`";
             Error::OutOfMemory(format!("the GPU has no room for another {} MiB; {advice}", size.div_ceil(1 << 20)))
         })
     }

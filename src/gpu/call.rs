@@ -60,11 +60,8 @@ impl Gpu {
             return Err(Error::Gpu(format!("the GPU failed: it cannot compile the kernel {}", shader.name)));
         }
         let slot = lock(&self.pipelines).entry((shader.name, shader.variant)).or_default().clone();
-        let pipeline = slot
-            .get_or_init(|| {
-                Arc::new(Pipeline::new(&self.device, shader, &shader.source(self.subgroup_lanes, self.tuning())))
-            })
-            .clone();
+        let compile = || Pipeline::new(&self.device, shader, &shader.source(self.subgroup_lanes, self.tuning()));
+        let pipeline = slot.get_or_init(|| Arc::new(compile())).clone();
         self.healthy().map(|()| pipeline)
     }
 

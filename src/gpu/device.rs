@@ -92,7 +92,7 @@ impl Gpu {
     /// The adapter that [`Gpu::new`] opens.
     pub fn first_adapter() -> Result<Adapter> {
         let missing = || {
-            Error::Gpu("no GPU adapter was found; install a Vulkan, Metal or DX12 driver, or use --backend cpu".into())
+            Error::Gpu("no GPU adapter was found; install a Vulkan, Metal or DX12 driver, or use `backend=cpu`".into())
         };
         adapters().into_iter().next().ok_or_else(missing)
     }
@@ -103,11 +103,8 @@ impl Gpu {
         let most = adapter.inner.limits();
         let largest = most.max_storage_buffer_binding_size.min(most.max_buffer_size).min((1 << 31) - 256);
         let max_buffer_size = largest.max(Limits::default().max_buffer_size);
-        Self::with_limits(
-            adapter,
-            Limits { max_storage_buffer_binding_size: largest, max_buffer_size, ..Limits::default() },
-            adapter.subgroup_lanes(),
-        )
+        let limits = Limits { max_storage_buffer_binding_size: largest, max_buffer_size, ..Limits::default() };
+        Self::with_limits(adapter, limits, adapter.subgroup_lanes())
     }
 
     /// Opens an adapter at wgpu's default limits exactly, with no optional feature.
@@ -117,11 +114,8 @@ impl Gpu {
 
     /// The same with buffers of at most this many bytes, at least 2 MiB, so that small inputs are split as large ones are.
     pub fn open_with_small_buffers(adapter: &Adapter, bytes: u64) -> Result<Self> {
-        Self::with_limits(
-            adapter,
-            Limits { max_storage_buffer_binding_size: bytes.max(2 << 20), ..Limits::default() },
-            None,
-        )
+        let limits = Limits { max_storage_buffer_binding_size: bytes.max(2 << 20), ..Limits::default() };
+        Self::with_limits(adapter, limits, None)
     }
 
     fn with_limits(adapter: &Adapter, required_limits: Limits, subgroup_lanes: Option<u32>) -> Result<Self> {

@@ -19,13 +19,12 @@ mod transfer;
 mod tuning;
 
 pub use adapter::{Adapter, adapters};
-pub use buffer::Buffer;
+pub(crate) use buffer::Buffer;
 pub(crate) use call::{Job, MAX_GROUPS, Work};
 pub use counters::Counters;
 pub use device::{Fault, Gpu};
 pub(crate) use length::{Length, MAX_PARTS, TILE};
 pub(crate) use pool::Storage;
 pub(crate) use scan::Scan;
-pub use shader::Shader;
-pub(crate) use shader::{Entry, SHADERS, shaders};
+pub(crate) use shader::{Entry, SHADERS, Shader, shaders};
 pub use tuning::Tuning;

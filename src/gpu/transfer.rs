@@ -48,7 +48,6 @@ impl Download<'_> {
 }
 
 impl Gpu {
-    /// A copy of `values`.
     pub(crate) fn buffer_of<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         if self.faults.spoils_uploads() {
             return self.zeroed(values.len());

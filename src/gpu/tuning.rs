@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::ensure;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// The sizes that kernels are compiled for. Every shader sees each as a constant of the same name in capitals.
 ///

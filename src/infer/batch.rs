@@ -1,17 +1,16 @@
 //! Segmenting many files. While a backend works on some, the next are decoded and the last are written.
 
 use std::iter::{from_fn, once, repeat_n};
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use rayon::prelude::*;
 
-use super::predict::{ENCODING_SHARE, Request, Segmented};
+use super::predict::{Request, Segmented};
 use super::{Prediction, Predictor};
-use crate::backend::Backend;
 use crate::data::{Image, Pyramid};
 use crate::io::Entry;
 use crate::parallel::few_at_once;
-use crate::{Error, Result, profile};
+use crate::{Backend, Error, Result, profile};
 
 /// The files of a *wave* are decoded together. It has this many values for each thread, up to a limit.
 const WAVE_VALUES_PER_THREAD: usize = 12 << 20;
@@ -63,7 +62,7 @@ fn is_fatal<T>(result: &Result<T>) -> bool {
     matches!(result, Err(Error::Gpu(_)))
 }
 
-impl<B: Backend> Predictor<'_, B> {
+impl<B: Backend, H: Deref<Target = B> + Sync> Predictor<B, H> {
     /// Segments image files, each as [`Predictor::predict`] would. `progress` hears the share that is done.
     pub fn predict_files<T: Send>(&self, entries: &[Entry], outputs: Outputs<'_, T>, progress: &dyn Fn(f64)) {
         let Outputs { wants_scores, save, report } = outputs;
@@ -75,13 +74,12 @@ impl<B: Backend> Predictor<'_, B> {
             let _stage = profile::stage("writing");
             save(entry, &image, segmented.into_prediction(&image))
         };
-        // A backbone's pass is slow and large, and is made as a file is loaded.
-        let mut waves = waves(entries, if self.has_backbone() { few_at_once() } else { MAX_WAVE_FILES });
-        // The backbone's passes on one large image take long enough to be shown.
+        // A file is preprocessed as it is loaded. Where that is slow, it takes much memory too.
+        let share = self.preprocessor.share_of_time();
+        let mut waves = waves(entries, if share > 0.0 { few_at_once() } else { MAX_WAVE_FILES });
+        // Preprocessing one large image may take long enough to be shown.
         let (mut loaded, start) = match (entries, waves.next().unwrap_or_default()) {
-            ([entry], _) if self.has_backbone() => {
-                (vec![(entry, self.load(entry, &|done| progress(ENCODING_SHARE * done)))], ENCODING_SHARE)
-            }
+            ([entry], _) if share > 0.0 => (vec![(entry, self.load(entry, &|done| progress(share * done)))], share),
             (_, wave) => (load(wave), 0.0),
         };
         let (mut segmented, mut done) = (Vec::new(), 0);

@@ -1,11 +1,9 @@
 //! The cardinality factor's messages for arrays that come from outside, with their infinite and huge values.
 
 use super::messages::check_count;
-use crate::Result;
-use crate::backend::Backend;
-use crate::error::ensure;
 use crate::factor::cardinality::Potential;
 use crate::factor::pascal::refuse_nan;
+use crate::{Backend, Result, ensure};
 
 /// Refuses a potential that is not one value for each count of `variables` that are on, or allows no count.
 pub fn check_potential(potential: &[f64], variables: usize) -> Result<()> {
@@ -77,11 +75,9 @@ fn cardinality_by_scale<B: Backend>(backend: &B, incoming: &[f32], potential: &[
     let mut outgoing = cardinality_at_one_scale(backend, incoming, potential)?;
     if forced.iter().any(is_exact) {
         let exact = cardinality_by_scale(backend, &forced, potential)?.into_iter().zip(&forced);
-        outgoing
-            .iter_mut()
-            .zip(exact)
-            .filter(|(_, (_, own))| is_exact(own))
-            .for_each(|(slot, (exact, _))| *slot = exact);
+        for (slot, (exact, own)) in outgoing.iter_mut().zip(exact) {
+            *slot = if is_exact(own) { exact } else { *slot };
+        }
     }
     Ok(outgoing)
 }

@@ -1,10 +1,9 @@
 //! The PASCAL factor's messages for arrays that come from outside.
 
-use crate::Result;
 use crate::backend::{Backend, Truth};
 use crate::data::{LabelCounts, check_labels};
-use crate::error::ensure;
 use crate::factor::pascal::{MAX_VARIABLES, refuse_nan};
+use crate::{Result, ensure};
 
 /// All max-product messages of the factor `1 − IoU`, within `0.001/P` for `P` true foreground pixels.
 ///
@@ -34,18 +33,18 @@ pub fn pascal_messages_into<B: Backend>(
         incoming.len(),
         outgoing.len()
     );
-    let counts = checked_sides(incoming, truth)?;
+    let counts = checked_counts(incoming, truth)?;
     if incoming.is_empty() { Ok(()) } else { backend.pascal_from_host(incoming, truth, counts, outgoing) }
 }
 
 /// A labelling that maximises `1 − IoU` plus the incoming messages. Void pixels are 0.
 pub fn pascal_labels<B: Backend>(backend: &B, incoming: &[f32], truth: &[u8]) -> Result<Vec<u8>> {
-    checked_sides(incoming, truth)?;
+    checked_counts(incoming, truth)?;
     refuse_nan(incoming)?;
     backend.download_labels(&backend.pascal_labels(&backend.upload(incoming)?, &Truth::new(backend, truth)?, 1.0)?)
 }
 
-fn checked_sides(incoming: &[f32], truth: &[u8]) -> Result<LabelCounts> {
+fn checked_counts(incoming: &[f32], truth: &[u8]) -> Result<LabelCounts> {
     ensure!(
         incoming.len() == truth.len(),
         "there are {} incoming messages but {} true labels",

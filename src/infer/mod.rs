@@ -7,15 +7,22 @@ mod joint;
 mod messages;
 mod potentials;
 mod predict;
+mod segmenter;
 mod tiled_cut;
 
-pub use crate::loss::Margin;
 pub use batch::Outputs;
 pub use cardinality::{cardinality_messages, check_potential};
-pub use field::{Field, contrasts_of, stack};
-pub use joint::{Count, Distance, Joint, JointLabels};
+pub(crate) use field::contrasts_of;
+pub use field::{Field, stack};
+pub use joint::Distance;
+pub(crate) use joint::JointLabels;
+#[doc(hidden)]
+pub use joint::{Count, Joint};
 pub use messages::{pascal_labels, pascal_messages, pascal_messages_into};
 pub use potentials::field_of;
 pub(crate) use potentials::field_with;
 pub(crate) use predict::predict_parts;
 pub use predict::{Prediction, Predictor, predict, predict_in_tiles};
+pub use segmenter::Segmenter;
+
+pub use crate::loss::Margin;

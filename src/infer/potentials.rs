@@ -3,9 +3,8 @@
 use super::{Field, contrasts_of};
 use crate::backend::{Backend, Canvas, Features, Pairwise, Shape, Truth, Window};
 use crate::data::{Pyramid, Rect, View};
-use crate::model::Model;
 use crate::unary::{FeatureBank, Unary};
-use crate::{Error, Result};
+use crate::{Error, Model, Result};
 
 /// Tiles are not made smaller than this to save memory.
 const MIN_SIDE: usize = 32;

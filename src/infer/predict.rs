@@ -1,5 +1,7 @@
 //! Segmenting images: whole on the backend if they fit there, and else tile by tile.
 
+use std::ops::Deref;
+
 use ndarray::Array2;
 
 use super::contrasts_of;
@@ -7,13 +9,10 @@ use super::potentials::{Tiles, contrasts_within, in_shrinking_tiles, scores_with
 use super::tiled_cut::tiled_cut;
 use crate::backend::{Backend, Effort};
 use crate::data::{BACKGROUND, Image, Mask, Pyramid, Rect, VOID};
-use crate::error::ensure;
-use crate::model::Model;
-use crate::unary::{Encoder, Mlp, Probe, Unary, patches_of, with_extra_planes};
-use crate::{Error, Pending, Result, profile};
+use crate::unary::{Mlp, Preprocessor, Unary};
+use crate::{Error, Model, Pending, Result, ensure, profile};
 
-/// About this share of the time goes to a backbone, if there is one, and this share of the rest goes by before the cut.
-pub(crate) const ENCODING_SHARE: f64 = 0.75;
+/// About this share of the time on a large image goes by before the cut.
 const SCORING_SHARE: f64 = 0.85;
 
 /// A large image is scored in blocks of this many tiles a side, which are worked on together, but of no more pixels.
@@ -25,6 +24,7 @@ const GAP_SCORE: f32 = -100.0;
 
 /// A model's answer for one image.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Prediction {
     /// The labelling that the model scores highest.
     pub mask: Mask,
@@ -70,7 +70,7 @@ pub(crate) fn predict_parts<B: Backend>(
     pyramid: &Pyramid,
     parts: &[[Rect; 2]],
 ) -> Result<Vec<Mask>> {
-    let predictor = Predictor { backend, model, unary: model.unary(backend)?, pretrained: None, white: None };
+    let predictor = Predictor::with_preprocessor(backend, model, Preprocessor::none())?;
     let pieces: Vec<_> = parts.iter().map(|&[own, _]| (pyramid, own)).collect();
     let side = model.bank().tile_side(backend.arena_floats());
     let segmented = in_shrinking_tiles(side, |side| predictor.segment_whole(&pieces, side, false))?;
@@ -78,12 +78,12 @@ pub(crate) fn predict_parts<B: Backend>(
     Ok(segmented.into_iter().zip(parts).map(mask).collect())
 }
 
-/// A model that is ready to segment many images. Its backbone, if it has one, is fetched and uploaded only once.
-pub struct Predictor<'a, B: Backend> {
-    pub(crate) backend: &'a B,
-    model: &'a Model,
+/// A model that is ready to segment many images. It holds its backend as `H`: a reference or an `Arc`.
+pub struct Predictor<B: Backend, H> {
+    pub(super) backend: H,
+    model: Model,
     unary: Mlp<B>,
-    pretrained: Option<(&'a Probe, Encoder<B>)>,
+    pub(super) preprocessor: Preprocessor<B>,
     white: Option<f32>,
 }
 
@@ -137,16 +137,15 @@ fn split<T: Copy>(values: Vec<T>, stride: usize, places: &[Rect]) -> Vec<Vec<T>>
     places.iter().map(|place| place.of(&values, stride).collect::<Vec<_>>().concat()).collect()
 }
 
-impl<'a, B: Backend> Predictor<'a, B> {
-    /// Makes a model ready.
-    pub fn new(backend: &'a B, model: &'a Model) -> Result<Self> {
-        let ready = |probe: &'a Probe| {
-            let backbone = model.backbone.clone().map_or_else(|| probe.fetch_backbone(&|_| {}), Ok)?;
-            probe.check(&backbone)?;
-            Ok((probe, Encoder::new(backend, &backbone)?))
-        };
-        let pretrained = model.bank().probe().map(ready).transpose()?;
-        Ok(Self { backend, model, unary: model.unary(backend)?, pretrained, white: None })
+impl<B: Backend, H: Deref<Target = B>> Predictor<B, H> {
+    /// Puts a model on a backend.
+    pub fn new(backend: H, model: &Model) -> Result<Self> {
+        let preprocessor = Preprocessor::new(&*backend, model.bank())?;
+        Self::with_preprocessor(backend, model, preprocessor)
+    }
+
+    fn with_preprocessor(backend: H, model: &Model, preprocessor: Preprocessor<B>) -> Result<Self> {
+        Ok(Self { unary: model.unary(&*backend)?, backend, model: model.clone(), preprocessor, white: None })
     }
 
     /// States the units of every image that it is given, as [`Image::with_white`] does.
@@ -154,11 +153,7 @@ impl<'a, B: Backend> Predictor<'a, B> {
         Self { white, ..self }
     }
 
-    pub(crate) fn has_backbone(&self) -> bool {
-        self.pretrained.is_some()
-    }
-
-    /// All that the model's features are computed from: the image at its scale, and its backbone's hints.
+    /// All that the model's features are computed from: the image at its scale, and its extra planes.
     pub fn pyramid(&self, image: &Image, progress: &dyn Fn(f64)) -> Result<Pyramid> {
         self.pyramid_of_converted(&self.convert(image)?, progress)
     }
@@ -170,10 +165,7 @@ impl<'a, B: Backend> Predictor<'a, B> {
     }
 
     pub(crate) fn pyramid_of_converted(&self, image: &Image, progress: &dyn Fn(f64)) -> Result<Pyramid> {
-        let image = &image.resized(self.model.scale().apply(image.frame()));
-        let Some((probe, encoder)) = &self.pretrained else { return Ok(Pyramid::new(image)) };
-        let scores = patches_of((self.backend, encoder), image, probe.exposure, &|all| probe.scores(all), progress)?;
-        Ok(with_extra_planes(Pyramid::new(image), &scores, probe.exposure))
+        self.preprocessor.pyramid(&*self.backend, &image.resized(self.model.scale().apply(image.frame())), progress)
     }
 
     /// Segments an image, as [`predict_in_tiles`] does.
@@ -183,7 +175,7 @@ impl<'a, B: Backend> Predictor<'a, B> {
             "a tile must have at least 8 pixels a side, but has {}",
             side.unwrap_or(0)
         );
-        let encoding = if self.has_backbone() { ENCODING_SHARE } else { 0.0 };
+        let encoding = self.preprocessor.share_of_time();
         let image = self.convert(image)?;
         let pyramid = self.pyramid_of_converted(&image, &|done| progress(encoding * done))?;
         let rest = |done: f64| progress(encoding + (1.0 - encoding) * done);
@@ -225,7 +217,7 @@ impl<'a, B: Backend> Predictor<'a, B> {
 
     /// Scores and cuts pieces of images as one canvas, which stays on the backend.
     fn segment_whole(&self, pieces: &[(&Pyramid, Rect)], side: usize, wants_scores: bool) -> Result<Vec<Segmented>> {
-        let backend = self.backend;
+        let backend = &*self.backend;
         let tiles = Tiles::new(backend, pieces, side, |view, tile| self.unary.features(view, tile))?;
         let (canvas, shape) = (tiles.canvas(), tiles.shape);
         let (scores, _) = self.unary.forward(backend, &canvas)?;
@@ -253,18 +245,15 @@ impl<'a, B: Backend> Predictor<'a, B> {
         wants_scores: bool,
         progress: &dyn Fn(f64),
     ) -> Result<Segmented> {
-        let (backend, frame, pairwise) = (self.backend, pyramid.frame(), self.model.pairwise());
+        let (backend, frame, pairwise) = (&*self.backend, pyramid.frame(), self.model.pairwise());
+        let bank = self.model.bank();
         let side = side.min(frame.width.max(frame.height).max(8));
         let scores = in_shrinking_tiles(side, |side| {
             self.scores_on_host(pyramid, side, &|done| progress(SCORING_SHARE * done))
         })?;
         let cut = in_shrinking_tiles(side, |side| {
             let grid = |rect: Rect| {
-                backend.grid(
-                    rect.into(),
-                    &contrasts_within(backend, self.model.bank(), pyramid, rect, 3 * side)?,
-                    pairwise,
-                )
+                backend.grid(rect.into(), &contrasts_within(backend, bank, pyramid, rect, 3 * side)?, pairwise)
             };
             tiled_cut(backend, frame, &scores, pairwise, &grid, 2 * side)
         })?;
@@ -272,7 +261,7 @@ impl<'a, B: Backend> Predictor<'a, B> {
     }
 
     fn scores_on_host(&self, pyramid: &Pyramid, side: usize, progress: &dyn Fn(f64)) -> Result<Vec<f32>> {
-        let (backend, frame) = (self.backend, pyramid.frame());
+        let (backend, frame) = (&*self.backend, pyramid.frame());
         let mut scores = vec![0.0; frame.area()];
         for block in frame.tiles(side * BLOCK_TILES.min(MAX_BLOCK_SIDE.div_ceil(side))) {
             let found = backend.download(&scores_within(backend, &self.unary, pyramid, block, side)?, block.area())?;

@@ -77,10 +77,9 @@ impl<B: Backend> Tiled<'_, B> {
     /// Labels the unknown pixels that a window's cuts decide.
     fn settle(&mut self, window: Rect, cut: &Cut<Vec<u8>>) {
         for (labels, found) in window.of_mut(&mut self.labels, self.frame.width).zip(cut.labels.chunks(window.width)) {
-            labels
-                .iter_mut()
-                .zip(found)
-                .for_each(|(label, &found)| *label = if *label == UNKNOWN { found } else { *label });
+            for (label, &found) in labels.iter_mut().zip(found) {
+                *label = if *label == UNKNOWN { found } else { *label };
+            }
         }
         self.gap += cut.gap;
     }
@@ -116,11 +115,9 @@ impl<B: Backend> Tiled<'_, B> {
         let mut least = cut(-self.decisive)?;
         if !rim.is_empty() && !has_given_up() {
             let most = cut(self.decisive)?;
-            least
-                .labels
-                .iter_mut()
-                .zip(most.labels)
-                .for_each(|(label, most)| *label = if *label == most { most } else { UNKNOWN });
+            for (label, most) in least.labels.iter_mut().zip(most.labels) {
+                *label = if *label == most { most } else { UNKNOWN };
+            }
             least.gap += most.gap;
         }
         if has_given_up() { undecided() } else { Ok(least) }
@@ -130,10 +127,7 @@ impl<B: Backend> Tiled<'_, B> {
     fn unknown_rim(&self, window: Rect) -> Vec<usize> {
         let (columns, rows) = (window.columns(), window.rows());
         let open = |span: std::ops::Range<usize>, len: usize| {
-            [span.start, span.end - 1]
-                .into_iter()
-                .zip([span.start > 0, span.end < len])
-                .filter_map(|(at, is_open)| is_open.then_some(at))
+            [(span.start > 0).then_some(span.start), (span.end < len).then_some(span.end - 1)].into_iter().flatten()
         };
         let across = open(window.rows(), self.frame.height).flat_map(|y| columns.clone().map(move |x| (x, y)));
         let down = open(window.columns(), self.frame.width).flat_map(|x| rows.clone().map(move |y| (x, y)));
@@ -179,7 +173,7 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::backend::{Cpu, NO_EDGE, Shape};
+    use crate::backend::{Cpu, NO_EDGE};
     use crate::gpu::Gpu;
 
     /// Weak scores under strong smoothing, so that labels depend on pixels many tiles away.
@@ -193,11 +187,7 @@ mod tests {
             let mut edges = window.of(&contrasts, frame.width).collect::<Vec<_>>().concat();
             edges.chunks_mut(window.width).for_each(|row| row[window.width - 1][0] = NO_EDGE);
             edges[window.area() - window.width..].iter_mut().for_each(|edges| edges[1] = NO_EDGE);
-            backend.grid(
-                Shape { width: window.width, height: window.height },
-                &backend.upload(edges.as_flattened())?,
-                pairwise,
-            )
+            backend.grid(window.into(), &backend.upload(edges.as_flattened())?, pairwise)
         };
         [16, 128].map(|side| tiled_cut(backend, frame, &scores, pairwise, &grid, side).unwrap())
     }
@@ -216,12 +206,8 @@ mod tests {
         for seed in 0..8 {
             let ([tiled, _], [_, exact]) = (cuts(&gpu, seed), cuts(&Cpu, seed));
             let differ = tiled.labels.iter().zip(&exact.labels).filter(|(a, b)| a != b).count();
-            assert!(
-                tiled.labels.iter().all(|&label| label < UNKNOWN)
-                    && 100 * differ <= exact.labels.len()
-                    && tiled.gap < 0.5,
-                "seed {seed}"
-            );
+            assert!(tiled.labels.iter().all(|&label| label < UNKNOWN), "seed {seed}");
+            assert!(100 * differ <= exact.labels.len() && tiled.gap < 0.5, "seed {seed}");
         }
     }
 }

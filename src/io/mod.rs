@@ -13,10 +13,12 @@ pub(crate) mod xml;
 
 pub use hub::Hub;
 pub(crate) use hub::{StoredFile, WEIGHTS_FILE};
-pub use images::{CONTACT_SHEET, Entry, Page, Size, is_decoding, join_channel_files, list_images, npy};
-pub use masks::{Class, Coding, Legend, Void};
-pub use output::{Claim, check_writable, place_of, refuse_inputs, write_atomically};
+pub(crate) use images::{CONTACT_SHEET, join_channel_files};
+pub use images::{Entry, Page, is_decoding, list_images, npy};
+pub use masks::{Class, Coding, Void};
+pub(crate) use output::place_of;
+#[doc(hidden)]
+pub use output::{Claim, check_writable, refuse_inputs, write_atomically};
 pub use seal::{Seal, Writer};
-pub use sets::{
-    ExampleFiles, Inputs, Inspection, LabelFiles, Pair, PredictionFiles, evaluate_folders, inspect, list_inputs,
-};
+pub(crate) use sets::list_inputs;
+pub use sets::{ExampleFiles, Inspection, LabelFiles, Pair, PredictionFiles, inspect};

@@ -8,8 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::paths::comparable;
-use crate::error::At;
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))

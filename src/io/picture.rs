@@ -7,9 +7,8 @@ use std::path::Path;
 use image::{DynamicImage, ImageFormat, Rgb, RgbImage, imageops};
 
 use super::{Seal, Writer, write_atomically};
-use crate::Result;
 use crate::data::{BACKGROUND, FOREGROUND, Image, Mask, Rect, Runs, VOID};
-use crate::error::At;
+use crate::{At, Result};
 
 const SIGNATURE: &str = "holseg predict";
 /// The keyword under which a result lists the runs of its pixels, each as 0 or 255 for a gap, and a length.
@@ -53,12 +52,8 @@ pub fn save_sealed(writer: Writer, picture: &DynamicImage, path: &Path) -> Resul
 /// any, so that they are not scored.
 pub fn save_result(writer: Writer, picture: &DynamicImage, gaps: Option<&Mask>, path: &Path) -> Result<()> {
     let gaps = gaps.map(|gaps| (GAPS, serde_json::json!(gaps.runs()).to_string()));
-    save_with_texts(
-        writer,
-        picture,
-        &[("Software", SIGNATURE.into())].into_iter().chain(gaps).collect::<Vec<_>>(),
-        path,
-    )
+    let texts: Vec<_> = [("Software", SIGNATURE.into())].into_iter().chain(gaps).collect();
+    save_with_texts(writer, picture, &texts, path)
 }
 
 /// The text of a PNG under a keyword.

@@ -103,7 +103,7 @@ impl Seal {
 /// Writes the files that commands produce.
 ///
 /// ```
-/// use holseg::data::{Seal, Writer};
+/// use holseg::io::{Seal, Writer};
 ///
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let path = &folder.path().join("report.html");
@@ -127,7 +127,7 @@ impl Writer {
             Ok(found) if !found.is_file() => check_writable(path),
             Ok(found) if !self.overwrite && found.len() > 0 && !seal.is_on(path) => Err(Error::file(
                 path,
-                "is not as holseg wrote it, or was not written by holseg; choose another name, or add --overwrite",
+                "is not as holseg wrote it, or was not written by holseg; choose another name, or add `overwrite=true`",
             )),
             _ => Ok(()),
         }

@@ -2,19 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::data::Annotation;
-use crate::error::ensure;
 use crate::infer::Distance;
 use crate::model::Scale;
 use crate::unary::{Backbone, FeatureKind, UnaryKind};
+use crate::{Error, Result};
 
 /// The most epochs that are run when [`Settings::epochs`] is not given.
 pub const DEFAULT_EPOCHS: usize = 12;
 
 /// What training minimises.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Loss {
     /// `pascal` for masks, `lbc` for trimaps and `fullness` for boxes
     #[default]
@@ -34,14 +35,22 @@ pub enum Loss {
 }
 
 /// How the structured hinge is minimised.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Learner {
     /// Stochastic subgradient steps on augmented crops
     #[default]
     Subgradient,
     /// The 1-slack cutting-plane method, for linear models
     CuttingPlane,
+}
+
+impl std::fmt::Display for Loss {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
 }
 
 impl Loss {
@@ -67,8 +76,10 @@ impl Loss {
 }
 
 /// What is measured on held-out data to fit the smoothing and the threshold, and to stop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Metric {
     /// Pooled intersection over union
     Iou,
@@ -79,12 +90,14 @@ pub enum Metric {
 }
 
 /// What the labels of unlabelled images are held to, besides the model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Regularizer {
     /// Both of the next two
     #[default]
-    #[value(name = "graph+cardinality")]
+    #[cfg_attr(feature = "cli", value(name = "graph+cardinality"))]
     #[serde(rename = "graph+cardinality")]
     GraphCardinality,
     /// Images that look alike have like labels
@@ -161,20 +174,21 @@ impl Settings {
     /// Refuses values out of range, and choices that do not go together.
     pub fn check(&self) -> Result<()> {
         let Self { fullness, cost, .. } = *self;
-        ensure!(self.epochs != Some(0), "the number of epochs must be at least 1");
-        ensure!(fullness > 0.0 && fullness <= 1.0, "the fullness must be above 0 and at most 1, but is {fullness}");
-        ensure!(cost > 0.0 && cost <= 1e6, "the cost must be above 0 and at most 1e6, but is {cost}");
         let Semi { regularizer, foreground_fraction, temperature, .. } = self.semi;
-        ensure!((0.0..=1e6).contains(&temperature), "the temperature must be from 0 to 1e6, but is {temperature}");
-        if let Some(fraction) = foreground_fraction {
-            ensure!((0.0..=1.0).contains(&fraction), "the foreground fraction must be from 0 to 1, but is {fraction}");
-            ensure!(regularizer.has_cardinality(), "a foreground fraction needs a regularizer with `cardinality`");
+        Error::check_range("epochs", 0.0, self.epochs != Some(0), "at least 1")?;
+        Error::check_range("fullness", fullness, fullness > 0.0 && fullness <= 1.0, "above 0 and at most 1")?;
+        Error::check_range("cost", cost, cost > 0.0 && cost <= 1e6, "above 0 and at most 1e6")?;
+        Error::check_range("temperature", temperature.into(), (0.0..=1e6).contains(&temperature), "from 0 to 1e6")?;
+        if let Some(share) = foreground_fraction {
+            Error::check_range("foreground_fraction", share, (0.0..=1.0).contains(&share), "from 0 to 1")?;
+            let message = "the option `foreground_fraction` goes with a regularizer that has cardinality";
+            Error::usage_if(!regularizer.has_cardinality(), message)?;
         }
-        if self.learner == Learner::CuttingPlane {
-            ensure!(self.unary == UnaryKind::Linear, "the cutting-plane learner needs `--unary linear`");
-            ensure!(self.loss != Loss::Log, "the cutting-plane learner minimises a hinge, which the log loss is not");
-        }
-        Ok(())
+        let is_solved = self.learner == Learner::CuttingPlane;
+        let message = "the cutting-plane learner needs `unary=linear`";
+        Error::usage_if(is_solved && self.unary != UnaryKind::Linear, message)?;
+        let message = "the cutting-plane learner minimises a hinge, which the log loss is not";
+        Error::usage_if(is_solved && self.loss == Loss::Log, message)
     }
 
     /// Whether a step searches for its labelling over several cuts, each of which the host must wait for.

@@ -2,6 +2,7 @@
 
 mod fullness;
 mod hamming;
+mod hinge;
 mod host_field;
 mod lbc;
 mod margin;
@@ -11,6 +12,7 @@ mod zero_one;
 
 pub use fullness::Fullness;
 pub use hamming::Hamming;
+pub use hinge::{Subgradient, add_hinge_gradient, subgradient};
 pub use lbc::{Lbc, Paths, UNKNOWN};
 pub use margin::{Augmented, Margin, Violation};
 pub use objective::{Evaluation, LogLoss, Objective, StructuredHinge};

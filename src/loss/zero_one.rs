@@ -2,10 +2,9 @@
 
 use super::host_field::{HostField, sign};
 use super::{Margin, Violation};
-use crate::Result;
-use crate::backend::Backend;
 use crate::data::VOID;
 use crate::infer::Field;
+use crate::{Backend, Result};
 
 /// One margin for a whole canvas.
 #[derive(Clone, Copy, Debug)]

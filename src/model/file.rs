@@ -12,10 +12,9 @@ use super::{Model, Scale};
 use crate::backend::plan::DEPTH;
 use crate::backend::{Pairwise, Scaling};
 use crate::data::{MAX_CHANNELS, Units};
-use crate::error::{At, ensure};
 use crate::io::write_atomically;
 use crate::unary::{Backbone, Exposure, FeatureBank, FeatureKind, Input, MAX_LEVELS, Net, Probe, Standardiser};
-use crate::{Error, Result};
+use crate::{At, Error, Result, ensure};
 
 /// The latest version of the file. Version 2 adds a probe, and version 3 the units of the images.
 pub const FORMAT_VERSION: u32 = 3;
@@ -165,10 +164,9 @@ impl Model {
                 "`{name}` should be float32 of shape {shape:?}"
             );
             checksum.update(found.data());
-            values
-                .iter_mut()
-                .zip(found.data().as_chunks().0)
-                .for_each(|(value, bytes)| *value = f32::from_le_bytes(*bytes));
+            for (value, bytes) in values.iter_mut().zip(found.data().as_chunks().0) {
+                *value = f32::from_le_bytes(*bytes);
+            }
             ensure!(values.iter().all(|value| value.is_finite()), "`{name}` holds NaN or infinite values");
             Ok(())
         });
@@ -230,6 +228,7 @@ impl Header {
             checksum: backbone.sha256.clone(),
             exposure: Exposure { range: [0.0, 1.0], is_grey: self.channels == 1 },
             weights: vec![0.0; backbone.width + 1],
+            backbone: None,
         });
         let Self { features: kind, levels, position, .. } = *self;
         let bank = FeatureBank { kind, levels, position, brightness: [0.0; 3], input, probe };
@@ -240,7 +239,6 @@ impl Header {
             standardiser: Standardiser { mean: vec![0.0; dimensions], scale: vec![0.0; dimensions] },
             net: Net::zeros(dimensions, &self.hidden),
             pairwise: Pairwise::default(),
-            backbone: None,
         })
     }
 }

@@ -6,11 +6,10 @@ mod scale;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use crate::Result;
 use crate::backend::{AdamState, Backend, EDGE_TERMS};
 use crate::data::{Image, Units};
-use crate::error::ensure;
 use crate::unary::{FeatureBank, Input, Mlp, Moments, Net, Standardiser};
+use crate::{Error, Result};
 
 pub use file::FORMAT_VERSION;
 pub use scale::Scale;
@@ -26,19 +25,14 @@ pub struct Model {
     pub(crate) standardiser: Standardiser,
     pub(crate) net: Net,
     pub(crate) pairwise: Pairwise,
-    /// The weights that its probe was fitted on. They are not in its file.
-    pub(crate) backbone: Option<Backbone>,
 }
 
 impl Model {
     /// A model with random weights and every hand-made feature that suits `image`, for checks and benchmarks.
     pub fn untrained(image: &Image, features: FeatureKind, unary: UnaryKind, seed: u64) -> Self {
         let features = if features == FeatureKind::Raw { features } else { FeatureKind::Filters };
-        let bank = FeatureBank::new(
-            features,
-            Input::fit(&[&Moments::of(image)], Some(Units::of_image(image))),
-            image.width().min(image.height()),
-        );
+        let input = Input::fit(&[&Moments::of(image)], Some(Units::of_image(image)));
+        let bank = FeatureBank::new(features, input, image.width().min(image.height()));
         let bank = FeatureBank { position: features == FeatureKind::Filters, brightness: [0.2, 0.7, 0.1], ..bank };
         let dimensions = bank.dimensions();
         Self {
@@ -47,14 +41,13 @@ impl Model {
             standardiser: Standardiser { mean: vec![0.0; dimensions], scale: vec![1.0; dimensions] },
             net: Net::random(unary, dimensions, &mut Xoshiro256PlusPlus::seed_from_u64(seed)),
             pairwise: Pairwise::projected([0.25; EDGE_TERMS]),
-            backbone: None,
         }
     }
 
     /// The model with a constant added to every score. Above 0 it finds more, and below 0 it errs less often in what it
     /// finds.
     pub fn with_bias(mut self, bias: f32) -> Result<Self> {
-        ensure!(bias.abs() <= 1e6, "the bias must be from -1e6 to 1e6, but is {bias}");
+        Error::check_range("bias", bias.into(), bias.abs() <= 1e6, "from -1e6 to 1e6")?;
         self.net.shift(bias);
         Ok(self)
     }
@@ -62,9 +55,12 @@ impl Model {
     /// The model with the weights of its backbone, which must be those that it was trained on. Without them, a model
     /// that has a [`Probe`] takes them from the Hugging Face cache or hub for each
     /// [`Predictor`](crate::infer::Predictor).
-    pub fn with_backbone(self, backbone: Backbone) -> Result<Self> {
-        self.bank.probe.as_ref().map_or(Ok(()), |probe| probe.check(&backbone))?;
-        Ok(Self { backbone: Some(backbone).filter(|_| self.bank.probe.is_some()), ..self })
+    pub fn with_backbone(mut self, backbone: Backbone) -> Result<Self> {
+        if let Some(probe) = &mut self.bank.probe {
+            probe.check(&backbone)?;
+            probe.backbone = Some(backbone);
+        }
+        Ok(self)
     }
 
     /// Its unary term, on a backend.

@@ -3,8 +3,7 @@
 use std::str::FromStr;
 
 use crate::data::Rect;
-use crate::error::ensure;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// What the sides of every image are multiplied by before a model sees it: above 0, and at most 1.
 #[derive(Clone, Copy, Debug, PartialEq)]

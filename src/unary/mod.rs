@@ -4,14 +4,15 @@ mod dinov2;
 mod filters;
 mod mlp;
 mod net;
+mod preprocessor;
 mod scorer;
 
-pub use dinov2::{Backbone, Encoder, MAX_PATCHES, PATCH, Probe, Weights, patch_count};
-pub(crate) use dinov2::{
-    EXTRA_PLANES, Exposure, MAX_CELLS, PatchCache, log_odds, logistic, patches_of, with_extra_planes,
-};
+pub use dinov2::{Backbone, Encoder, PATCH, Probe, Weights};
+pub(crate) use dinov2::{EXTRA_PLANES, Exposure, LabelledImage, MAX_PATCHES, PatchFeatures, Probes, patch_count};
 pub use filters::{FeatureBank, FeatureKind, Input};
-pub(crate) use filters::{LUMINANCE, MAX_LEVELS, Moments};
+pub(crate) use filters::{MAX_LEVELS, Moments, oriented_gradients};
 pub use mlp::Mlp;
-pub use net::{Net, Standardiser, UnaryKind};
+pub(crate) use net::Standardiser;
+pub use net::{Net, UnaryKind};
+pub(crate) use preprocessor::Preprocessor;
 pub use scorer::Unary;

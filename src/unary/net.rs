@@ -9,8 +9,10 @@ use crate::backend::Layer;
 const HIDDEN: [usize; 2] = [32, 16];
 
 /// The form of the unary term.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum UnaryKind {
     /// A net with two hidden layers
     #[default]

@@ -2,9 +2,7 @@
 
 use holseg::backend::{AdamState, Canvas, Pairwise, Params, Pick, Rows};
 use holseg::experiment::scenes::scene;
-use holseg::learn::{add_hinge_gradient, subgradient};
-use holseg::loss::LogLoss;
-use holseg::loss::{Hamming, Margin, Objective, Pascal};
+use holseg::loss::{Hamming, LogLoss, Margin, Objective, Pascal, add_hinge_gradient, subgradient};
 use holseg::model::{FeatureKind, UnaryKind};
 use holseg::unary::{Mlp, Net, Unary};
 use holseg::{Backend, Cpu, Model};

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 
+use holseg::Settings;
 use holseg::data::{Example, Image};
 use holseg::io::list_images;
 use image::{ImageBuffer, Luma};
@@ -161,13 +162,13 @@ fn a_sliver_of_16_bits_trains_as_well_as_8_and_a_blank_frame_stays_blank() {
     };
     let ious = [None, Some(0), Some(30_000)].map(|offset| {
         let examples: Vec<_> = scenes(48, 0..20).iter().map(|example| twin(example, offset)).collect();
-        let model = train(&examples[..8], &epochs(1)).model;
+        let models = [0, 1, 2].map(|seed| train(&examples[..8], &Settings { seed, ..epochs(1) }).model);
         let usual = examples[0].image().pixels().mean().unwrap();
         let flicker = if offset.is_some() { 1.0 / 65_535.0 } else { 1.0 / 255.0 };
         let blank = Array2::from_shape_fn((48, 48), |(y, x)| usual + flicker * f32::from(x > 20 && y > 20));
         let blank = Image::new(blank.insert_axis(ndarray::Axis(2))).unwrap();
-        assert_eq!(holseg::predict(&holseg::Cpu, &model, &blank).unwrap().mask.count(1), 0, "{offset:?}");
-        pooled(&holseg::Cpu, &model, &examples[8..]).iou()
+        assert_eq!(holseg::predict(&holseg::Cpu, &models[0], &blank).unwrap().mask.count(1), 0, "{offset:?}");
+        models.iter().map(|model| pooled(&holseg::Cpu, model, &examples[8..]).iou()).sum::<f64>() / 3.0
     });
     assert!(ious[0] > 0.3 && ious.iter().all(|iou| *iou > ious[0] - 0.03), "{ious:?}");
 }

@@ -1,13 +1,15 @@
 //! Training that is killed and goes on, and a GPU that runs out of memory or is lost.
 
 use std::cell::RefCell;
+use std::ops::ControlFlow;
 use std::process::{Command, Stdio};
 
-use holseg::data::{Example, Rect};
+use holseg::data::{Example, LabelFiles, Rect};
 use holseg::gpu::Fault;
+use holseg::jobs::{Event, Runner, TrainJob, TrainOptions};
 use holseg::learn::{Checkpoint, Progress, train_with_checkpoint};
 use holseg::model::{FeatureKind, UnaryKind};
-use holseg::{Backend, Cpu, Error, Learner, Loss, Settings};
+use holseg::{Backend, Cpu, Error, Learner, Loss, Model, Settings};
 
 use crate::support::{Folder, epochs, features, gpu, new_gpu, scene_model, scenes, squares, write_set};
 
@@ -23,11 +25,11 @@ fn assert_resumes(examples: &[Example], settings: &Settings, last: usize) {
     let unbroken = train_with_checkpoint(&Cpu, examples, settings, Some(checkpoint), &copy).unwrap();
     let mut saved = saved.into_inner();
     saved.dedup();
-    assert!(saved.len() >= 14 + last);
-    for (index, bytes) in saved.iter().enumerate().filter(|(index, _)| *index == 11 || index + last >= saved.len()) {
+    assert!(saved.len() > last);
+    for (index, bytes) in saved.iter().enumerate().filter(|(index, _)| *index == 0 || index + last >= saved.len()) {
         folder.write("checkpoint", bytes);
         let is_early = |event| matches!(event, Progress::WarmStart(_));
-        let watch = |event| assert!(index < 14 || !is_early(event), "the warm start was repeated");
+        let watch = |event| assert!(index == 0 || !is_early(event), "the warm start was repeated");
         let resumed = train_with_checkpoint(&Cpu, examples, settings, Some(checkpoint), &watch).unwrap();
         assert!(resumed.model == unbroken.model, "checkpoint {index}");
         assert_eq!(
@@ -60,6 +62,29 @@ fn every_kind_of_training_goes_on_to_the_same_model() {
     );
     let unlabelled = squares(5..9).into_iter().map(|example| Example::unlabeled("more", example.image().clone()));
     assert_resumes(&squares(0..5).into_iter().chain(unlabelled).collect::<Vec<_>>(), &raw(1), 2);
+}
+
+#[test]
+fn an_observer_cancels_a_job_and_the_next_goes_on_from_there() {
+    let (folder, epochs_seen) = (Folder::new(), RefCell::new(Vec::new()));
+    write_set(&folder.at("."), &squares(0..6));
+    let job = TrainJob {
+        images: folder.at("images"),
+        labels: LabelFiles { masks: Some(folder.at("masks")), ..LabelFiles::default() },
+        options: TrainOptions { settings: raw(4), ..TrainOptions::default() },
+        out: folder.at("model"),
+        resume: true,
+        ..TrainJob::default()
+    };
+    let observer = &|event: Event<'_>| {
+        let Event::Training(Progress::Epoch(epoch)) = event else { return ControlFlow::Continue(()) };
+        epochs_seen.borrow_mut().push(epoch.epoch);
+        if epochs_seen.borrow().len() == 3 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let runner = &Runner { observer, ..Runner::default() };
+    assert!(matches!(job.run(runner), Err(Error::Cancelled)) && !job.out.exists());
+    assert_eq!(job.run(runner).unwrap().trained.model, Model::load(&job.out).unwrap());
+    assert_eq!(*epochs_seen.borrow(), [1, 2, 3, 3, 4]);
 }
 
 #[test]
@@ -118,7 +143,7 @@ fn running_out_of_memory_leads_to_smaller_tiles() {
 
     cramped.inject(Fault::OutOfMemoryAbove(1 << 10));
     let error = holseg::predict(&cramped, scene_model(), scene.image()).unwrap_err();
-    assert!(matches!(&error, Error::OutOfMemory(cause) if cause.contains("--backend cpu")), "{error}");
+    assert!(matches!(&error, Error::OutOfMemory(cause) if cause.contains("`backend=cpu`")), "{error}");
 }
 
 #[test]

@@ -95,12 +95,12 @@ fn class_and_void_choose_values_and_never_rescale_them() {
 fn the_coding_is_decided_for_the_whole_set() {
     assert_eq!(read(&[indexed(&[0, 255]), indexed(&[1, 0])], None, None), Ok(vec![0, VOID, 1, 0]));
     let message = read(&[grey(&[0, 1]), grey(&[0, 2])], None, None).unwrap_err();
-    assert!(message.contains("1.png") && message.contains("0, 1, 2") && message.contains("--class"), "{message}");
+    assert!(message.contains("1.png") && message.contains("0, 1, 2") && message.contains("`class="), "{message}");
 }
 
 #[test]
 fn ambiguous_masks_are_refused() {
-    assert!(read(&[grey(&[0, 1])], Some("3"), None).unwrap_err().contains("--class 3 occurs in no mask"));
+    assert!(read(&[grey(&[0, 1])], Some("3"), None).unwrap_err().contains("`class=3` occurs in no mask"));
     let colours = Row(2, ColorType::Rgb, BitDepth::Eight, None, &[9, 0, 0, 0, 9, 0]);
     assert!(read(&[colours], None, None).unwrap_err().contains("#000900, #090000; name the foreground"));
 }
@@ -174,7 +174,7 @@ fn a_colour_is_found_whatever_the_order_of_each_palette() {
     assert_eq!(read(&rows, Some("#E2A929"), Some("#8429F6")), Ok(vec![1, VOID, VOID, VOID, 1, 1, VOID, 1, 0]));
     assert_eq!(read(&rows, Some("0"), None), Ok(vec![0, 0, 0, 0, 0, 0, 0, 0, 1]));
     assert!(read(&rows, Some("#123456"), None).unwrap_err().contains("occurs in no mask"));
-    assert!(read(&rows, Some("1"), None).unwrap_err().contains("--class '#8429F6'"));
+    assert!(read(&rows, Some("1"), None).unwrap_err().contains("class='#8429F6'"));
     assert!(read(&palettes(), None, None).unwrap_err().contains("another order"));
     assert_eq!(read(&palettes(), Some("1"), None), Ok(vec![0, 1, 1, 0, 1, 1]));
 
@@ -221,9 +221,9 @@ fn the_colours_of_layers_are_classes_of_the_whole_set() {
 #[test]
 fn a_palette_is_not_read_by_index_where_that_would_invert_or_void_a_mask() {
     let inverted = || [Row(2, ColorType::Indexed, BitDepth::Eight, Some(&[255, 0, 0, 0, 0, 0]), &[1, 0])];
-    assert!(read(&inverted(), None, None).unwrap_err().contains("--class '#FF0000'"));
+    assert!(read(&inverted(), None, None).unwrap_err().contains("class='#FF0000'"));
     assert_eq!(read(&inverted(), Some("#FF0000"), None), Ok(vec![0, 1]));
     let mixed = || [indexed(&[0, 1]), grey(&[0, 255])];
-    assert!(read(&mixed(), None, None).unwrap_err().contains("--class nonzero --void none"));
+    assert!(read(&mixed(), None, None).unwrap_err().contains("class=nonzero, void=none"));
     assert_eq!(read(&mixed(), Some("nonzero"), Some("none")), Ok(vec![0, 1, 0, 1]));
 }

@@ -163,7 +163,7 @@ fn inputs_beyond_one_buffer_are_chunked_unless_the_window_itself_has_no_room() {
     // This window outgrows the room that a call starts with.
     assert_precise(&small, &Input::TwoModeEqual.generate(600_000, 2), "wide");
     let (incoming, truth) = Input::TwoModeEqual.generate(1_000_000, 2);
-    assert!(pascal_messages(&small, &incoming, &truth).unwrap_err().to_string().contains("--backend cpu"));
+    assert!(pascal_messages(&small, &incoming, &truth).unwrap_err().to_string().contains("`backend=cpu`"));
 }
 
 #[test]

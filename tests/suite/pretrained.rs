@@ -5,7 +5,7 @@ use std::path::Path;
 use holseg::data::{Confusion, Example, Image, Mask, Rect, VOID, View};
 use holseg::infer::Predictor;
 use holseg::io::npy;
-use holseg::learn::{Checkpoint, train_with_checkpoint};
+use holseg::learn::{Checkpoint, Progress, train_with_checkpoint};
 use holseg::model::{FeatureKind, UnaryKind};
 use holseg::unary::Backbone;
 use holseg::{Backend, Cpu, Learner, Loss, Model, Settings};
@@ -28,7 +28,7 @@ fn fixture() -> Model {
     Model::load(&Path::new(FIXTURE).join("model.safetensors")).unwrap()
 }
 
-/// The scores pin the probe and every hint.
+/// The scores pin the probe and every extra plane.
 #[test]
 fn a_version_2_model_gives_the_scores_that_it_gave_when_saved() {
     fn check(backend: &impl Backend) {
@@ -72,8 +72,10 @@ fn weak_labels_and_unlabelled_images_go_with_it_and_can_be_resumed() {
     let (examples, folder): (Vec<_>, _) = ((0..).zip(squares(0..10)).map(weaken).collect(), Folder::new());
     let (checkpoint, settings) =
         (Checkpoint { path: folder.at("checkpoint"), resume: true }, Settings { fullness: 0.95, ..settings() });
-    let [unbroken, resumed] =
-        [(); 2].map(|()| train_with_checkpoint(&Cpu, &examples, &settings, Some(&checkpoint), &|_| {}).unwrap());
+    let run = |watch: &dyn Fn(Progress)| train_with_checkpoint(&Cpu, &examples, &settings, Some(&checkpoint), watch);
+    let unbroken = run(&|_| {}).unwrap();
+    let is_repeated = |event| matches!(event, Progress::WarmStart(_) | Progress::Epoch(_));
+    let resumed = run(&|event| assert!(!is_repeated(event), "{event:?}")).unwrap();
     assert!(unbroken.model == resumed.model && unbroken.unlabeled == 4 && !unbroken.rounds.is_empty());
     assert!(pooled(&Cpu, &unbroken.model, &squares(20..24)).iou() > 0.85);
 }
@@ -85,9 +87,13 @@ fn labels_that_have_nothing_to_do_with_their_images_do_not_score_well() {
         drawn(48, 48, seed, |x, y| (0.5, u8::from(random(16 * seed + (y / 12 * 4 + x / 12) as u64).random_ratio(1, 3))))
     };
     for images in [2, 4] {
-        let settings = Settings { backbone: Some(Backbone::random(64, 1, 0)), ..settings() };
-        let trained = train(&(0..images).map(example).collect::<Vec<_>>(), &settings);
-        assert!(trained.held_out_iou.unwrap() < 0.7, "{:?}", trained.held_out_iou);
+        // A test has only a few blocks, so one draw can be right by chance.
+        let estimate = |seed| {
+            let settings = Settings { backbone: Some(Backbone::random(64, 1, 0)), seed, ..settings() };
+            train(&(0..images).map(example).collect::<Vec<_>>(), &settings).held_out_iou.unwrap()
+        };
+        let ious: Vec<f64> = (0..4).map(estimate).collect();
+        assert!(ious.iter().sum::<f64>() / 4.0 < 0.7, "{ious:?}");
     }
 }
 

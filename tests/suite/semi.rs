@@ -52,6 +52,7 @@ fn unlabelled_images_of_any_size_teach_what_the_labelled_ones_do_not_show() {
         let trained = train(&examples, &settings);
         let iou = pooled(&Cpu, &trained.model, &test).iou();
         assert!(iou > alone + 0.08, "{iou} against {alone}: {settings:?} {:?}", trained.rounds);
+        assert!(!trained.rounds.is_empty());
         for round in &trained.rounds {
             assert_eq!(
                 (round.graph_weight > 0.0, round.gap.is_some()),
@@ -119,7 +120,8 @@ fn the_count_is_not_made_up_from_empty_images_or_from_strokes() {
     {
         let trained = train(&[labelled, rest.clone()].concat(), &Settings { loss, ..quick(Semi::default()) });
         assert!(
-            trained.rounds.iter().all(|round| (0.16..0.18).contains(&round.foreground_fraction)),
+            !trained.rounds.is_empty()
+                && trained.rounds.iter().all(|round| (0.16..0.18).contains(&round.foreground_fraction)),
             "{:?}",
             trained.rounds
         );
@@ -164,7 +166,8 @@ fn the_smallest_unlabelled_sets_train() {
             Semi { foreground_fraction: Some(0.0), temperature: 1.0, distance: Distance::Pascal, ..Semi::default() },
         ] {
             let trained = train(&[vec![image(0)], unlabeled(vec![image(1)])].concat(), &Settings { semi, ..epochs(1) });
-            assert!(trained.unlabeled == 1 && trained.rounds.iter().all(|round| round.foreground_fraction.is_finite()));
+            assert!(trained.unlabeled == 1 && !trained.rounds.is_empty());
+            assert!(trained.rounds.iter().all(|round| round.foreground_fraction.is_finite()));
         }
     }
 }

@@ -1,12 +1,33 @@
 //! What training promises.
 
 use holseg::data::{Example, Image, Mask, VOID};
+use holseg::learn::DEFAULT_EPOCHS;
 use holseg::model::{FeatureKind, UnaryKind};
 use holseg::{Cpu, Loss, Settings};
 use ndarray::{Array2, Array3};
 use rand::RngExt;
 
 use crate::support::{drawn, epochs, in_square, new_gpu, pooled, random, scene_model, scenes, squares, train};
+
+#[path = "../../examples/custom_margin.rs"]
+#[expect(dead_code, reason = "the example's `main`")]
+mod custom_margin;
+
+/// Both runs have the same warm start, so only the hinge can set them apart.
+#[test]
+fn the_hinge_follows_a_margin_of_ones_own() {
+    let [eager, wary] = [(16.0, 1.0), (1.0, 16.0)]
+        .map(|(missed, spurious)| custom_margin::outcome(custom_margin::Costs { missed, spurious }).unwrap());
+    assert!(eager.recall() > wary.recall() + 0.05 && wary.precision() > eager.precision() + 0.05, "{eager:?} {wary:?}");
+}
+
+#[test]
+fn training_stops_when_held_out_data_shows_no_more_gain_unless_the_epochs_are_given() {
+    let run = |epochs| train(&squares(0..6), &Settings { features: FeatureKind::Raw, epochs, ..Settings::default() });
+    let stopped = run(None).history;
+    assert!((2..DEFAULT_EPOCHS).contains(&stopped.len()), "{stopped:?}");
+    assert_eq!(run(Some(DEFAULT_EPOCHS)).history.len(), DEFAULT_EPOCHS);
+}
 
 #[test]
 fn the_default_model_finds_textured_objects_in_new_scenes() {

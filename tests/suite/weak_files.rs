@@ -58,11 +58,11 @@ fn any_other_coding_is_refused_with_the_flags_that_name_it() {
     ] {
         let message = read_trimap(values, class, background, unknown).unwrap_err();
         assert!(
-            ["trimap.png", "--class", "--background", "--unknown"].iter().all(|part| message.contains(part)),
+            ["trimap.png", "class=", "background=", "unknown="].iter().all(|part| message.contains(part)),
             "{message}"
         );
     }
-    assert!(read_trimap([2, 0, 0, 1], "7", Some(2), Some(0)).unwrap_err().contains("--class 7 occurs nowhere"));
+    assert!(read_trimap([2, 0, 0, 1], "7", Some(2), Some(0)).unwrap_err().contains("`class=7` occurs nowhere"));
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn masks_and_scribbles_may_have_different_foregrounds() {
     };
     let examples = open(vec![10], Some(1)).unwrap();
     assert_eq!([examples[0].mask().labels(), examples[1].mask().labels()], [[0, 0, 1], [VOID, 1, 0]]);
-    assert!(open(vec![10, 1], None).unwrap_err().to_string().contains("--foreground"));
+    assert!(open(vec![10, 1], None).unwrap_err().to_string().contains("`foreground`"));
 }
 
 #[test]

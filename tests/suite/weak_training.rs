@@ -198,7 +198,7 @@ fn bad_boxes_and_settings_are_refused() {
     let message = |example: &Example, settings| {
         holseg::train(&Cpu, std::slice::from_ref(example), &settings, &|_| {}).unwrap_err().to_string()
     };
-    assert!(message(&example, Settings { loss: Loss::Lbc, ..epochs(1) }).contains("--trimaps"));
+    assert!(message(&example, Settings { loss: Loss::Lbc, ..epochs(1) }).contains("`trimaps="));
     assert!(message(&example, Settings { fullness: f64::NAN, ..epochs(1) }).contains("fullness"));
     assert!(message(&example, Settings { learner: Learner::CuttingPlane, ..epochs(1) }).contains("linear"));
     assert!(

@@ -36,12 +36,8 @@ impl Checker<'_> {
         let terms =
             found.terms.iter().zip(&expected.terms.0).map(|(found, expected)| ("pascal_terms", found, expected));
         for (name, found, expected) in profile.into_iter().chain(terms) {
-            let errors = gpu
-                .fetch(found, items.clone())?
-                .wait()?
-                .into_iter()
-                .zip(expected)
-                .map(|(found, expected)| found.abs_diff(*expected));
+            let found = gpu.fetch(found, items.clone())?.wait()?;
+            let errors = found.iter().zip(expected).map(|(found, expected)| found.abs_diff(*expected));
             self.record(name, errors.max().unwrap_or(0) as f64 / ONE as f64, 1e-6);
         }
         let on_cpu = Truth::new(&Cpu, &labels)?;
@@ -60,10 +56,8 @@ impl Checker<'_> {
             let potential = Potential::new(&incoming, &(0..=len).map(draw).map(f64::from).collect::<Vec<_>>());
             let [found, expected] =
                 [self.gpu.cardinality(&incoming, &potential)?, Cpu.cardinality(&incoming, &potential)?];
-            let ratios = found
-                .iter()
-                .zip(&expected)
-                .map(|(&found, &expected)| if found == expected { 1.0 } else { found / expected });
+            let ratio = |(&found, &expected): (&f32, &f32)| if found == expected { 1.0 } else { found / expected };
+            let ratios = found.iter().zip(&expected).map(ratio);
             self.close("cardinality", &ratios.collect::<Vec<_>>(), &vec![1.0; len], 1e-6);
         }
         Ok(())

@@ -11,7 +11,7 @@ use crate::backend::{
 };
 use crate::data::{Image, Pyramid, Rect, Tint, View, Warp};
 
-/// The planes of a view's hints, and their level.
+/// The planes of a view's extra planes, and their level.
 const EXTRA_PLANES: usize = 5;
 const EXTRA_LEVEL: u32 = 2;
 
@@ -203,14 +203,14 @@ impl Case for Learning<'_> {
         backend.backward_canvas(net, &canvas, &backend.upload(slopes)?, &mut gradient)?;
         outputs.push(("backward_canvas", backend.download(&gradient, count)?));
 
-        let mut params = Params::new(backend, &AdamState::new(&self.0.weights, &vec![0.1; count], 3).non_negative())?;
+        let mut params = Params::new(backend, &AdamState::new(&self.0.weights, &vec![0.1; count]).non_negative())?;
         for step in 0..9 {
             let slopes: Vec<f32> = (0..count).map(|index| ((index + step) % 5) as f32 - 2.5).collect();
             params.gradient = backend.add(&params.gradient, &backend.upload(&slopes)?)?;
             params.step(backend, 0.1)?;
         }
-        let descent = params.fetch(backend)?.wait()?;
-        outputs.push(("adam", [descent.values(), descent.average()].concat()));
+        let adam = params.fetch(backend)?.wait()?;
+        outputs.push(("adam", [adam.values(), adam.average()].concat()));
         Ok(outputs)
     }
 }

@@ -24,13 +24,11 @@ const ROUNDING: f64 = 2e-4;
 /// One comparison of the device with the CPU.
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {
-    /// The kernel or kernels compared.
     pub name: String,
     /// The largest difference, relative to the largest value. For integers, the share that differ.
     pub error: f64,
     /// The most that `error` may be.
     pub tolerance: f64,
-    /// Whether it is within that.
     pub passed: bool,
 }
 

@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use super::Cpu;
 use super::features::maps::read_channels;
 use crate::backend::canvas::Source;
+use crate::backend::pairwise::edge_terms;
 use crate::backend::plan::Region;
-use crate::backend::{Canvas, Comparison, LabelBias, NO_EDGE, Pairwise, Shape, Tally, Window, edge_terms};
+use crate::backend::{Canvas, Comparison, LabelBias, NO_EDGE, Pairwise, Shape, Tally, Window};
 use crate::data::{BACKGROUND, FOREGROUND, Rect, VOID};
 use crate::parallel::lock;
 
@@ -30,10 +31,9 @@ pub fn contrast(canvas: &Canvas<'_, Cpu>, detach: Option<&[u8]>, contrasts: &mut
         };
         detach.into_iter().for_each(|labels| detach_void(&mut edges, place, labels, stride));
         let mut contrasts = lock(&contrasts);
-        place
-            .of_mut(&mut contrasts, stride)
-            .zip(edges.chunks(place.width))
-            .for_each(|(row, own)| row.copy_from_slice(own));
+        for (row, own) in place.of_mut(&mut contrasts, stride).zip(edges.chunks(place.width)) {
+            row.copy_from_slice(own);
+        }
     });
 }
 
@@ -79,11 +79,11 @@ pub fn edge_weights(contrasts: &[f32], pairwise: Pairwise) -> Vec<f32> {
     weights
 }
 
-pub fn add_label_bias(scores: &[f32], truth: &[u8], add_label_bias: LabelBias) -> Vec<f32> {
+pub fn add_label_bias(scores: &[f32], truth: &[u8], bias: LabelBias) -> Vec<f32> {
     let added = |label| match label {
-        BACKGROUND => add_label_bias.background,
-        FOREGROUND => add_label_bias.foreground,
-        _ => add_label_bias.void,
+        BACKGROUND => bias.background,
+        FOREGROUND => bias.foreground,
+        _ => bias.void,
     };
     scores.iter().zip(truth).map(|(score, &label)| score + added(label)).collect()
 }

@@ -10,9 +10,10 @@ use super::tokens::Tokens;
 use super::{Cpu, grid, learning, mincut, perceptron, window};
 use crate::backend::arrays::Sealed;
 use crate::backend::crf::{CERTAIN, MEAN_FIELD_ROUNDS};
+use crate::backend::params::AdamStep;
 use crate::backend::{
-    Activation, AdamStep, Affine, Arrays, Backend, Canvas, Comparison, Effort, Features, LabelBias, Links, Pairwise,
-    Params, Perceptron, Pick, Rows, Shape, Tally, Truth,
+    Activation, Affine, Arrays, Backend, Canvas, Comparison, Effort, Features, LabelBias, Links, Pairwise, Params,
+    Perceptron, Pick, Rows, Shape, Tally, Truth,
 };
 use crate::data::LabelCounts;
 use crate::factor::cardinality::{Potential, cardinality_differences};
@@ -223,8 +224,8 @@ impl Backend for Cpu {
         Ok(Pending::ready(tally))
     }
 
-    fn add_label_bias(&self, scores: &Vec<f32>, truth: &Truth<Self>, add_label_bias: LabelBias) -> Result<Vec<f32>> {
-        timed("label_bias", || grid::add_label_bias(scores, &truth.labels, add_label_bias))
+    fn add_label_bias(&self, scores: &Vec<f32>, truth: &Truth<Self>, bias: LabelBias) -> Result<Vec<f32>> {
+        timed("label_bias", || grid::add_label_bias(scores, &truth.labels, bias))
     }
 
     fn pascal(&self, incoming: &Vec<f32>, truth: &Truth<Self>, scale: f32) -> Result<Vec<f32>> {

@@ -73,11 +73,8 @@ impl<'a> Folded<'a> {
         for layer in self.layers.iter().rev() {
             let input = hidden.pop();
             let weights = ArrayViewMut2::from_shape((layer.inputs, layer.outputs), &mut gradient[layer.weights()]);
-            add_product(
-                weights.expect("its own range"),
-                input.as_ref().map_or(rows.view(), |input| input.view()).t(),
-                deltas.view(),
-            );
+            let seen = input.as_ref().map_or(rows.view(), |input| input.view());
+            add_product(weights.expect("its own range"), seen.t(), deltas.view());
             ArrayViewMut1::from(&mut gradient[layer.biases()]).assign(&deltas.sum_axis(Axis(0)));
             if let Some(input) = input {
                 let later = std::mem::replace(&mut deltas, Array2::zeros(input.dim()));

@@ -126,12 +126,8 @@ impl Tokens {
                 let queries = own.matrix().slice_move(s![queries, ..]);
                 for block in &self.blocks {
                     let keys = block.matrix().slice_move(s![keys.clone(), ..block.tokens.len()]);
-                    matrix_product(
-                        scores.matrix_mut().slice_move(s![block.tokens.clone(), ..]),
-                        keys.t(),
-                        queries,
-                        false,
-                    );
+                    let own = scores.matrix_mut().slice_move(s![block.tokens.clone(), ..]);
+                    matrix_product(own, keys.t(), queries, false);
                 }
                 softmax(&mut scores.values, own.columns());
                 for block in &self.blocks {

@@ -56,14 +56,9 @@ pub fn contrast(
     })
 }
 
-pub fn add_label_bias(
-    gpu: &Gpu,
-    scores: &Buffer<f32>,
-    labels: &Buffer<u8>,
-    add_label_bias: LabelBias,
-) -> Result<Buffer<f32>> {
-    let tilted = gpu.scratch(scores.len())?;
-    gpu.run(LABEL_BIAS, add_label_bias, &[scores, labels, &tilted], Work::each(scores.fours(), 36)).map(|()| tilted)
+pub fn add_label_bias(gpu: &Gpu, scores: &Buffer<f32>, labels: &Buffer<u8>, bias: LabelBias) -> Result<Buffer<f32>> {
+    let biased = gpu.scratch(scores.len())?;
+    gpu.run(LABEL_BIAS, bias, &[scores, labels, &biased], Work::each(scores.fours(), 36)).map(|()| biased)
 }
 
 /// Labels the values that are above a half.

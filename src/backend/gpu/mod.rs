@@ -19,11 +19,12 @@ use bytemuck::{Pod, Zeroable};
 
 use self::perceptron::{Picks, TableRows, canvas_shaders};
 use self::tokens::{Finish, NARROW_AFFINE, Tokens};
-use super::arrays::{Arrays, Sealed};
+use super::arrays::Sealed;
 use super::canvas::picks_beside;
+use super::params::AdamStep;
 use super::{
-    Activation, AdamStep, Affine, Backend, Canvas, Comparison, Effort, Features, Job, LabelBias, Layer, Links,
-    Pairwise, Params, Perceptron, Pick, Rows, Shape, Tally, Truth, Window,
+    Activation, Affine, Arrays, Backend, Canvas, Comparison, Effort, Features, Job, LabelBias, Layer, Links, Pairwise,
+    Params, Perceptron, Pick, Rows, Shape, Tally, Truth, Window,
 };
 use crate::data::LabelCounts;
 use crate::factor::cardinality::Potential;
@@ -312,13 +313,8 @@ impl Backend for Gpu {
         grid::tally(self, comparison, gradient.as_deref())
     }
 
-    fn add_label_bias(
-        &self,
-        scores: &Buffer<f32>,
-        truth: &Truth<Self>,
-        add_label_bias: LabelBias,
-    ) -> Result<Buffer<f32>> {
-        grid::add_label_bias(self, scores, &truth.labels, add_label_bias)
+    fn add_label_bias(&self, scores: &Buffer<f32>, truth: &Truth<Self>, bias: LabelBias) -> Result<Buffer<f32>> {
+        grid::add_label_bias(self, scores, &truth.labels, bias)
     }
 
     fn pascal(&self, incoming: &Buffer<f32>, truth: &Truth<Self>, scale: f32) -> Result<Buffer<f32>> {

@@ -92,12 +92,8 @@ impl TableRows<'_> {
         let work = self.length.work(parts, 4 * (net.inputs() + 3 * parameters.hidden_width as usize));
         gpu.run(BACKWARD, parameters, &buffers, work)?;
         let (row_span, stride) = (gpu.tuning().layer_rows, parameters.weight_count);
-        AddRows { rows: parts as u32, row_span, stride, offset: 0, factor: 1.0 }.run(
-            gpu,
-            &self.length,
-            &partials,
-            gradient,
-        )
+        let sum = AddRows { rows: parts as u32, row_span, stride, offset: 0, factor: 1.0 };
+        sum.run(gpu, &self.length, &partials, gradient)
     }
 }
 

@@ -189,11 +189,8 @@ pub fn read_inputs(gpu: &Gpu, tiles: &[(&Tile, &View)], planes: &Buffer<f32>) ->
         let inputs = channels.iter().map(|&input| (view.resampling(input.level, input.rect()), placed(input)));
         readings.add(gpu, &inputs.collect::<Vec<_>>(), &tile.plan.scaling)?;
         if let Some(extra) = extra {
-            readings.add(
-                gpu,
-                &[(view.extra_resampling(extra.rect()), placed(extra))],
-                &Scaling::identity(extra.planes),
-            )?;
+            let parts = [(view.extra_resampling(extra.rect()), placed(extra))];
+            readings.add(gpu, &parts, &Scaling::identity(extra.planes))?;
         }
     }
     let channels = gpu.buffer_of(&readings.channels)?;

@@ -5,20 +5,19 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use clap::builder::RangedU64ValueParser;
-use holseg::backend::{Device, Job};
+use holseg::backend::Job;
 use holseg::experiment::bench;
 use holseg::experiment::bench::{Metered, Row, Scenery};
 use holseg::experiment::inputs::Input;
 use holseg::factor::pascal::MAX_VARIABLES;
 use holseg::io::{Writer, npy};
-use holseg::{Backend, Result};
+use holseg::{Backend, Device, Result, with_backend};
 use serde_json::json;
 
-use crate::cli::Global;
-use crate::cli::device::on;
 use crate::cli::flags::Profiling;
+use crate::cli::global::Global;
 use crate::cli::progress::Bar;
-use crate::cli::report::{aligned, misuse, note};
+use crate::cli::report::{aligned, note};
 
 const PATH_LENGTH: usize = 20;
 
@@ -116,15 +115,15 @@ impl Bench {
         self.profiling.start();
         let is_lbc = matches!(self.work, Work::Messages { factor: FactorKind::Lbc, .. });
         if !is_lbc && matches!(self.work, Work::Messages { path_length: Some(_), .. }) {
-            misuse("--path-length goes with `--factor lbc`");
+            return Err(holseg::Error::Usage("--path-length goes with `--factor lbc`".into()));
         }
-        let device = if is_lbc { global.backend.cpu_for("the LBC factor") } else { global.backend.open(Job::Bench)? };
+        let device = if is_lbc { global.cpu_for("the LBC factor") } else { global.open(Job::Bench)? };
         let (adapter, tuning, metered) = match &device {
             Device::Gpu(gpu) => (Some(gpu.adapter()), Some(gpu.tuning()), Some(Metered::new(gpu)?)),
             Device::Cpu(_) => (None, None, None),
         };
         let is_software = adapter.is_some_and(|adapter| !adapter.is_hardware());
-        let (gpu, bar) = (metered.as_ref(), Bar::start());
+        let (gpu, bar) = (metered.as_ref(), Bar::new());
         let scenery = matches!(self.work, Work::Inference | Work::Train).then(Scenery::new).transpose()?;
         let sizes = match (&self.pixels[..], &self.work) {
             ([], Work::Inference | Work::Train) => &[1_000_000][..],
@@ -154,10 +153,12 @@ impl Bench {
                 Work::Sort => rows.push(bench::sort(gpu, pixels)?),
                 Work::Scan => rows.push(bench::scan(gpu, pixels)?),
                 Work::Inference => {
-                    rows.extend(on!(device, |backend| bench::inference(backend, gpu, scenery(), pixels))?)
+                    rows.extend(with_backend!(device, |backend| bench::inference(backend, gpu, scenery(), pixels))?)
                 }
-                Work::Train => rows.extend(on!(device, |backend| bench::train(backend, gpu, scenery(), pixels))?),
-                Work::Backbone => rows.push(on!(device, |backend| bench::backbone(backend, pixels))?),
+                Work::Train => {
+                    rows.extend(with_backend!(device, |backend| bench::train(backend, gpu, scenery(), pixels))?)
+                }
+                Work::Backbone => rows.push(with_backend!(device, |backend| bench::backbone(backend, pixels))?),
             }
         }
         drop(bar);

@@ -8,12 +8,12 @@ use holseg::data::{Confusion, Example};
 use holseg::experiment::scenes::scene;
 use holseg::io::picture::{overlay, render, save_sealed, side_by_side};
 use holseg::io::{Seal, Writer};
-use holseg::{Loss, Result, Settings};
+use holseg::learn::Progress;
+use holseg::{Loss, Result, Settings, with_backend};
 use serde_json::json;
 
-use super::train::train_with_progress;
-use crate::cli::Global;
-use crate::cli::device::on;
+use crate::cli::global::Global;
+use crate::cli::progress::Bar;
 use crate::cli::report::note;
 
 const SIDE: usize = 128;
@@ -68,8 +68,7 @@ impl Demo {
 
     pub(crate) fn run(self, global: Global) -> Result<()> {
         let started = Instant::now();
-        let device =
-            global.backend.open(Job::Train { pixels: TRAIN as usize * SIDE * SIDE, patches: 0, searches: false })?;
+        let device = global.open(Job::Train { pixels: TRAIN as usize * SIDE * SIDE, patches: 0, searches: false })?;
         let [train, test] =
             [0..TRAIN, TRAIN..TRAIN + TEST].map(|seeds| seeds.map(|seed| scene(SIDE, seed)).collect::<Vec<_>>());
         let writer = global.writer();
@@ -77,34 +76,29 @@ impl Demo {
         writer.write(&self.out.join(GUIDE.0), Seal::Beside, &[GUIDE.1.as_bytes()])?;
         for (part, examples) in [("train", &train), ("test", &test)] {
             for example in examples {
-                save_sealed(
-                    writer,
-                    &render(example.image()).into(),
-                    &picture_path(&self.out.join(part).join("images"), example),
-                )?;
-                save_sealed(
-                    writer,
-                    &example.mask().to_grey().into(),
-                    &picture_path(&self.out.join(part).join("masks"), example),
-                )?;
+                let path = |kind: &str| picture_path(&self.out.join(part).join(kind), example);
+                save_sealed(writer, &render(example.image()).into(), &path("images"))?;
+                save_sealed(writer, &example.mask().to_grey().into(), &path("masks"))?;
             }
         }
 
-        let mut panels: Vec<_> = test
-            .iter()
-            .map(|example| vec![render(example.image()), overlay(example.image(), example.mask())])
-            .collect();
+        let with_truth = |example: &Example| vec![render(example.image()), overlay(example.image(), example.mask())];
+        let mut panels: Vec<_> = test.iter().map(with_truth).collect();
         let (mut rows, mut lines) =
             (Vec::new(), vec![format!("{:<10}{:>10}{:>11}{:>8}", "loss", "test IoU", "precision", "recall")]);
         for (loss, name) in LOSSES {
             note(format_args!("training with the {name} loss on {TRAIN} scenes"));
-            let model =
-                train_with_progress(&device, &train, &Settings { loss, test: false, ..Settings::default() }, None)?
-                    .model;
+            let (settings, bar) = (&Settings { loss, test: false, ..Settings::default() }, Bar::new());
+            let show = &|progress| {
+                if !matches!(progress, Progress::Epoch(_)) {
+                    bar.show_training(progress);
+                }
+            };
+            let model = with_backend!(device, |backend| holseg::train(backend, &train, settings, show))?.model;
             writer.write(&self.model_path(name), Seal::Beside, &[&model.to_bytes()])?;
             let mut counts = Vec::new();
             for (example, panels) in test.iter().zip(&mut panels) {
-                let mask = on!(device, |backend| holseg::predict(backend, &model, example.image()))?.mask;
+                let mask = with_backend!(device, |backend| holseg::predict(backend, &model, example.image()))?.mask;
                 counts.push(Confusion::between(&mask, example.mask())?);
                 panels.push(overlay(example.image(), &mask));
             }

@@ -5,7 +5,7 @@ use holseg::gpu::{Adapter, adapters};
 use holseg::{Backend, Cpu, Error, Gpu, Result};
 use serde_json::json;
 
-use crate::cli::Global;
+use crate::cli::global::Global;
 use crate::cli::report::note;
 
 #[derive(clap::Args)]
@@ -51,10 +51,7 @@ impl Devices {
         global.report(&json, &lines.join("\n"))?;
         match failed {
             0 => Ok(()),
-            _ => Err(Error::Gpu(format!(
-                "{failed} checks failed on {}; use --backend cpu on this machine",
-                gpu.adapter().name
-            ))),
+            _ => Err(Error::Gpu(format!("{failed} checks failed on {}; use --backend cpu there", gpu.adapter().name))),
         }
     }
 }

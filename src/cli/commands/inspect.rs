@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use holseg::io::picture::save_result;
-use holseg::io::{CONTACT_SHEET, Inspection, Pair, Seal, inspect, refuse_inputs};
+use holseg::io::{Inspection, Pair};
+use holseg::jobs::{InspectJob, Inspected};
 use holseg::{Error, Result};
 
-use crate::cli::Global;
 use crate::cli::flags::Labels;
-use crate::cli::progress::Bar;
+use crate::cli::global::Global;
 use crate::cli::report::{aligned, note, printable};
 
 #[derive(clap::Args)]
@@ -56,27 +55,11 @@ fn text(found: &Inspection) -> Vec<String> {
 
 impl Inspect {
     pub(crate) fn run(self, global: Global) -> Result<()> {
-        if let Some(path) = &self.sheet {
-            if path.exists() && [&self.images].into_iter().chain(self.labels.paths()).any(|root| is_listed(path, root))
-            {
-                return Err(Error::file(path, "is an input and would be overwritten"));
-            }
-            global.check_side_output(path, Seal::Png)?;
-        }
-        let bar = Bar::start();
-        let found = inspect(&self.images, &self.labels.files(), &|done| bar.set("reading", done))?;
-        drop(bar);
+        let Self { images, labels, sheet } = self;
+        let job = InspectJob { images, labels: labels.files(), sheet, tries_usual_sheet: !global.json };
+        let Inspected { inspection: found, sheet, .. } = global.run(|runner| job.run(runner))?;
         let mut lines = text(&found);
-        let path = self.sheet.clone().or((!global.json).then(|| CONTACT_SHEET.into()));
-        if let (Some(path), Some(sheet)) = (path, &found.sheet) {
-            refuse_inputs(&path, found.paths.iter().map(PathBuf::as_path))?;
-            match save_result(global.writer(), &sheet.clone().into(), None, &path) {
-                Ok(()) => lines.push(format!("contact sheet in {}: foreground pink, unknown yellow", path.display())),
-                Err(error) if self.sheet.is_none() => note(format_args!("warning: {error}")),
-                Err(error) => return Err(error),
-            }
-        }
-        found.notes.iter().for_each(|text| note(format_args!("note: {text}")));
+        lines.extend(sheet.map(|path| format!("contact sheet in {}: foreground pink, unknown yellow", path.display())));
         global.report(&found, &lines.join("\n"))?;
         match &found.problems[..] {
             [] => Ok(()),
@@ -87,10 +70,4 @@ impl Inspect {
             }
         }
     }
-}
-
-/// Whether a file is one of those that a path lists, be it paired or not.
-fn is_listed(file: &std::path::Path, root: &std::path::Path) -> bool {
-    let entries = holseg::data::list_images(root).unwrap_or_default();
-    refuse_inputs(file, entries.iter().map(|entry| &*entry.path)).is_err()
 }

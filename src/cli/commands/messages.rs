@@ -3,17 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use holseg::backend::{Device, Job};
+use holseg::backend::Job;
 use holseg::data::{FOREGROUND, VOID, check_labels};
 use holseg::factor::{convexity, lbc};
-use holseg::infer::{cardinality_messages, check_potential, pascal_messages};
+use holseg::infer::{cardinality_messages, check_potential};
 use holseg::io::{Seal, npy, refuse_inputs};
-use holseg::{Error, Result};
+use holseg::{Device, Error, Result, pascal_messages, with_backend};
 use ndarray::ArrayD;
 use serde_json::json;
 
-use crate::cli::Global;
-use crate::cli::device::on;
+use crate::cli::global::Global;
 use crate::cli::report::note;
 
 #[derive(clap::Args)]
@@ -89,7 +88,7 @@ fn read_potential(path: &Path, variables: usize) -> Result<Vec<f64>> {
 impl Files {
     fn read(&self, global: Global, other: Option<&Path>) -> Result<ArrayD<f32>> {
         refuse_inputs(&self.out, other.into_iter().chain([&*self.incoming]))?;
-        global.check_side_output(&self.out, Seal::Npy)?;
+        global.run(|runner| runner.check_side_output(&self.out, Seal::Npy))?;
         npy::read_floats(&self.incoming)
     }
 
@@ -117,24 +116,24 @@ impl Factor {
             Self::Pascal { files, truth } => {
                 let incoming = files.read(global, Some(&truth))?;
                 let (truth, device) =
-                    (read_truth(&truth, incoming.shape(), &files.incoming)?, global.backend.open(Job::Messages)?);
-                let factor = |incoming: &[f32], _| on!(device, |backend| pascal_messages(backend, incoming, &truth));
+                    (read_truth(&truth, incoming.shape(), &files.incoming)?, global.open(Job::Messages)?);
+                let factor =
+                    |incoming: &[f32], _| with_backend!(device, |backend| pascal_messages(backend, incoming, &truth));
                 files.answer(global, &device, &incoming, factor)
             }
             Self::Lbc { files, alpha } => {
-                let (incoming, device) = (files.read(global, None)?, global.backend.cpu_for("the LBC factor"));
+                let (incoming, device) = (files.read(global, None)?, global.cpu_for("the LBC factor"));
                 files.answer(global, &device, &incoming, |incoming, length| lbc::messages(incoming, length, alpha))
             }
             Self::Convexity { files } => {
-                let (incoming, device) = (files.read(global, None)?, global.backend.cpu_for("the convexity factor"));
+                let (incoming, device) = (files.read(global, None)?, global.cpu_for("the convexity factor"));
                 files.answer(global, &device, &incoming, convexity::messages)
             }
             Self::Cardinality { files, potential } => {
                 let incoming = files.read(global, Some(&potential))?;
-                let (potential, device) =
-                    (read_potential(&potential, incoming.len())?, global.backend.open(Job::Messages)?);
+                let (potential, device) = (read_potential(&potential, incoming.len())?, global.open(Job::Messages)?);
                 files.answer(global, &device, &incoming, |incoming, _| {
-                    on!(device, |backend| cardinality_messages(backend, incoming, &potential))
+                    with_backend!(device, |backend| cardinality_messages(backend, incoming, &potential))
                 })
             }
         }

@@ -17,6 +17,6 @@ pub(crate) use devices::Devices;
 pub(crate) use eval::Eval;
 pub(crate) use inspect::Inspect;
 pub(crate) use messages::Factor;
-pub(crate) use predict::{Done, Predict};
+pub(crate) use predict::Predict;
 pub(crate) use reproduce::Experiment;
 pub(crate) use train::Train;

@@ -2,24 +2,23 @@
 
 use std::cell::RefCell;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use holseg::experiment::comparisons::{Comparison, LOSS_PICTURES, PAPER_CLASSES, Row, WEAK_PICTURES};
 use holseg::experiment::landmarks;
 use holseg::experiment::landmarks::Criterion;
 use holseg::experiment::sets::Set;
+use holseg::io::Seal;
 use holseg::io::picture::save_sealed;
-use holseg::io::{Seal, check_writable};
-use holseg::{Result, Settings};
+use holseg::{Result, Settings, with_backend};
 use serde_json::json;
 
 use super::reproduce_semi::SemiExperiment;
-use crate::cli::Global;
-use crate::cli::device::{many_trainings, on};
-use crate::cli::flags::{Foreground, TrainingFlags};
+use crate::cli::flags::{OnSets, prepare};
+use crate::cli::global::Global;
 use crate::cli::progress::Bar;
-use crate::cli::report::{aligned, note};
+use crate::cli::report::{aligned, note, percent};
 
 #[derive(clap::Subcommand)]
 pub enum Experiment {
@@ -44,28 +43,9 @@ pub enum Experiment {
     Semi(SemiExperiment),
 }
 
-#[derive(clap::Args)]
-pub struct OnSets {
-    /// A set with train/ and test/, each holding images/ and masks/, or a folder of such sets
-    #[arg(long, value_name = "DIR")]
-    pub data: PathBuf,
-    /// The foreground, as for `train` [default: the only one, or the VOC class that the set is named after]
-    #[arg(long, value_name = "C")]
-    class: Option<Foreground>,
-    /// Where to write the pictures
-    #[arg(long, value_name = "DIR", default_value = "holseg-reproduce")]
-    pub out: PathBuf,
-    #[command(flatten)]
-    pub training: TrainingFlags,
-}
-
-pub fn percent(share: f64) -> String {
-    format!("{:.1}", 100.0 * share)
-}
-
 fn synthetic(global: Global, seed: u64, repeats: NonZeroUsize) -> Result<()> {
-    let (started, bar) = (Instant::now(), Bar::start());
-    global.backend.cpu_for("the landmark model");
+    let (started, bar) = (Instant::now(), Bar::new());
+    global.cpu_for("the landmark model");
     let rows = landmarks::run(seed, repeats, &|done| bar.set("training", done))?;
     drop(bar);
     let titles = ["alpha", "trained on", "pixel error %", "paper", "least", "order error %", "paper", "least"];
@@ -83,10 +63,8 @@ fn synthetic(global: Global, seed: u64, repeats: NonZeroUsize) -> Result<()> {
 fn table(sets: &[Set], rows: &[Row]) -> String {
     let (ways, several) = (rows.len() / sets.len(), usize::from(sets.len() > 1));
     let titles = ["pooled test IoU %".into()].into_iter().chain(sets.iter().map(|set| set.name.clone()));
-    let paper = PAPER_CLASSES
-        .iter()
-        .enumerate()
-        .map(|(index, name)| if index == 0 { format!("paper: {name}") } else { name.to_string() });
+    let mut paper = PAPER_CLASSES.map(String::from);
+    paper[0].insert_str(0, "paper: ");
     let titles: Vec<String> = titles.chain(std::iter::repeat_n("mean".into(), several)).chain(paper).collect();
     let line = |(way, row): (usize, &Row)| {
         let found = || rows[way..].iter().step_by(ways).map(|row| row.iou);
@@ -99,34 +77,27 @@ fn table(sets: &[Set], rows: &[Row]) -> String {
 }
 
 impl OnSets {
-    /// The sets in a folder, once it is known that their pictures can be written.
-    pub fn find(&self, folder: &Path) -> Result<Vec<Set>> {
-        let Foreground { class, names } = self.class.clone().unwrap_or_default();
-        check_writable(&self.out.join("*"))?;
-        Set::find(folder, &class, &names)
-    }
-
     fn picture_path(&self, set: &Set, name: &str) -> PathBuf {
         self.out.join(format!("{}-{name}.png", set.name))
     }
 
     fn compare(&self, global: Global, is_weak: bool) -> Result<()> {
-        let (started, settings) =
-            (Instant::now(), self.training.complete(Settings { test: false, ..Settings::default() }));
+        let (started, options) =
+            (Instant::now(), self.training.options(Settings { test: false, ..Settings::default() }));
+        options.complete()?;
         let (sets, rows, mut written) = (self.find(&self.data)?, RefCell::new(Vec::new()), Vec::new());
         let names = if is_weak { &WEAK_PICTURES[..] } else { &LOSS_PICTURES };
         for (set, name) in sets.iter().flat_map(|set| names.iter().map(move |name| (set, name))) {
             global.writer().check(&self.picture_path(set, name), Seal::Png)?;
         }
-        let device = global.backend.open(many_trainings(self.training.has_backbone(), true))?;
-        let settings = &self.training.with_backbone(settings)?;
+        let (device, settings) = &prepare(global, &options, true)?;
         let report = &|row: &Row| {
             let result = row.iou.map_or("the labels hold no foreground".into(), |iou| format!("IoU {iou:.3}"));
             note(format_args!("{}, {}: {result}", row.set, row.training));
             rows.borrow_mut().push(row.clone());
         };
         for set in &sets {
-            let pictures = on!(device, |backend| {
+            let pictures = with_backend!(*device, |backend| {
                 let comparison = Comparison { backend, set, settings, report };
                 if is_weak { comparison.weak() } else { comparison.losses() }
             })?;

@@ -8,15 +8,13 @@ use holseg::data::Confusion;
 use holseg::experiment::semi::{Domains, MODELS, PAPER, Row, Spread};
 use holseg::experiment::semi_plot::plot;
 use holseg::io::Seal;
-use holseg::learn::{Regularizer, Settings, Trained};
-use holseg::{Error, Result};
+use holseg::learn::Regularizer;
+use holseg::{Error, Result, Settings, Trained, with_backend};
 use serde_json::{Value, json};
 
-use super::reproduce::{OnSets, percent};
-use crate::cli::Global;
-use crate::cli::device::{many_trainings, on};
-use crate::cli::flags::SemiFlags;
-use crate::cli::report::{aligned, misuse, note};
+use crate::cli::flags::{OnSets, SemiFlags, prepare};
+use crate::cli::global::Global;
+use crate::cli::report::{aligned, note, percent};
 
 #[derive(clap::Args)]
 pub struct SemiExperiment {
@@ -80,11 +78,15 @@ fn json_row(row: &Row) -> Value {
 impl SemiExperiment {
     pub(crate) fn run(mut self, global: Global) -> Result<()> {
         let (started, semi) = (Instant::now(), self.semi.semi(Regularizer::default()));
-        let settings = self.sets.training.complete(Settings { semi, test: false, ..Settings::default() });
-        if self.regularizers.contains(&Regularizer::Cardinality) {
-            misuse("the experiment has no model with the cardinality regularizer alone");
-        }
-        self.semi.check(&self.regularizers);
+        let options = self.sets.training.options(Settings { semi, test: false, ..Settings::default() });
+        options.complete()?;
+        let has = |is_so: fn(Regularizer) -> bool| self.regularizers.iter().copied().any(is_so);
+        let message = "the experiment has no model with the cardinality regularizer alone";
+        Error::usage_if(self.regularizers.contains(&Regularizer::Cardinality), message)?;
+        let message = "--graph-distance goes with a regularizer that has the graph";
+        Error::usage_if(self.semi.graph_distance.is_some() && !has(Regularizer::has_graph), message)?;
+        let message = "--foreground-fraction goes with a regularizer that has cardinality";
+        Error::usage_if(semi.foreground_fraction.is_some() && !has(Regularizer::has_cardinality), message)?;
         let one = |folder: &Path| match &self.sets.find(folder)?[..] {
             [set] => Ok(set.clone()),
             _ => Err(Error::file(folder, "holds several sets; name one of them")),
@@ -95,9 +97,8 @@ impl SemiExperiment {
         self.labeled.sort_unstable();
         self.labeled.dedup();
         let domains = Domains::load(&source, target.as_ref(), self.labeled.last().map_or(0, |most| most.get()))?;
-        let settings = self.sets.training.with_backbone(settings)?;
-        let (device, mut rows) =
-            (global.backend.open(many_trainings(settings.backbone.is_some(), settings.searches(false)))?, Vec::new());
+        let (device, settings) = prepare(global, &options, false)?;
+        let mut rows = Vec::new();
         for labeled in self.labeled.iter().map(|labeled| labeled.get()) {
             let report = |name: &str, draw: usize, trained: &Trained, result: Confusion| {
                 let is_initial = name == MODELS[0].0;
@@ -106,32 +107,20 @@ impl SemiExperiment {
                 } else {
                     format!(" (round {} on {} images)", trained.kept_round, trained.unlabeled)
                 };
+                let (accuracy, iou) = (result.pixel_accuracy(), result.iou());
                 note(format_args!(
-                    "{labeled} labelled, draw {draw}, {name}{kept}: accuracy {:.4}, IoU {:.4}",
-                    result.pixel_accuracy(),
-                    result.iou()
+                    "{labeled} labelled, draw {draw}, {name}{kept}: accuracy {accuracy:.4}, IoU {iou:.4}"
                 ));
             };
-            rows.push(on!(device, |backend| domains.run(
-                backend,
-                [labeled, self.repeats.get()],
-                &self.regularizers,
-                &settings,
-                &report
-            ))?);
+            let (counts, models) = ([labeled, self.repeats.get()], &self.regularizers);
+            rows.push(with_backend!(device, |backend| domains.run(backend, counts, models, &settings, &report))?);
         }
         global.writer().write(&path, Seal::Markup, &[plot(&rows).as_bytes()])?;
-        let text = format!(
-            "{}\nMeans and standard errors; draws: {}. The paper's figures are for its own horses.\nplot in {}",
-            table(&rows),
-            self.repeats,
-            path.display()
-        );
+        let (plot, draws) = (path.display().to_string(), self.repeats);
+        let key = format!("Means and standard errors; draws: {draws}. The paper's figures are for its own horses.");
+        let text = format!("{}\n{key}\nplot in {plot}", table(&rows));
         let rows: Vec<_> = rows.iter().map(json_row).collect();
         let seconds = started.elapsed().as_secs_f64();
-        global.report(
-            &json!({"rows": rows, "plot": path.display().to_string(), "backend": device.name(), "seconds": seconds}),
-            &text,
-        )
+        global.report(&json!({"rows": rows, "plot": plot, "backend": device.name(), "seconds": seconds}), &text)
     }
 }

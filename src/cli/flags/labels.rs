@@ -105,14 +105,6 @@ fn above_zero(text: &str) -> Result<f32, &'static str> {
 }
 
 impl Labels {
-    pub fn are_weak(&self) -> bool {
-        self.trimaps.is_some() || self.boxes.is_some()
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.masks, &self.trimaps, &self.boxes].into_iter().flatten()
-    }
-
     pub fn files(&self) -> LabelFiles {
         let Foreground { class, names } = self.class.clone().unwrap_or_default();
         LabelFiles {

@@ -2,12 +2,10 @@
 
 mod labels;
 mod profile;
+mod sets;
 mod training;
-mod unlabeled;
-mod weights;
 
-pub(crate) use labels::{Foreground, Labels, Masks, Units};
+pub(crate) use labels::{Labels, Masks, Units};
 pub(crate) use profile::Profiling;
-pub(crate) use training::TrainingFlags;
-pub(crate) use unlabeled::{SemiFlags, round_line, verdicts};
-pub(crate) use weights::Weights;
+pub(crate) use sets::{OnSets, prepare};
+pub(crate) use training::{SemiFlags, TrainingFlags, Weights};

@@ -1,9 +1,8 @@
 //! `--profile`.
 
-use holseg::Result;
-use holseg::backend::Device;
 use holseg::gpu::Counters;
 use holseg::profile::Total;
+use holseg::{Device, Result};
 use serde_json::{Value, json};
 
 use crate::cli::report::aligned;

@@ -1,13 +1,21 @@
 //! The flags that say how to train, whatever the loss.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
+use holseg::infer::Distance;
+use holseg::jobs::TrainOptions;
+use holseg::learn::{Regularizer, Semi};
 use holseg::model::Scale;
 use holseg::unary::{FeatureKind, UnaryKind};
-use holseg::{Learner, Result, Settings};
+use holseg::{Learner, Settings};
 
-use super::Weights;
-use crate::cli::report::misuse;
+#[derive(clap::Args)]
+pub struct Weights {
+    /// A folder with the model.safetensors of DINOv2 [default: the Hugging Face cache, filled from huggingface.co]
+    #[arg(long = "weights", value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+}
 
 #[derive(clap::Args)]
 pub struct TrainingFlags {
@@ -18,7 +26,7 @@ pub struct TrainingFlags {
     #[arg(long, value_enum, default_value_t)]
     features: FeatureKind,
     #[command(flatten)]
-    pub weights: Weights,
+    weights: Weights,
     /// Work at this share of each side, above 0 and at most 1. The model remembers it
     #[arg(long, value_name = "F", default_value = "1")]
     scale: Scale,
@@ -40,39 +48,32 @@ pub struct TrainingFlags {
 }
 
 impl TrainingFlags {
-    /// Fills in the rest of some settings. Ends the program as wrong usage if they cannot be trained with.
-    pub fn complete(&self, rest: Settings) -> Settings {
-        let usual = if self.learner == Learner::CuttingPlane { UnaryKind::Linear } else { UnaryKind::default() };
-        let settings = Settings {
-            unary: self.unary.unwrap_or(usual),
-            features: self.features,
-            scale: self.scale,
-            learner: self.learner,
-            cost: self.cost.unwrap_or(rest.cost),
-            position: !self.no_position,
-            epochs: self.epochs.map(NonZeroUsize::get),
-            seed: self.seed,
-            ..rest
-        };
-        if let Err(cause) = settings.check() {
-            misuse(cause);
-        }
-        if self.cost.is_some() && self.learner != Learner::CuttingPlane {
-            misuse("--cost goes with `--learner cutting-plane`");
-        }
-        if self.weights.folder.is_some() && !self.has_backbone() {
-            misuse("--weights goes with `--features dinov2-small`");
-        }
-        settings
+    /// These flags, and the rest of some settings.
+    pub fn options(&self, rest: Settings) -> TrainOptions {
+        let Self { unary, features, scale, learner, cost, seed, .. } = *self;
+        let epochs = self.epochs.map(NonZeroUsize::get);
+        let settings = Settings { features, scale, learner, position: !self.no_position, epochs, seed, ..rest };
+        TrainOptions { settings, unary, cost, weights: self.weights.folder.clone(), ..TrainOptions::default() }
     }
+}
 
-    pub fn has_backbone(&self) -> bool {
-        self.features == FeatureKind::Dinov2Small
-    }
+/// The flags for unlabelled images.
+#[derive(clap::Args)]
+pub struct SemiFlags {
+    /// How the graph compares the labels of two images [default: hamming]
+    #[arg(long, value_enum, value_name = "D")]
+    pub graph_distance: Option<Distance>,
+    /// The foreground's share of the unlabelled images [default: that of the labelled ones, unless most look empty]
+    #[arg(long, value_name = "F", allow_negative_numbers = true)]
+    foreground_fraction: Option<f64>,
+    /// How soft the labels of unlabelled images are: 0 for hard ones, 1 for the model's own odds
+    #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true)]
+    temperature: f32,
+}
 
-    /// Adds the backbone, if the features need one. It may be downloaded, so all that can be refused comes first.
-    pub fn with_backbone(&self, settings: Settings) -> Result<Settings> {
-        let backbone = self.has_backbone().then(|| self.weights.open()).transpose()?;
-        Ok(Settings { backbone, ..settings })
+impl SemiFlags {
+    pub fn semi(&self, regularizer: Regularizer) -> Semi {
+        let Self { graph_distance, foreground_fraction, temperature } = *self;
+        Semi { regularizer, distance: graph_distance.unwrap_or_default(), foreground_fraction, temperature }
     }
 }

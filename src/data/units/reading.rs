@@ -182,7 +182,7 @@ impl Units {
             let (white, own) = (self.nominal_white(), image.white().unwrap_or_else(|| usual_white(image.extremes)));
             Error::Invalid(format!(
                 "has {image}, but {whose} {self}; name the number here that stands for their {white}, as in \
-                 `--white {own}`"
+                 `white={own}`"
             ))
         })
     }

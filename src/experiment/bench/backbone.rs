@@ -4,9 +4,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::{Row, check, median};
-use crate::Result;
-use crate::backend::{Backend, Cpu};
 use crate::unary::{Backbone, Encoder, MAX_PATCHES, PATCH};
+use crate::{Backend, Cpu, Result};
 
 /// DINOv2-small with random weights on a square of about this many pixels, from the host's memory and back.
 pub fn backbone<B: Backend>(backend: &B, pixels: usize) -> Result<Row> {

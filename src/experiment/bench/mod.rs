@@ -8,15 +8,12 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use crate::Result;
-use crate::error::ensure;
-use crate::gpu::Gpu;
+use crate::{Gpu, Result, ensure};
 
 pub use backbone::backbone;
 pub use model::{Scenery, inference, train};
 pub use primitives::{lbc_messages, messages, scan, sort};
 
-/// One result.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Row {
     /// The pixels, or the values of a sort or scan.
@@ -42,7 +39,6 @@ pub struct Row {
 /// A GPU, with the bytes a second that it reads and writes in a plain copy.
 pub struct Metered<'a> {
     gpu: &'a Gpu,
-    /// The bandwidth.
     pub bytes_per_s: f64,
 }
 

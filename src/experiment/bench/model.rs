@@ -3,16 +3,15 @@
 use ndarray::{Array2, Array3};
 
 use super::{Metered, Row, check, median};
-use crate::Result;
 use crate::backend::{AdamState, Backend, Canvas, Cpu, Features, Params, Window};
 use crate::data::{Confusion, Example, Image, Mask, Pyramid, Rect, View};
 use crate::experiment::scenes::scene;
 use crate::experiment::swept_hinge;
 use crate::infer::{Field, predict};
-use crate::learn::{Settings, add_hinge_gradient, subgradient};
-use crate::loss::Pascal;
-use crate::model::Model;
+use crate::learn::Settings;
+use crate::loss::{Pascal, add_hinge_gradient, subgradient};
 use crate::unary::Unary;
+use crate::{Model, Result};
 
 const SCENE: usize = 128;
 const SCENES: usize = 16;

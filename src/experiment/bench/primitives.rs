@@ -4,14 +4,13 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::{Metered, Row, check, median, median_of};
-use crate::Result;
 use crate::backend::{Cpu, Resident};
 use crate::data::LabelCounts;
-use crate::error::ensure;
 use crate::experiment::float64::{lbc_error, message_error};
 use crate::factor::{lbc, primitives};
 use crate::gpu::{Buffer, Length, Scan};
 use crate::infer::pascal_messages_into;
+use crate::{Result, ensure};
 
 /// The times of Tarlow & Zemel (2012).
 const PAPER: [(usize, f64); 4] = [(10_000, 0.03), (100_000, 0.32), (1_000_000, 3.3), (10_000_000, 34.5)];
@@ -26,11 +25,8 @@ pub fn messages(gpu: Option<&Metered<'_>>, name: &str, incoming: &[f32], truth: 
             let with_transfer = median(|| pascal_messages_into(metered.gpu, incoming, truth, &mut outgoing))?;
             let resident = Resident::new(metered.gpu, incoming, truth, LabelCounts::of(truth))?;
             // Input and truth are read twice, and the output is written once.
-            Row::new(pixels, name, median(|| resident.messages(|_| Ok(())))?).on_gpu(
-                metered,
-                14 * pixels,
-                with_transfer,
-            )
+            let seconds = median(|| resident.messages(|_| Ok(())))?;
+            Row::new(pixels, name, seconds).on_gpu(metered, 14 * pixels, with_transfer)
         }
     };
     let error = message_error(incoming, truth, &outgoing);
@@ -78,10 +74,8 @@ pub fn sort(gpu: Option<&Metered<'_>>, len: usize) -> Result<Row> {
                 buffers.iter().zip(&mut found).try_for_each(|(buffer, found)| gpu.read_into(buffer, found))
             })?;
             sorted = found[0].iter().copied().zip(found[1].iter().copied()).collect();
-            let resident = median_of(
-                || upload().and_then(|buffers| gpu.finish().map(|()| buffers)),
-                |buffers| sort(&buffers).and_then(|()| gpu.finish()),
-            )?;
+            let prepare = || upload().and_then(|buffers| gpu.finish().map(|()| buffers));
+            let resident = median_of(prepare, |buffers| sort(&buffers).and_then(|()| gpu.finish()))?;
             // Each of four passes reads and writes every pair.
             Row::new(len, "pairs", resident).on_gpu(metered, 64 * len, with_transfer)
         }
@@ -113,11 +107,8 @@ pub fn scan(gpu: Option<&Metered<'_>>, len: usize) -> Result<Row> {
                 gpu.scan_all(&buffer, Scan::Sum).and_then(|()| gpu.read_into(&buffer, &mut sums))
             })?;
             let again = gpu.buffer_of(&values)?;
-            Row::new(len, "sums", median(|| gpu.scan_all(&again, Scan::Sum).and_then(|()| gpu.finish()))?).on_gpu(
-                metered,
-                16 * len,
-                with_transfer,
-            )
+            let seconds = median(|| gpu.scan_all(&again, Scan::Sum).and_then(|()| gpu.finish()))?;
+            Row::new(len, "sums", seconds).on_gpu(metered, 16 * len, with_transfer)
         }
     };
     let is_right = (0..len).all(|index| sums[index].wrapping_sub(primitives::before(&sums, index)) == values[index]);

@@ -18,9 +18,8 @@ use self::pixels::Pixels;
 use self::prune::Layout;
 use self::window::{Items, Rule, Terms};
 use super::primitives::sort_pairs;
-use crate::Result;
 use crate::data::LabelCounts;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// The most variables that the factor takes. Up to here, rounding stays below `0.001/P` and values below `2^63`.
 pub const MAX_VARIABLES: usize = 134_000_000;

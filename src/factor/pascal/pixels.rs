@@ -107,11 +107,8 @@ impl<'a> Pixels<'a> {
             return Vec::new();
         }
         let ranges: Vec<_> = ranges.iter().map(|keys| self.messages_with(keys)).collect();
-        self.tasks()
-            .enumerate()
-            .map(|(task, pixels)| compact(pixels, task * TASK, &ranges))
-            .collect::<Vec<_>>()
-            .concat()
+        let parts = self.tasks().enumerate().map(|(task, pixels)| compact(pixels, task * TASK, &ranges));
+        parts.collect::<Vec<_>>().concat()
     }
 
     /// Answers every pixel from its cost, its true label, and the last rule whose key it reaches.
@@ -179,11 +176,8 @@ fn compact_with<'a, S: Simd>(_simd: S, pixels: Pixels<'a>, first: usize, ranges:
         }
         for (first_in_block, marks) in (0..).step_by(64).zip(marks.as_chunks::<64>().0) {
             // The product gathers the lowest bit of eight bytes in its top byte.
-            let bytes = marks
-                .as_chunks()
-                .0
-                .iter()
-                .map(|eight| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56);
+            let words = marks.as_chunks().0.iter().map(|eight| u64::from_le_bytes(*eight));
+            let bytes = words.map(|word| word.wrapping_mul(0x0102_0408_1020_4080) >> 56);
             let mut bits = bytes.rev().fold(0, |bits, byte| (bits << 8) | byte);
             while bits != 0 {
                 marked.push(first_in_task + first_in_block + bits.trailing_zeros() as usize);

@@ -5,8 +5,7 @@
 
 use super::Joint;
 use super::cut::JointCut;
-use crate::Result;
-use crate::backend::Backend;
+use crate::{Backend, Result};
 
 const MAX_CUTS: usize = 14;
 /// The gap that is accepted, as a share of the sizes of all scores.

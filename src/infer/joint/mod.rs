@@ -6,5 +6,5 @@ mod decomposition;
 mod problem;
 
 pub use count::Count;
-pub use decomposition::JointLabels;
+pub(crate) use decomposition::JointLabels;
 pub use problem::{Distance, Joint};

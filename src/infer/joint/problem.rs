@@ -4,16 +4,16 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Count;
-use crate::Result;
 use crate::backend::{Link, MAX_LINKS, Shape};
 use crate::data::LabelCounts;
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// The sweeps of mean field over all pixels.
 const SWEEPS: usize = 8;
 
 /// How two labellings are compared along a link.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Distance {
     /// The number of places at which they differ
@@ -76,7 +76,6 @@ pub struct Joint {
     pub count: Option<Count>,
 }
 
-/// Labels as chances.
 pub(crate) fn chances(labels: &[u8]) -> Vec<f32> {
     labels.iter().map(|&label| f32::from(label)).collect()
 }

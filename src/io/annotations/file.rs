@@ -133,12 +133,12 @@ pub(crate) fn select(
     if let Some(missing) = names.iter().find(|name| !classes().any(|object| object.is_called(name, &found))) {
         let others =
             if found.is_empty() { "the files hold none".into() } else { format!("the names are {}", quoted(&found)) };
-        return Err(Error::file(root, format!("--class {missing} names no object; {others}")));
+        return Err(Error::file(root, format!("`class={missing}` names no object; {others}")));
     }
     if let Some(first) = found.first().filter(|_| names.is_empty() && !takes_all && found.len() > 1) {
         let (listed, prefix) = (quoted(&found), if first.parse::<i64>().is_ok() { "name:" } else { "" });
         let cause =
-            format!("the objects have the names {listed}; choose the foreground, as in `--class '{prefix}{first}'`");
+            format!("the objects have the names {listed}; choose the foreground, as in `class='{prefix}{first}'`");
         return Err(Error::file(root, cause));
     }
     let mut chosen = BTreeSet::new();

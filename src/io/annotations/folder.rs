@@ -9,12 +9,11 @@ use serde::de::IgnoredAny;
 
 use super::object::{Format, read_text};
 use super::{AnnotationFile, coco, cvat, labelme, voc, yolo};
-use crate::error::At;
 use crate::io::images::walk;
 use crate::io::paths::has_extension;
 use crate::io::sets::are_photographs;
 use crate::io::{Entry, xml};
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 /// The largest files. JSON may describe a whole set or embed its image, and XML may describe a whole set.
 const MAX_JSON_BYTES: u64 = 1 << 30;

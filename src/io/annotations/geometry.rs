@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use crate::data::{FOREGROUND, Mask, Rect};
-use crate::error::ensure;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// Pixel `i` runs from `i` to `i + 1`, and is covered if its middle is.
 pub(crate) type Point = [f64; 2];
@@ -128,11 +127,9 @@ impl Geometry {
                     ensure!(crossings.len() <= 1 << 24, "is too intricate a polygon");
                 }
                 crossings.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-                crossings
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .for_each(|[(y, left), (_, right)]| paint(*y, covered(*left, *right, width)));
+                for [(y, left), (_, right)] in crossings.as_chunks().0 {
+                    paint(*y, covered(*left, *right, width));
+                }
             }
             Self::CocoPolygon(points) => {
                 let mut crossings = Vec::new();

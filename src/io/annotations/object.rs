@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::geometry::Geometry;
-use crate::error::At;
 use crate::io::Entry;
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 /// LabelMe's names for what is left out, and for a hole in earlier shapes.
 pub const IGNORED: &str = "__ignore__";

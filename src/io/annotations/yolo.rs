@@ -87,10 +87,8 @@ pub(crate) fn classes(folder: &Path) -> Classes {
 fn object(line: &str, classes: &Classes) -> Result<Object, String> {
     let number = |word: &str| {
         let shown: String = word.chars().take(24).collect();
-        word.parse()
-            .ok()
-            .filter(|number: &f64| number.is_finite())
-            .ok_or(format!("has {shown:?}, which is not a number"))
+        let number = word.parse().ok().filter(|number: &f64| number.is_finite());
+        number.ok_or(format!("has {shown:?}, which is not a number"))
     };
     let numbers: Vec<f64> = line.split_whitespace().map(number).collect::<Result<_, _>>()?;
     let (&class, shares) = numbers.split_first().ok_or("is empty")?;

@@ -3,11 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::download::{Failure, download};
-use super::settings::ADVICE;
+#[cfg(feature = "download")]
+use super::download::download;
+use super::settings::{ADVICE, Failure};
 use super::{Hub, StoredFile, WEIGHTS_FILE};
-use crate::error::At;
-use crate::{Error, Result};
+use crate::{At, Error, Result};
+
+#[cfg(not(feature = "download"))]
+fn download(_: &Hub, _: &str, _: &str, _: &dyn Fn(f64)) -> std::result::Result<PathBuf, Failure> {
+    Err(Failure::Other("it is not in the cache, and holseg was built without its feature `download`".into()))
+}
 
 impl Hub {
     /// The weights of a repository, whose SHA-256 must be `checksum`. No request is made if the cache has them.

@@ -7,20 +7,13 @@ use std::path::{Path, PathBuf};
 
 use ureq::Response;
 
-use super::settings::MAX_WEIGHTS_BYTES;
+use super::settings::{Failure, MAX_WEIGHTS_BYTES};
 use super::{Hub, StoredFile, WEIGHTS_FILE};
 use crate::io::output::open_or_create;
 use crate::io::write_atomically;
 
 const MAX_REDIRECTS: usize = 5;
 const COMMIT: &str = "x-repo-commit";
-
-/// Why a download failed.
-pub enum Failure {
-    /// What an earlier download left could not be continued, and has been removed.
-    Leftover,
-    Other(String),
-}
 
 /// Requests for one file. They follow redirects themselves, to choose where the access token goes.
 struct Client<'a> {

@@ -1,6 +1,7 @@
 //! Weights from the Hugging Face Hub, through the cache that its Python client also uses.
 
 mod cache;
+#[cfg(feature = "download")]
 mod download;
 mod settings;
 mod stored;

@@ -9,7 +9,14 @@ use crate::{Error, Result};
 pub const WEIGHTS_FILE: &str = "model.safetensors";
 /// Room for DINOv2-base, and small enough to refuse a wrong file at once.
 pub const MAX_WEIGHTS_BYTES: u64 = 512 << 20;
-pub const ADVICE: &str = "with --weights DIR";
+pub const ADVICE: &str = "as `weights=DIR`";
+
+pub enum Failure {
+    /// What an earlier download left could not be continued, and has been removed.
+    #[cfg_attr(not(feature = "download"), expect(dead_code))]
+    Leftover,
+    Other(String),
+}
 
 /// A server and a cache to take weights from.
 #[derive(Clone)]

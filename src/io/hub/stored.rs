@@ -6,8 +6,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::settings::MAX_WEIGHTS_BYTES;
-use crate::error::At;
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 /// The bytes of a file of weights, and their SHA-256 in hexadecimal.
 pub struct StoredFile {

@@ -10,11 +10,11 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
 use super::entry::Parts;
+use super::entry::Size;
 use super::raster::checked_len;
-use super::{Colour, Decoded, Entry, Purpose, Raster, Samples, Size, is_grey, npy, tiff};
+use super::{Colour, Decoded, Entry, Purpose, Raster, Samples, is_grey, npy, tiff};
 use crate::data::{Depth, Image, MAX_VALUES, check_size};
-use crate::error::At;
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 /// Whether the picture's data reaches its end marker. The decoder would fill what is missing with a flat colour.
 fn is_whole_jpeg(mut bytes: &[u8]) -> bool {

@@ -10,9 +10,8 @@ use super::decode::is_tiff_file;
 use super::entry::Parts;
 use super::{Entry, Page, tiff};
 use crate::data::Image;
-use crate::error::At;
 use crate::io::paths::has_extension;
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 /// The usual name of a contact sheet. Listings pass over it, so that it never becomes part of the set that it shows.
 pub const CONTACT_SHEET: &str = "holseg-inspect.png";

@@ -9,11 +9,10 @@ pub mod npy;
 mod raster;
 pub(crate) mod tiff;
 
-pub use channel_files::join_channel_files;
-pub(crate) use channel_files::join_named;
+pub(crate) use channel_files::{join_channel_files, join_named};
 pub(crate) use decode::decode;
 pub use decode::is_decoding;
-pub use entry::{Entry, Page, Size};
-pub use listing::{CONTACT_SHEET, list_images};
-pub(crate) use listing::{list_reachable, pictures, walk};
+pub use entry::{Entry, Page};
+pub use listing::list_images;
+pub(crate) use listing::{CONTACT_SHEET, list_reachable, pictures, walk};
 pub(crate) use raster::{Colour, Decoded, Purpose, Raster, Samples, grey, is_grey};

@@ -11,9 +11,8 @@ use ndarray_npy::{ReadNpyExt, ReadableElement, ViewElement, ViewNpyError, ViewNp
 use super::raster::checked_len;
 use super::{Decoded, Raster, Samples};
 use crate::data::{Depth, MAX_CHANNELS, check_shape};
-use crate::error::At;
 use crate::io::{Seal, Writer, write_atomically};
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 /// A header of a plain array is far shorter, and has three opening brackets or fewer.

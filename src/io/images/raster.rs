@@ -6,9 +6,8 @@ use image::DynamicImage;
 use image::metadata::Orientation;
 use ndarray::{ArrayView3, Axis};
 
-use crate::Result;
 use crate::data::{Depth, MAX_FILE_BYTES, VOID, check_shape};
-use crate::error::ensure;
+use crate::{Result, ensure};
 
 /// What a decoder gives. Its caller names the file.
 pub(crate) type Decoded<T> = std::result::Result<T, Box<dyn std::error::Error>>;

@@ -152,10 +152,10 @@ impl Coding {
                 for value in values {
                     ensure!(
                         found.contains(value),
-                        "--class {value} occurs in no mask; the values are {}",
+                        "`class={value}` occurs in no mask; the values are {}",
                         list(&found)
                     );
-                    ensure!(Some(*value) != void, "{value} cannot be both --class and --void");
+                    ensure!(Some(*value) != void, "{value} cannot be both the option `class` and the option `void`");
                 }
                 values.clone()
             }
@@ -163,7 +163,7 @@ impl Coding {
                 let (values, first) = (list(&found), classes[0]);
                 let cause = format!(
                     "the masks hold the values {values}; \
-                     name the foreground, as in `--class {first}` or `--class nonzero`"
+                     name the foreground, as in `class={first}` or `class=nonzero`"
                 );
                 return Err(first_with(survey, |file| file.values.contains_key(&classes[1])).error(cause));
             }
@@ -198,7 +198,7 @@ impl Coding {
                     values.iter().copied().filter_map(grey).filter(|shade| found.contains(shade)).collect();
                 ensure!(
                     greys.len() == values.len(),
-                    "the masks are read by colour, and hold {listed}; name one, as in `--class '{}'`",
+                    "the masks are read by colour, and hold {listed}; name one, as in `class='{}'`",
                     hex(classes.first().copied().unwrap_or_default())
                 );
                 greys
@@ -206,20 +206,19 @@ impl Coding {
             Class::Auto if classes.len() > 1 => {
                 let first = hex(classes[0]);
                 let doubt = if classes.len() > 255 {
-                    "; if they are photographs, --images and --masks are swapped"
+                    "; if they are photographs, the option `images` and the option `masks` are swapped"
                 } else {
                     ""
                 };
-                let cause = format!(
-                    "the masks hold the colours {listed}; name the foreground, as in `--class '{first}'`{doubt}"
-                );
+                let cause =
+                    format!("the masks hold the colours {listed}; name the foreground, as in `class='{first}'`{doubt}");
                 return Err(first_with(survey, |file| shown(file).contains(&classes[1])).error(cause));
             }
             Class::Auto | Class::Nonzero => classes,
         };
         for &colour in &foreground {
-            ensure!(found.contains(&colour), "--class '{}' occurs in no mask; the colours are {listed}", hex(colour));
-            ensure!(Some(colour) != void, "{} cannot be both --class and --void", hex(colour));
+            ensure!(found.contains(&colour), "`class='{}'` occurs in no mask; the colours are {listed}", hex(colour));
+            ensure!(Some(colour) != void, "{} cannot be both the option `class` and the option `void`", hex(colour));
         }
         let mut colours: BTreeMap<Colour, u8> = found.iter().map(|&colour| (colour, BACKGROUND)).collect();
         colours.extend(foreground.iter().map(|&colour| (colour, FOREGROUND)).chain(void.map(|colour| (colour, VOID))));
@@ -249,7 +248,7 @@ impl Coding {
         survey.files.iter().any(|file| file.is_lossy) || (names_none && matches!(self.void, Void::Auto | Void::None))
     }
 
-    /// An optimiser stores some files of a 0/255 set in one bit. There, and under `--class 255`, their "on" is 255.
+    /// An optimiser stores some files of a 0/255 set in one bit. There, and under `class=255`, their "on" is 255.
     fn bit_value(&self, survey: &Survey) -> u16 {
         let others = survey.values_of(|kind| kind != Kind::Bit);
         let wants_255 = others.contains(&255) || self.class == Class::Values(vec![255]);

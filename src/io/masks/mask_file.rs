@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::Result;
 use crate::data::{Depth, VOID};
-use crate::error::ensure;
 use crate::io::Entry;
 use crate::io::images::{Colour, Purpose, Raster, Samples, decode, grey, is_grey};
+use crate::{Result, ensure};
 
 /// More colours than this are those of a photograph, or the shades of a soft edge.
 const FEW_COLOURS: usize = 8;

@@ -10,7 +10,8 @@ mod trimap;
 
 pub(crate) use class::hex;
 pub use class::{Class, Void};
-pub use coding::{Coding, Legend};
+pub use coding::Coding;
+pub(crate) use coding::Legend;
 pub(crate) use mask_file::{Kind, Layers, MaskFile};
 pub(crate) use survey::{ReadOptions, Survey};
 pub(crate) use trimap::TrimapCoding;

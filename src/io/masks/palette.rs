@@ -20,7 +20,7 @@ pub(crate) fn refuse_shuffled_palettes(survey: &Survey) -> Result<()> {
             let (listed, last) = (list(indices.keys().copied().map(hex)), indices.keys().next_back().copied());
             return Err(file.entry.error(format!(
                 "its palette is in another order than those before it; name the foreground among {listed}, as in \
-                 `--class '{}'`",
+                 `class='{}'`",
                 hex(last.unwrap_or_default())
             )));
         }
@@ -35,13 +35,13 @@ pub(crate) fn refuse_doubtful_palettes(survey: &Survey, is_void: bool) -> Result
         let first = values.get(&0).copied().flatten().filter(|&colour| colour != [0; 3]);
         let black = values.iter().find(|&(&index, &colour)| index < 255 && colour == Some([0; 3]));
         if let (Kind::Palette, Some(first), Some((black, _))) = (kind, first, black) {
-            let advice = format!("name the foreground, as in `--class '{}'` or `--class {black}`", hex(first));
+            let advice = format!("name the foreground, as in `class='{}'` or `class={black}`", hex(first));
             return Err(
                 entry.error(format!("index {black} of its palette is black or clear, and index 0 is not; {advice}"))
             );
         }
         if is_void && *kind == Kind::Grey && values.keys().find(|&&value| value > 0) == Some(&255) {
-            let advice = "add `--class nonzero --void none` if it is foreground, or else `--void 255`";
+            let advice = "add `class=nonzero, void=none` if it is foreground, or else `void=255`";
             return Err(entry.error(format!("holds 0 and 255, but 255 is void in the set's palette masks; {advice}")));
         }
     }

@@ -120,11 +120,8 @@ impl Survey {
 
     /// Whether colours, and not values, tell the classes apart.
     pub fn is_in_colour(&self) -> bool {
-        let paints: BTreeSet<Colour> = self
-            .files
-            .iter()
-            .filter_map(|file| file.values.values().next_back().copied()?.filter(|_| file.paint.is_some()))
-            .collect();
+        let painted = self.files.iter().filter(|file| file.paint.is_some());
+        let paints: BTreeSet<Colour> = painted.filter_map(|file| *file.values.values().next_back()?).collect();
         let has_others = self.files.iter().any(|file| file.paint.is_none() && file.values.len() > 2);
         self.has(Kind::Colour) || paints.len() > 1 || (paints.len() == 1 && has_others)
     }
@@ -156,10 +153,8 @@ impl Survey {
         }
         let greys: Vec<&MaskSummary> = self.files.iter().filter(|file| file.kind == Kind::Grey).collect();
         let reliefs = try_map(&greys, |file| self.reading.open(&file.entry).map(|file| EdgeCounts::of(&file)))?;
-        Ok(reliefs
-            .into_iter()
-            .fold(EdgeCounts::default(), EdgeCounts::add)
-            .white(greys.iter().any(|file| file.is_lossy)))
+        let edges = reliefs.into_iter().fold(EdgeCounts::default(), EdgeCounts::add);
+        Ok(edges.white(greys.iter().any(|file| file.is_lossy)))
     }
 
     /// Thresholds every file at half of `white` from now on.

@@ -72,8 +72,8 @@ impl TrimapCoding<'_> {
         survey.refuse_lossy()?;
         let found = &survey.found();
         let refuse = |cause: &str| {
-            let advice = "name all three, as in `--class 1 --background 2 --unknown 0`, \
-                          with --foreground for --class if masks differ";
+            let advice = "name all three, as in `class=1, background=2, unknown=0`, \
+                          with the option `foreground` for the option `class` if masks differ";
             Err(Error::file(root, format!("the trimaps hold the values {}, {cause}; {advice}", list(found))))
         };
         let named = [self.background, self.unknown];
@@ -94,13 +94,13 @@ impl TrimapCoding<'_> {
             }
             if let Some([grey, ground]) = between().next().and_then(|_| strokes(survey)) {
                 let flags = match (ground, found.len()) {
-                    (0, 3) => format!("black, add `--background {grey} --unknown 0`"),
-                    (0, _) => format!("black, add `--background {grey}`"),
-                    _ => format!("white, name them, as in `--class {grey} --background 0`"),
+                    (0, 3) => format!("black, add `background={grey}, unknown=0`"),
+                    (0, _) => format!("black, add `background={grey}`"),
+                    _ => format!("white, name them, as in `class={grey}, background=0`"),
                 };
                 let cause = format!(
                     "the trimaps hold the values {}, but their grey does not lie between white and black, as a \
-                     trimap's band does; for strokes on {flags}, and if grey is unknown, `--background 0`",
+                     trimap's band does; for strokes on {flags}, and if grey is unknown, `background=0`",
                     list(found)
                 );
                 return Err(Error::file(root, cause));
@@ -111,10 +111,10 @@ impl TrimapCoding<'_> {
             return refuse("but one value is given two meanings");
         }
         if let Some(value) = foreground.difference(found).next().filter(|_| *self.class != Class::Auto) {
-            return refuse(&format!("so --class {value} occurs nowhere"));
+            return refuse(&format!("so `class={value}` occurs nowhere"));
         }
         if let Some(value) = self.background.filter(|value| !found.contains(value)) {
-            return refuse(&format!("without --background {value}"));
+            return refuse(&format!("without `background={value}`"));
         }
         let mut rest = found.iter().filter(|&&value| !foreground.contains(&value) && !named.contains(&Some(value)));
         let (background, others) = match named {
@@ -122,7 +122,7 @@ impl TrimapCoding<'_> {
                 return refuse(&format!("of which {} has no meaning", rest.next().unwrap_or(&0)));
             }
             [None, Some(_)] if *self.class == Class::Auto && rest.count() > 1 => {
-                return refuse("and --unknown alone does not tell them apart");
+                return refuse("and the option `unknown` alone does not tell them apart");
             }
             [None, Some(_)] => (None, BACKGROUND),
             [background, _] => (background.or(Some(0)), VOID),

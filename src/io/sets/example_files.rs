@@ -3,17 +3,17 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::inputs::Inputs;
 use super::label_files::{LabelSource, MatchedLabels, Role, first_of};
 use super::label_reader::{Label, LabelReader};
 use super::one_folder::take_results;
-use super::{Inputs, LabelFiles, list_inputs};
+use super::{LabelFiles, list_inputs};
 use crate::data::{Example, Examples};
-use crate::error::ensure;
 use crate::io::images::{join_named, list_reachable};
 use crate::io::paths::identity;
 use crate::io::{Coding, Entry, join_channel_files, list_images};
 use crate::parallel::try_map;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// Image files with their label files. `docs/inputs.md` has the rules by which they are paired and read.
 ///
@@ -42,10 +42,8 @@ pub struct ExampleFiles {
 impl ExampleFiles {
     /// Pairs every image with its mask. A file without a partner is an error.
     pub fn open(images: &Path, masks: &Path, coding: &Coding) -> Result<Self> {
-        Self::with_labels(
-            images,
-            &LabelFiles { masks: Some(masks.to_owned()), coding: coding.clone(), ..Default::default() },
-        )
+        let labels = LabelFiles { masks: Some(masks.to_owned()), coding: coding.clone(), ..Default::default() };
+        Self::with_labels(images, &labels)
     }
 
     /// Pairs every image with the fullest label of its name: a mask, else a trimap, else boxes.
@@ -90,7 +88,7 @@ impl ExampleFiles {
         // Annotation tools save no file for an image on which nothing is drawn.
         let is_drawn = matched.iter().any(|matched| !matched.drawings.is_empty());
         let advice = if is_drawn {
-            format!("; if such images are empty, add `--negatives {}`", folder.display())
+            format!("; if such images are empty, add `negatives={}`", folder.display())
         } else {
             String::new()
         };
@@ -103,10 +101,8 @@ impl ExampleFiles {
             if !matched.is_catalogue {
                 problems.extend(matched.stray_problems("image", folder));
             } else if let Some(first) = matched.strays.first().map(|stray| stray.name.display()) {
-                notes.push(format!(
-                    "{count} of the images that {root} lists are not in {}, such as {first}",
-                    folder.display()
-                ));
+                let folder = folder.display();
+                notes.push(format!("{count} of the images that {root} lists are not in {folder}, such as {first}"));
             }
             notes.extend(matched.suffix_note());
         }
@@ -115,12 +111,9 @@ impl ExampleFiles {
         reader.notes.splice(0..0, notes);
         let files = chosen.into_iter().map(|(index, label)| (images[index].clone(), label)).collect();
         let mut set = Self { files, reader, roots, white: labels.white };
-        labels
-            .negatives
-            .as_deref()
-            .filter(|_| problems.is_empty())
-            .map(|negatives| set.add_negatives(negatives))
-            .transpose()?;
+        if let Some(negatives) = labels.negatives.as_deref().filter(|_| problems.is_empty()) {
+            set.add_negatives(negatives)?;
+        }
         Ok(set)
     }
 

@@ -15,7 +15,6 @@ use crate::{Error, Result};
 pub struct Inputs {
     /// The images, in order of name.
     pub images: Vec<Entry>,
-    /// What has been passed over.
     pub notes: Vec<String>,
     /// The links and subfolders that cannot be read.
     pub failures: Vec<Error>,

@@ -17,6 +17,7 @@ const SIDE: usize = 240;
 
 /// An image with its label, as training will see them.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Pair {
     /// The image's file.
     pub image: String,
@@ -44,6 +45,7 @@ pub struct Pair {
 
 /// What [`inspect`] has found.
 #[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Inspection {
     /// Every pair that can be read.
     pub pairs: Vec<Pair>,
@@ -111,11 +113,8 @@ fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f
             boxes,
         };
         let is_shown = index * MAX_SHOWN % count < MAX_SHOWN;
-        Ok((
-            pair,
-            (entry.to_string(), ImageSummary::of(image)),
-            is_shown.then(|| thumbnail(&labelled(image, mask), SIDE)),
-        ))
+        let panel = is_shown.then(|| thumbnail(&labelled(image, mask), SIDE));
+        Ok((pair, (entry.to_string(), ImageSummary::of(image)), panel))
     };
     stream(
         &(0..count).collect::<Vec<_>>(),
@@ -149,7 +148,7 @@ fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f
     notes.extend(files.require_foreground().err().filter(|_| count > 0).map(|lack| lack.to_string()));
     let known: usize = pairs.iter().map(|pair| pair.foreground + pair.background).sum();
     if pairs.iter().filter(|pair| pair.kind == "mask").map(|pair| 4 * pair.foreground).sum::<usize>() > 3 * known {
-        notes.push("most pixels are foreground; if the objects are the black parts, add `--class 0`".into());
+        notes.push("most pixels are foreground; if the objects are the black parts, add `class=0`".into());
     }
     let (sheet, paths) = (contact_sheet(&panels, SIDE), files.paths().map(Path::to_owned).collect());
     Ok(Inspection { pairs, encodings, notes, problems: Vec::new(), sheet, paths })

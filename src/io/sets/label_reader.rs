@@ -7,12 +7,11 @@ use std::sync::Mutex;
 use super::LabelFiles;
 use super::label_files::MatchedLabels;
 use crate::data::{Annotation, BACKGROUND, Mask, Rect, VOID, check_aspect};
-use crate::error::ensure;
 use crate::io::annotations::{AnnotationFile, select};
-use crate::io::masks::{ReadOptions, Survey, TrimapCoding, hex};
-use crate::io::{Class, Entry, Legend, Void};
+use crate::io::masks::{Legend, ReadOptions, Survey, TrimapCoding, hex};
+use crate::io::{Class, Entry, Void};
 use crate::parallel::lock;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 pub(crate) enum Label {
     Mask(Entry),
@@ -33,7 +32,6 @@ impl Label {
     }
 }
 
-/// Reads the labels of one set.
 #[derive(Default)]
 pub(crate) struct LabelReader {
     masks: Legend,
@@ -61,8 +59,7 @@ impl LabelReader {
         let mut reader = Self::default();
         let has_others = !(masks.drawings.is_empty() && trimaps.pictures.is_empty() && boxes.drawings.is_empty());
         if masks.pictures.is_empty() && has_others && matches!(files.coding.void, Void::Value(_) | Void::Colour(_)) {
-            let cause =
-                "--void applies only to masks that are images, and these labels have none; trimaps take --unknown";
+            let cause = "the option `void` applies only to masks that are images; trimaps take the option `unknown`";
             return Err(Error::Usage(cause.into()));
         }
         reader.decide_pictures(&mut masks, &mut trimaps, files, problems)?;
@@ -70,7 +67,7 @@ impl LabelReader {
         let mut names = files.names.clone();
         if has_pictures && masks.drawings.is_empty() && files.boxes.is_none() && !names.is_empty() {
             let advice = "which only annotation files have; these masks take values, a colour, or `nonzero`";
-            return Err(Error::Usage(format!("--class {} is a name, {advice}", names.join(","))));
+            return Err(Error::Usage(format!("`class={}` is a name, {advice}", names.join(","))));
         }
         match &files.coding.class {
             Class::Values(values) if !has_pictures => names.extend(values.iter().map(u16::to_string)),
@@ -83,7 +80,7 @@ impl LabelReader {
             reader.has_foreground |= drawn.drawings.iter().any(AnnotationFile::has_foreground);
         }
         if let Some(drawing) = masks.drawings.iter().find(|drawing| drawing.has_bare_box()) {
-            let advice = "--boxes learns the shapes inside them";
+            let advice = "the option `boxes` learns the shapes inside them";
             reader.notes.push(format!("rectangles, such as in {}, are filled in; {advice}", drawing.entry));
         }
 
@@ -105,7 +102,7 @@ impl LabelReader {
         let LabelFiles { foreground, background, unknown, .. } = *files;
         ensure!(
             files.trimaps.is_some() || foreground.or(background).or(unknown).is_none(),
-            "--foreground, --background and --unknown apply only to trimaps"
+            "the option `foreground`, the option `background` and the option `unknown` apply only to trimaps"
         );
         let mut set_aside = |survey: &mut Survey, matched: &mut MatchedLabels| {
             for (entry, error) in survey.failures.drain(..) {
@@ -116,7 +113,7 @@ impl LabelReader {
         let (mut coding, mut survey) = (files.coding.clone(), Survey::new(&entries(masks), ReadOptions::default()));
         set_aside(&mut survey, masks);
         if !trimaps.pictures.is_empty() {
-            // Beside masks, trimaps in the usual coding leave `--class` to them.
+            // Beside masks, trimaps in the usual coding leave the class to them.
             let is_shared = foreground.is_none() && (survey.files.is_empty() || background.or(unknown).is_some());
             let own = foreground.map_or(Class::Auto, |value| Class::Values(vec![value]));
             let class = if is_shared { &files.coding.class } else { &own };
@@ -173,10 +170,8 @@ impl LabelReader {
         let note = resized.first_key_value().map(|((name, _), [from, to])| {
             let count = resized.len();
             let rest = if count > 1 { format!(", and {} more labels likewise", count - 1) } else { String::new() };
-            format!(
-                "{name} is resized from {}×{} to its image's {}×{}{rest}",
-                from.width, from.height, to.width, to.height
-            )
+            let [from, to] = [from, to].map(|size| format!("{}×{}", size.width, size.height));
+            format!("{name} is resized from {from} to its image's {to}{rest}")
         });
         self.notes.iter().cloned().chain(note).collect()
     }

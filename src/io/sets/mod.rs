@@ -11,8 +11,8 @@ mod pairing;
 mod prediction_files;
 
 pub use example_files::ExampleFiles;
-pub use inputs::{Inputs, list_inputs};
+pub(crate) use inputs::list_inputs;
 pub use inspection::{Inspection, Pair, inspect};
 pub use label_files::LabelFiles;
 pub(crate) use one_folder::are_photographs;
-pub use prediction_files::{PredictionFiles, evaluate_folders};
+pub use prediction_files::PredictionFiles;

@@ -96,11 +96,8 @@ impl Name {
 
     /// Its letters and digits, without what lies between them.
     pub fn plain(&self) -> String {
-        self.whole()
-            .split(|char: char| SEPARATORS.contains(&char) || "()".contains(char))
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join("/")
+        let (whole, is_gap) = (self.whole(), |char: char| SEPARATORS.contains(&char) || "()".contains(char));
+        whole.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("/")
     }
 
     /// Each ending of the file's own name that could be a suffix, with what is left without it.

@@ -141,10 +141,8 @@ pub(crate) fn split(entries: Vec<Entry>, root: &Path) -> Result<[Vec<Entry>; 2]>
     if !has_folder_labels && groups.values().all(|group| group.len() == 1) {
         let Some(mut suffixes) = best_suffixes(&names, &names, true).into_iter().next() else {
             let advice = "name each as its image with another extension or a suffix, such as x.jpg and x_mask.png";
-            return Err(Error::file(
-                root,
-                format!("is given as both the images and the masks, but holds no mask; {advice}"),
-            ));
+            let cause = format!("is given as both the images and the masks, but holds no mask; {advice}");
+            return Err(Error::file(root, cause));
         };
         suffixes.sort_by_key(String::len);
         let has_longer: Vec<bool> = names.iter().map(|name| name.without(&suffixes[1]).is_some()).collect();

@@ -91,7 +91,7 @@ fn suffix_advice<'a>(labels: impl Iterator<Item = &'a Entry>) -> Option<String> 
     let start = starts.rfind(|&at| names.iter().all(|name| name.starts_with(&names[0][..=at])))?;
     let suffixes: BTreeSet<&str> = names.iter().map(|name| &name[start..]).collect();
     let likeliest = suffixes.iter().max_by_key(|suffix| suffix.to_lowercase().contains("label"))?;
-    (suffixes.len() > 1).then(|| format!("; choose among {}, as in `--suffix={likeliest}`", list(&suffixes)))
+    (suffixes.len() > 1).then(|| format!("; choose among {}, as in `suffix={likeliest}`", list(&suffixes)))
 }
 
 impl Pairing {

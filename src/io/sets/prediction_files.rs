@@ -17,11 +17,6 @@ use crate::io::{Coding, Entry};
 use crate::parallel::try_map;
 use crate::{Error, Result};
 
-/// Scores predicted masks against the true ones of the same name. Every true mask needs a prediction.
-pub fn evaluate_folders(predictions: &Path, masks: &Path, coding: &Coding) -> Result<Evaluation> {
-    PredictionFiles::open(predictions, masks, coding, &[])?.evaluate()
-}
-
 /// Takes out each prediction such as `x_mask` that lies beside `x`, since it was made from a mask. Says so in a note.
 fn take_predictions_of_masks(entries: &mut Vec<Entry>) -> Option<String> {
     let is_marked = |entry: &Entry| label_words(&Name::of(entry).whole()) > 0;
@@ -163,7 +158,7 @@ impl PredictionFiles {
         let unscored = (count > 0).then(|| {
             format!(
                 "{count} of the predictions have no label and are not scored: {}{rest}; if their images hold no \
-                 foreground, add --negatives",
+                 foreground, add `negatives=true`",
                 names.join(", ")
             )
         });

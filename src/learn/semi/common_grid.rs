@@ -1,15 +1,12 @@
 //! A grid that images of any size have in common. Images of its size or less lose nothing on it.
 
 use super::neighbours::describe;
-use crate::Result;
 use crate::backend::{Backend, Shape};
-use crate::data::{Image, Mask, Rect, VOID};
+use crate::data::{Image, Rect};
 use crate::infer::field_of;
+use crate::learn::select::{GRID_SIDE, pixels_on_grid};
 use crate::learn::set::Loaded;
-use crate::model::Model;
-
-/// The most cells each way.
-const MAX_SIDE: usize = 32;
+use crate::{Model, Result};
 
 #[derive(Clone, Copy)]
 pub struct CommonGrid(pub Shape);
@@ -27,33 +24,17 @@ pub struct GridSample {
 impl CommonGrid {
     pub fn covering(frames: impl Iterator<Item = Rect>) -> Self {
         let all = frames.fold(Rect::whole(1, 1), Rect::joined);
-        Self(Shape { width: all.width.min(MAX_SIDE), height: all.height.min(MAX_SIDE) })
-    }
-
-    /// The pixel that stands for each cell. A mean over the cell would lose thin structures and their share.
-    fn samples(self, frame: Shape) -> impl Iterator<Item = [usize; 2]> {
-        let middle = |cell: usize, cells: usize, len: usize| (2 * cell + 1) * len / (2 * cells);
-        let Shape { width, height } = self.0;
-        (0..width * height)
-            .map(move |cell| [middle(cell % width, width, frame.width), middle(cell / width, height, frame.height)])
-    }
-
-    /// A mask on the grid, with NaN for void.
-    pub fn labels(self, mask: &Mask) -> Vec<f32> {
-        let labels = self
-            .samples(Shape { width: mask.width(), height: mask.height() })
-            .map(|[x, y]| mask.labels()[y * mask.width() + x]);
-        labels.map(|label| if label == VOID { f32::NAN } else { label.into() }).collect()
+        Self(Shape { width: all.width.min(GRID_SIDE), height: all.height.min(GRID_SIDE) })
     }
 
     /// An edge of the grid costs what the cheapest edge between its samples does, for each pixel of a cell's side.
-    pub fn sketch<B: Backend>(self, backend: &B, model: &Model, loaded: &Loaded) -> Result<GridSample> {
+    pub fn sample<B: Backend>(self, backend: &B, model: &Model, loaded: &Loaded) -> Result<GridSample> {
         let field = field_of(backend, model, &loaded.pyramid)?;
         let (shape, grid) = (field.shape, self.0);
         let (scores, contrasts) =
             (backend.download(&field.scores, shape.pixels())?, backend.download(&field.contrasts, 2 * shape.pixels())?);
         let labels = field.best_labels(backend)?;
-        let pixels: Vec<usize> = self.samples(shape).map(|[x, y]| y * shape.width + x).collect();
+        let pixels: Vec<usize> = pixels_on_grid(shape, grid).collect();
         let edge = |cell: usize, axis: usize| {
             let (is_last, next, step) = [
                 ((cell + 1).is_multiple_of(grid.width), 1, 1),
@@ -75,10 +56,10 @@ impl CommonGrid {
         })
     }
 
-    /// Values on the grid, plus a bias, interpolated over part of an image.
-    pub fn spread(self, values: &[f32], bias: f32, frame: Rect, part: Rect) -> Vec<f32> {
+    /// Values on the grid, plus a bias, interpolated over an image.
+    pub fn spread(self, values: &[f32], bias: f32, frame: Rect) -> Vec<f32> {
         Image::from_values(self.0.width, 1, values.iter().map(|value| value + bias).collect())
             .resized(frame)
-            .window(part)
+            .into_values()
     }
 }

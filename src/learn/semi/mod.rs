@@ -6,8 +6,6 @@ mod label_statistics;
 mod neighbours;
 mod pseudo_labels;
 mod rounds;
-mod specks;
 mod votes;
 
-pub use joint_problem::Round;
 pub(crate) use rounds::Rounds;

@@ -3,22 +3,18 @@
 use rand::RngExt;
 
 use super::joint_problem::JointSolution;
-use crate::Result;
 use crate::backend::{Backend, Pairwise};
 use crate::data::{BACKGROUND, Mask};
 use crate::infer::field_of;
 use crate::learn::Random;
 use crate::learn::set::{Loaded, Store};
 use crate::learn::steps::logit;
-use crate::model::Model;
-
-/// Colder than this, soft labels are hard to the precision of a float.
-const COLDEST: f32 = 1e-6;
+use crate::{Model, Result};
 
 /// Labels each image at its own size, under the pull of the regularisers. Returns the share that is foreground.
 ///
-/// Soft labels are drawn from: one level for each image, above which a pixel is on. That gives every pixel its chance,
-/// and keeps outlines whole.
+/// At a temperature, each image gets one random threshold, and a pixel is on if its log odds are above it. That gives
+/// every pixel its chance, and keeps outlines whole.
 pub fn assign_labels<B: Backend>(
     backend: &B,
     store: &mut Store<'_>,
@@ -28,8 +24,8 @@ pub fn assign_labels<B: Backend>(
     temperature: f32,
     rng: &mut Random,
 ) -> Result<f64> {
-    let JointSolution { coarse, joint, best, is_clean, .. } = solved;
-    let is_soft = temperature >= COLDEST;
+    let JointSolution { grid, joint, best, is_clean, .. } = solved;
+    let is_soft = temperature >= f32::EPSILON;
     let (chances, bias) = if is_soft {
         joint.soften(&best.labels, temperature)
     } else {
@@ -43,7 +39,7 @@ pub fn assign_labels<B: Backend>(
             return Ok(Some(Mask::from_labels(frame.width, vec![BACKGROUND; frame.area()])));
         }
         let field = field_of(backend, model, &loaded.pyramid)?;
-        let scores = backend.add(&field.scores, &backend.upload(&coarse.spread(&pulls[index], bias, frame, frame))?)?;
+        let scores = backend.add(&field.scores, &backend.upload(&grid.spread(&pulls[index], bias, frame))?)?;
         let hard = backend.cut(&mut field.grid(backend)?, &scores)?.labels;
         if !is_soft {
             return Ok(Some(Mask::from_labels(frame.width, backend.download_labels(&hard)?)));

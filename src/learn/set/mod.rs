@@ -1,15 +1,14 @@
 //! The examples as training sees them: in memory a few at a time, and split for training, tuning and testing.
 
 mod lru_cache;
-mod pretrained;
 mod sampler;
 mod split;
 mod store;
-mod test_set;
+mod summary;
 mod training_set;
 
 pub(crate) use sampler::Sampler;
-pub(crate) use split::{HoldOut, Split};
-pub(crate) use store::{Loaded, Piece, Store, Summary};
-pub(crate) use test_set::{Estimate, TestSet};
+pub(crate) use split::{HoldOut, PARTS, Split, parts_of, pieces, stratified, with_foreground};
+pub(crate) use store::{MIN_IN_MEMORY, Store};
+pub(crate) use summary::{Loaded, Piece, Summary, examples_of};
 pub(crate) use training_set::TrainingSet;

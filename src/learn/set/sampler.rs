@@ -1,15 +1,13 @@
-//! Dealing out random pieces of a set, from few enough images that they fit in memory.
+//! Drawing random pieces of a set, from few enough images that they fit in memory.
 
 use rand::seq::{IndexedRandom, SliceRandom};
 
+use super::store::PIXELS_AT_ONCE;
 use super::{Piece, Store};
 use crate::data::LabelCounts;
 use crate::learn::Random;
 use crate::learn::augment::{Augmentation, Augmented};
 use crate::{Result, profile};
-
-/// A deal has about this many pixels, if the set does.
-const DEAL_PIXELS: usize = 5_000_000;
 
 pub struct Sampler<'a> {
     store: &'a Store<'a>,
@@ -22,11 +20,6 @@ pub struct Sampler<'a> {
 impl<'a> Sampler<'a> {
     pub fn new(store: &'a Store<'a>, pieces: Vec<Piece>, hidden: &'a [Piece]) -> Self {
         Self { store, pieces, hidden }
-    }
-
-    /// The number of images that the pieces come from.
-    pub fn images(&self) -> usize {
-        self.pieces.chunk_by(|a, b| a.example == b.example).count()
     }
 
     /// The labels of the whole set.
@@ -51,20 +44,20 @@ impl<'a> Sampler<'a> {
     pub fn draw(&self, rng: &mut Random) -> Result<Vec<Piece>> {
         let mut images: Vec<&[Piece]> = self.pieces.chunk_by(|a, b| a.example == b.example).collect();
         images.shuffle(rng);
-        let mut dealt = images[..self.store.room_for(images.iter().map(|pieces| pieces[0].example))].concat();
-        dealt.shuffle(rng);
+        let mut drawn = images[..self.store.room_for(images.iter().map(|pieces| pieces[0].example))].concat();
+        drawn.shuffle(rng);
         let mut pixels = 0;
-        dealt.retain(|piece| {
+        drawn.retain(|piece| {
             pixels += piece.rect.area();
-            pixels <= DEAL_PIXELS
+            pixels <= PIXELS_AT_ONCE
         });
         for count in [|piece: &Piece| piece.counts.foreground as f64, |piece: &Piece| piece.counts.background as f64] {
-            if dealt.iter().all(|piece| count(piece) == 0.0) {
-                dealt.extend(self.pieces.choose_weighted(rng, count));
+            if drawn.iter().all(|piece| count(piece) == 0.0) {
+                drawn.extend(self.pieces.choose_weighted(rng, count));
             }
         }
-        self.store.prefetch(&dealt)?;
-        Ok(dealt)
+        self.store.prefetch(&drawn)?;
+        Ok(drawn)
     }
 
     /// A random variation of a piece.

@@ -3,16 +3,16 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
+use super::summary::MAX_BLOCK_SIDE;
 use super::{Piece, Store, Summary};
 use crate::learn::Random;
 
 /// One part in this many is held out.
-const PARTS: usize = 5;
+pub const PARTS: usize = 5;
 /// No more than about this many pixels are held out, since they are scored and cut many times.
 const MAX_PIXELS: usize = 1_500_000;
-/// An image of at most this many values and pixels a side is one piece. A larger one is worked on block by block.
+/// An image of at most this many values, and three blocks a side, is one piece. A larger one is worked on by blocks.
 const WHOLE_VALUES: usize = 3 * 180_000;
-const WHOLE_SIDE: usize = 768;
 
 pub struct Split {
     pub train: Vec<Piece>,
@@ -21,7 +21,6 @@ pub struct Split {
     pub holds: HoldOut,
 }
 
-/// What is held out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HoldOut {
     /// Whole images.
@@ -33,8 +32,8 @@ pub enum HoldOut {
 }
 
 pub fn pieces(summary: &Summary) -> impl Iterator<Item = Piece> {
-    let is_small =
-        summary.values() <= WHOLE_VALUES && summary.whole.rect.width.max(summary.whole.rect.height) <= WHOLE_SIDE;
+    let is_small = summary.values() <= WHOLE_VALUES
+        && summary.whole.rect.width.max(summary.whole.rect.height) <= 3 * MAX_BLOCK_SIDE;
     if is_small { std::slice::from_ref(&summary.whole) } else { &summary.blocks }.iter().copied()
 }
 
@@ -102,12 +101,8 @@ impl Split {
     pub fn recount(&mut self, store: &Store<'_>) {
         for held in &mut self.held {
             let summary = &store.summaries[held.example];
-            *held = *summary
-                .blocks
-                .iter()
-                .chain([&summary.whole])
-                .find(|piece| piece.rect == held.rect)
-                .expect("a piece of its example");
+            let mut pieces = summary.blocks.iter().chain([&summary.whole]);
+            *held = *pieces.find(|piece| piece.rect == held.rect).expect("a piece of its example");
         }
         self.train.clear();
         for mut piece in store.summaries.iter().flat_map(pieces) {
@@ -125,13 +120,18 @@ impl Split {
 
     /// Where whole images are held out: as many pieces of all images as may be tuned on, in the order of their
     /// examples.
-    pub fn widely(&self) -> Vec<Piece> {
+    pub fn sample_of_all(&self) -> Vec<Piece> {
         let mut pieces = [&self.train[..], &self.held].concat();
         pieces.sort_by_key(|piece| piece.counts.foreground);
         let parts = parts_of(&pieces);
         pieces = pieces.into_iter().rev().step_by(parts).collect();
         pieces.sort_by_key(|piece| piece.example);
         pieces
+    }
+
+    /// What tells held-out pieces that are judged together from others: their image, or else the block itself.
+    pub fn image_of(&self, piece: &Piece) -> [usize; 3] {
+        if self.holds == HoldOut::Images { [piece.example, 0, 0] } else { [piece.example, piece.rect.x, piece.rect.y] }
     }
 
     /// The pieces whose labels training must not see.
@@ -155,7 +155,7 @@ mod tests {
             Example::new("strip", Image::new(Array3::zeros((height, width, 1))).unwrap(), mask).unwrap()
         };
         let examples: Vec<_> = [(8, 8000), (8000, 8)].repeat(10).into_iter().map(example).collect();
-        let store = Store::new(&examples, &Default::default(), &|_| {}).unwrap();
+        let store = Store::new(&examples, &Default::default(), &|_| Ok(())).unwrap();
         for seed in 0..8 {
             let held = Split::new(&store, &mut Random::seed_from_u64(seed)).held;
             let width = held.iter().map(|piece| piece.rect.width).max().unwrap();

@@ -4,103 +4,25 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use serde::{Deserialize, Serialize};
-
 use super::lru_cache::LruCache;
-use super::pretrained::Pretrained;
+use super::summary::pieces_of;
+use super::{Loaded, Piece, Summary};
 use crate::data::{
     Annotation, BACKGROUND, Conversion, Example, Examples, Image, ImageSummary, LabelCounts, Mask, Pyramid, Rect, Runs,
     SetImage, Units, VOID, common_units,
 };
-use crate::error::ensure;
 use crate::learn::weak::WeakLabel;
 use crate::learn::{Loss, Settings};
 use crate::model::Scale;
 use crate::parallel::{lock, stream, try_map};
-use crate::unary::{Moments, with_extra_planes};
-use crate::{Result, profile};
+use crate::unary::{Moments, Probe, Probes};
+use crate::{Result, ensure, profile};
 
-/// The images that are drawn from at one time hold at most this many values, but are at least `MIN_AT_HAND`.
-const VALUES_AT_HAND: usize = 110_000_000;
-const MIN_AT_HAND: usize = 2;
-/// The images that are worked on as wholes at one time have at most this many pixels, or are one.
-const PIXELS_AT_ONCE: usize = 4_000_000;
-/// The longest and shortest side of a block.
-const LONGEST: usize = 256;
-const SHORTEST: usize = 8;
-/// An image has at least this many blocks each way, if they are long enough.
-const MIN_BLOCKS: usize = 4;
-
-/// A rectangle of an example, with the counts of its labels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Piece {
-    pub example: usize,
-    pub rect: Rect,
-    pub counts: LabelCounts,
-}
-
-/// What is known of an example without loading it.
-pub struct Summary {
-    pub name: String,
-    pub moments: Moments,
-    /// None for an image without labels.
-    pub loss: Option<Loss>,
-    /// Of its image, and of its labels.
-    pub fingerprints: [u64; 2],
-    /// Its least and greatest value, unless it has 8 bits.
-    pub range: Option<[f32; 2]>,
-    pub is_trimap: bool,
-    pub has_full_mask: bool,
-    /// Whether its first labels cover at least a quarter of it, as strokes do not.
-    pub has_outlines: bool,
-    /// Whether its labels leave something open.
-    pub is_latent: bool,
-    pub whole: Piece,
-    pub blocks: Vec<Piece>,
-}
-
-impl Summary {
-    /// Whether it has labels that training may see.
-    pub fn is_learned_from(&self) -> bool {
-        self.loss.is_some() && self.whole.counts.known() > 0
-    }
-
-    /// Zero, unless the values lie in a sliver far from it. A gain about zero would then move them out of sight.
-    fn black(&self) -> f32 {
-        let range = self.range.filter(|[low, high]| low < high);
-        range.map_or(0.0, |[low, high]| 0f32.clamp(2.0 * low - high, 2.0 * high - low))
-    }
-
-    /// Its share of the memory. Grey counts as colour, since a mask and a pyramid come with it.
-    pub fn values(&self) -> usize {
-        self.whole.rect.area() * self.moments.channels().max(3)
-    }
-}
-
-/// An example at the model's scale.
-#[derive(Clone)]
-pub struct Loaded {
-    pub pyramid: Pyramid,
-    /// The labels to train on. For weak labels they are the latest positive example.
-    pub mask: Mask,
-    pub latent: WeakLabel,
-    /// The value about which its brightness is varied.
-    pub black: f32,
-    /// What it is compared with other images by, if it has pretrained features.
-    pub descriptor: Option<Vec<f32>>,
-}
-
-/// The rectangle of an example as one piece, and as blocks.
-fn pieces(example: usize, mask: &Mask) -> (Piece, Vec<Piece>) {
-    let spans = |len: usize| {
-        let count = len.div_ceil(LONGEST).max(MIN_BLOCKS.min(len / SHORTEST));
-        (0..count).map(move |index| index * len / count..(index + 1) * len / count)
-    };
-    let piece = |rect| Piece { example, rect, counts: mask.window(rect).map(LabelCounts::of).sum() };
-    let blocks = spans(mask.height())
-        .flat_map(|rows| spans(mask.width()).map(move |columns| Rect::spanning(columns, rows.clone())));
-    (piece(mask.frame()), blocks.map(piece).collect())
-}
+/// The images that are drawn from at one time hold at most this many values, but are at least `MIN_IN_MEMORY`.
+const MAX_VALUES_IN_MEMORY: usize = 110_000_000;
+pub const MIN_IN_MEMORY: usize = 2;
+/// The images or pieces that are worked on at one time have at most this many pixels, or are one.
+pub const PIXELS_AT_ONCE: usize = 5_000_000;
 
 pub struct Store<'a> {
     load: Box<dyn Fn(usize) -> Result<Example> + Sync + 'a>,
@@ -115,13 +37,18 @@ pub struct Store<'a> {
     positives: HashMap<usize, Runs>,
     /// The rectangles of each example whose labels are kept for the test.
     withheld: HashMap<usize, Vec<Rect>>,
-    pub pretrained: Option<Pretrained>,
+    /// What gives each example its extra planes, if it has any.
+    probes: Option<Probes>,
     recent: Mutex<LruCache<Arc<Loaded>>>,
 }
 
 impl<'a> Store<'a> {
     /// Reads every example once. `progress` hears the share that is done.
-    pub fn new(examples: &'a (impl Examples + ?Sized), settings: &Settings, progress: &dyn Fn(f64)) -> Result<Self> {
+    pub fn new(
+        examples: &'a (impl Examples + ?Sized),
+        settings: &Settings,
+        progress: &dyn Fn(f64) -> Result<()>,
+    ) -> Result<Self> {
         let mut store = Self {
             load: Box::new(|index| examples.load(index)),
             scale: settings.scale,
@@ -132,8 +59,8 @@ impl<'a> Store<'a> {
             units: None,
             conversions: Vec::new(),
             summaries: Vec::new(),
-            pretrained: None,
-            recent: Mutex::new(LruCache::new(VALUES_AT_HAND, MIN_AT_HAND)),
+            probes: None,
+            recent: Mutex::new(LruCache::new(MAX_VALUES_IN_MEMORY, MIN_IN_MEMORY)),
         };
         let (indices, mut profiles): (Vec<_>, _) = ((0..examples.count()).collect(), Vec::new());
         let read = |&index: &usize| {
@@ -144,8 +71,7 @@ impl<'a> Store<'a> {
         stream(&indices, read, |_, (profile, summary)| {
             profiles.push(profile);
             summaries.push(summary);
-            progress(summaries.len() as f64 / indices.len() as f64);
-            Ok(())
+            progress(summaries.len() as f64 / indices.len() as f64)
         })?;
         store.summaries = summaries;
         store.convert(&profiles)?;
@@ -191,7 +117,7 @@ impl<'a> Store<'a> {
         let fingerprints = [image.fingerprint(), labels];
         let range = image.range();
         let (image, latent, mask) = self.prepare(image, mask, annotation);
-        let ((whole, blocks), is_latent) = (pieces(index, &mask), !matches!(latent, WeakLabel::None));
+        let ((whole, blocks), is_latent) = (pieces_of(index, &mask), !matches!(latent, WeakLabel::None));
         let (moments, has_outlines) = (Moments::of(&image), 4 * whole.counts.known() >= image.pixels_with_data());
         Summary {
             name,
@@ -212,9 +138,9 @@ impl<'a> Store<'a> {
     pub fn room_for(&self, examples: impl Iterator<Item = usize>) -> usize {
         let mut values = 0;
         let fits = |&(count, example): &(usize, usize)| {
-            values +=
-                self.summaries[example].values() + self.pretrained.as_ref().map_or(0, |all| all.extra_values(example));
-            count < MIN_AT_HAND || values <= VALUES_AT_HAND
+            values += self.summaries[example].values()
+                + self.probes.as_ref().map_or(0, |probes| probes.extra_values(example));
+            count < MIN_IN_MEMORY || values <= MAX_VALUES_IN_MEMORY
         };
         examples.enumerate().take_while(fits).count()
     }
@@ -236,12 +162,10 @@ impl<'a> Store<'a> {
             mask = Mask::from_runs(summary.whole.rect.width, runs);
         }
         mask = mask.voided(self.withheld.get(&index).map_or(&[], Vec::as_slice));
-        let (mut pyramid, mut descriptor) = (Pyramid::new(&image), None);
-        if let Some(pretrained) = &self.pretrained
-            && let Some((scores, own)) = pretrained.scores(index)?
-        {
-            (pyramid, descriptor) = (with_extra_planes(pyramid, &scores, pretrained.exposure), Some(own));
-        }
+        let (pyramid, descriptor) = match &self.probes {
+            Some(probes) => probes.extend(index, Pyramid::new(&image)).map(|(pyramid, own)| (pyramid, Some(own)))?,
+            None => (Pyramid::new(&image), None),
+        };
         let loaded = Loaded { pyramid, mask, latent, black: summary.black(), descriptor };
         let is_same = |block: &Piece| block.counts == loaded.mask.window(block.rect).map(LabelCounts::of).sum();
         let is_unchanged =
@@ -286,7 +210,7 @@ impl<'a> Store<'a> {
     }
 
     fn forget_loaded(&mut self) {
-        self.recent = Mutex::new(LruCache::new(VALUES_AT_HAND, MIN_AT_HAND));
+        self.recent = Mutex::new(LruCache::new(MAX_VALUES_IN_MEMORY, MIN_IN_MEMORY));
     }
 
     /// The image of an example, at the model's scale.
@@ -294,18 +218,14 @@ impl<'a> Store<'a> {
         Ok(self.example(example)?.image().resized(self.summaries[example].whole.rect))
     }
 
-    /// Fits the probe to the present labels, and gives every example its hints.
-    pub fn fit_probe(&mut self, seed: u64) -> Result<()> {
-        let _stage = profile::stage("fitting the probe");
-        let fit = self.pretrained.as_ref().map(|pretrained| pretrained.fitted(self, seed)).transpose()?;
-        self.pretrained.as_mut().zip(fit).into_iter().for_each(|(pretrained, fit)| pretrained.set_fit(fit));
+    pub fn set_probes(&mut self, probes: Probes) {
+        self.probes = Some(probes);
         self.forget_loaded();
-        Ok(())
     }
 
-    /// Whether any labels have been replaced.
-    pub fn has_positives(&self) -> bool {
-        !self.positives.is_empty()
+    /// The probe for new images, if the set has pretrained features.
+    pub fn probe(&self) -> Option<Probe> {
+        self.probes.as_ref().map(Probes::for_new_images)
     }
 
     /// The examples without labels, less any that is a copy of another example.
@@ -378,7 +298,7 @@ impl<'a> Store<'a> {
 
     fn set_labels(&mut self, example: usize, mask: Mask) {
         let summary = &mut self.summaries[example];
-        (summary.whole, summary.blocks) = pieces(example, &mask);
+        (summary.whole, summary.blocks) = pieces_of(example, &mask);
         self.positives.insert(example, mask.runs());
         let recent = self.recent.get_mut().unwrap_or_else(PoisonError::into_inner);
         if let Some(loaded) = recent.get(example) {

@@ -8,10 +8,8 @@ use super::working_set::WorkingSet;
 use super::{Fit, Plane, Problem, Solver};
 use crate::Result;
 
-/// The planes that are kept for each example.
+/// The planes that are kept for each example, and the most constraints that are made from them between two passes.
 const CACHED: usize = 40;
-/// The most constraints that are made from the cache between two passes.
-const MAX_FROM_CACHE: usize = 30;
 /// A pass is made where the cache promises this share of the gain that the gap leaves room for.
 const PROMISE: f64 = 0.4;
 /// The least share of the way from the best weights to the solution at which to look.
@@ -41,6 +39,18 @@ impl Cache {
 impl Solver {
     /// Runs until the duality gap is within the tolerance. `progress` hears of the best weights after each pass.
     pub fn cutting_plane(&self, problem: &impl Problem, progress: &dyn Fn(&Fit)) -> Result<Fit> {
+        self.cutting_plane_with(problem, &mut |fit| {
+            progress(fit);
+            Ok(())
+        })
+    }
+
+    /// The same, where `progress` can end it with an error.
+    pub(crate) fn cutting_plane_with(
+        &self,
+        problem: &impl Problem,
+        progress: &mut dyn FnMut(&Fit) -> Result<()>,
+    ) -> Result<Fit> {
         let mut query = self.first_weights(problem)?;
         let mut cache = Cache(vec![vec![Plane::zero(query.len())]; problem.examples()]);
         let mut working = WorkingSet::new(query.len(), problem.non_negative(), self.cost);
@@ -57,15 +67,11 @@ impl Solver {
             if objective < best.objective {
                 (best.weights, best.objective) = (query.clone(), objective);
             }
-            for _ in 0..=MAX_FROM_CACHE {
+            for _ in 0..=CACHED {
                 let (solution, dual) = working.solve_with(plane)?;
                 bound = bound.max(dual);
-                query = best
-                    .weights
-                    .iter()
-                    .zip(solution)
-                    .map(|(best, solution)| best + stride * (solution - best))
-                    .collect();
+                let pairs = best.weights.iter().zip(solution);
+                query = pairs.map(|(best, solution)| best + stride * (solution - best)).collect();
                 plane = cache.most_violated(&query);
                 // The cache understates the objective. While even it shows little gain, a pass would show less.
                 if self.objective(&query, &plane) < best.objective - PROMISE * stride * (best.objective - bound) {
@@ -74,7 +80,7 @@ impl Solver {
             }
             let gap = (best.objective - bound).max(0.0);
             (best.gap, best.passes) = (Some(gap), best.passes + 1);
-            progress(&best);
+            progress(&best)?;
             if gap <= self.tolerance * best.objective || best.passes == self.passes {
                 return Ok(best);
             }

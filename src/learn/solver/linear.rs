@@ -6,21 +6,21 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
 use super::{Fit, Plane, Problem, Solver};
-use crate::Result;
 use crate::backend::{Backend, EDGE_TERMS, Pairwise};
 use crate::data::LabelCounts;
 use crate::learn::augment::Augmentation;
 use crate::learn::set::{Piece, TrainingSet};
-use crate::learn::steps::{Batch, PreparedPiece, Weak};
-use crate::learn::{Random, Settings, subgradient};
-use crate::model::Model;
+use crate::learn::steps::{Batch, PreparedPiece};
+use crate::learn::{Random, Trainer};
+use crate::loss::{Lbc, subgradient};
 use crate::parallel::try_map;
 use crate::unary::Unary;
+use crate::{Model, Result};
 
 /// The features of at most this many pixels are held.
 const MAX_PIXELS: usize = 2_000_000;
 /// The duality gap at which to stop, as a share of the objective.
-const TOLERANCE: f64 = 0.01;
+pub const TOLERANCE: f64 = 0.01;
 
 /// The net's parameters and then the pairwise weights are the weights.
 struct Canvases<'a, B: Backend> {
@@ -87,24 +87,21 @@ fn chosen(set: &TrainingSet<'_>, rng: &mut Random) -> Vec<Piece> {
 
 /// Fits a linear model by a method of [`Solver`], from its present weights and with the present positive examples.
 pub fn fit_linear<B: Backend>(
-    backend: &B,
+    trainer: &Trainer<'_, B>,
     set: &TrainingSet<'_>,
     model: &Model,
-    (settings, passes): (&Settings, usize),
-    progress: &dyn Fn(&Fit),
-) -> Result<(Model, Fit)> {
+    passes: usize,
+    progress: &mut dyn FnMut(&Fit) -> Result<()>,
+) -> Result<Model> {
+    let (backend, settings) = (trainer.backend, trainer.settings);
     let rng = &mut Random::seed_from_u64(settings.seed);
     let pieces = chosen(set, rng);
     let (sampler, rng) = (set.train(), &*rng);
     let varied = try_map(&pieces, |&piece| sampler.vary(piece, Augmentation::default(), &mut rng.clone()))?;
     let residents = PreparedPiece::all(backend, &model.bank, varied)?;
-    let batch = |(piece, resident): (&Piece, _)| {
-        let resident: &PreparedPiece<B> = resident;
-        Batch::new(
-            &[(resident, resident.mask.frame())],
-            set.store.summaries[piece.example].loss,
-            Weak::new(model, settings.fullness),
-        )
+    let batch = |(piece, prepared): (&Piece, _)| {
+        let (prepared, loss): (&PreparedPiece<B>, _) = (prepared, set.store.summaries[piece.example].loss);
+        Batch::new(trainer, &[(prepared, prepared.mask.frame())], loss, Lbc::alpha_for(model.pairwise))
     };
     let counts: LabelCounts = pieces.iter().map(|piece| piece.counts).sum();
     let canvases = Canvases {
@@ -121,8 +118,7 @@ pub fn fit_linear<B: Backend>(
         start: Some(canvases.joined(model.net.parameters(), model.pairwise.weights(), 1.0)),
         ..Solver::default()
     };
-    let fit = solver.cutting_plane(&canvases, progress)?;
-    Ok((canvases.model(&fit.weights), fit))
+    Ok(canvases.model(&solver.cutting_plane_with(&canvases, progress)?.weights))
 }
 
 #[cfg(test)]
@@ -130,8 +126,8 @@ mod tests {
     use super::*;
     use crate::backend::Cpu;
     use crate::experiment::scenes::scene;
-    use crate::learn::Loss;
     use crate::learn::set::Store;
+    use crate::learn::{Loss, Settings};
     use crate::unary::{FeatureKind, UnaryKind};
 
     #[test]
@@ -146,14 +142,21 @@ mod tests {
         };
         let examples: Vec<_> = (0..4).map(tinted).collect();
         let (store, rng) =
-            (Store::new(&examples, &Settings::default(), &|_| {}).unwrap(), &mut Random::seed_from_u64(0));
+            (Store::new(&examples, &Settings::default(), &|_| Ok(())).unwrap(), &mut Random::seed_from_u64(0));
         let model = Model::untrained(examples[0].image(), FeatureKind::Raw, UnaryKind::Linear, 0);
         let frame = examples[0].mask().frame();
         let varied = (0..4).map(|example| Augmentation::default().apply(&store.get(example).unwrap(), frame, &[], rng));
         let residents = PreparedPiece::all(&Cpu, &model.bank, varied.collect()).unwrap();
         let batches = residents
             .iter()
-            .map(|resident| Batch::new(&[(resident, resident.rect)], Some(Loss::Hamming), Weak::new(&model, 1.0)))
+            .map(|resident| {
+                Batch::new(
+                    &Trainer::new(&Cpu, &Settings::default()),
+                    &[(resident, resident.rect)],
+                    Some(Loss::Hamming),
+                    0.0,
+                )
+            })
             .collect();
         let canvases = Canvases { backend: &Cpu, model: &model, batches, smooths: true, scale: 1.0 / 300.0 };
 

@@ -6,5 +6,5 @@ mod problem;
 mod subgradient;
 mod working_set;
 
-pub(crate) use linear::fit_linear;
+pub(crate) use linear::{TOLERANCE, fit_linear};
 pub use problem::{Fit, Plane, Problem, Solver};

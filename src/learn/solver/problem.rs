@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use crate::Result;
-use crate::error::ensure;
 use crate::parallel::try_map;
+use crate::{Result, ensure};
 
 /// One rival's term of an example's hinge, `loss + slope · w`, as a function of the weights.
 #[derive(Clone, Debug, PartialEq)]

@@ -5,15 +5,12 @@ use super::{Fit, Plane, Problem, Solver};
 use crate::Result;
 use crate::backend::{AdamState, Cpu, Params};
 
-/// The steps that the running average remembers.
-const AVERAGED_STEPS: i32 = 60;
-
 impl Solver {
     /// Takes one step for each pass, with a rate that falls to nothing. `progress` hears of the best weights so far.
     pub fn subgradient(&self, problem: &impl Problem, progress: &dyn Fn(&Fit)) -> Result<Fit> {
         let widened = |weights: &[f32]| weights.iter().map(|&weight| f64::from(weight)).collect::<Vec<_>>();
         let first: Vec<f32> = self.first_weights(problem)?.iter().map(|&weight| weight as f32).collect();
-        let mut params = Params::new(&Cpu, &AdamState::new(&first, &vec![0.0; first.len()], AVERAGED_STEPS))?;
+        let mut params = Params::new(&Cpu, &AdamState::plain(&first))?;
         let mut best = Fit { weights: Vec::new(), objective: f64::INFINITY, gap: None, passes: 0 };
         for pass in 1..=self.passes {
             let mut query = widened(if pass == self.passes { &params.average } else { &params.values });

@@ -49,13 +49,8 @@ impl WorkingSet {
         let (count, bounds) = (self.columns.len(), self.non_negative.len());
         let starts = (0..=count).map(|column| column * (column + 1) / 2).collect();
         let products = self.columns.iter().flat_map(|column| &column.products).map(|product| self.cost * product);
-        let quadratic = CscMatrix::new(
-            count,
-            count,
-            starts,
-            (0..count).flat_map(|column| 0..=column).collect(),
-            products.collect(),
-        );
+        let places = (0..count).flat_map(|column| 0..=column).collect();
+        let quadratic = CscMatrix::new(count, count, starts, places, products.collect());
         let linear: Vec<f64> = self.columns.iter().map(|column| -column.plane.loss).collect();
         let mut rows = vec![vec![0.0; count]; count + 1];
         (0..count).for_each(|column| rows[column][column] = -1.0);
@@ -63,15 +58,9 @@ impl WorkingSet {
         let limits = [vec![0.0; count], vec![1.0]].concat();
         let settings = DefaultSettings { verbose: false, ..DefaultSettings::default() };
         let failed = |cause: String| Error::Invalid(format!("the quadratic programme cannot be solved: {cause}"));
-        let mut solver = DefaultSolver::new(
-            &quadratic,
-            &linear,
-            &CscMatrix::from(&rows),
-            &limits,
-            &[NonnegativeConeT(count + 1)],
-            settings,
-        )
-        .map_err(|cause| failed(cause.to_string()))?;
+        let (constraints, cones) = (CscMatrix::from(&rows), [NonnegativeConeT(count + 1)]);
+        let mut solver = DefaultSolver::new(&quadratic, &linear, &constraints, &limits, &cones, settings)
+            .map_err(|cause| failed(cause.to_string()))?;
         solver.solve();
         let mut shares: Vec<f64> = solver.solution.x[bounds..].iter().map(|share| share.max(0.0)).collect();
         let total: f64 = shares.iter().sum();
@@ -89,10 +78,9 @@ impl WorkingSet {
         self.push(plane);
         let shares = self.shares()?;
         for (column, share) in self.columns[self.non_negative.len()..].iter_mut().zip(shares) {
-            weights
-                .iter_mut()
-                .zip(&column.plane.slope)
-                .for_each(|(weight, slope)| *weight -= self.cost * share * slope);
+            for (weight, slope) in weights.iter_mut().zip(&column.plane.slope) {
+                *weight -= self.cost * share * slope;
+            }
             loss += self.cost * share * column.plane.loss;
             column.idle = if share < IDLE_SHARE { column.idle + 1 } else { 0 };
         }

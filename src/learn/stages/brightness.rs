@@ -1,6 +1,6 @@
-//! Finding the mix of colours in which the foreground stands out, such as green for vessels on a red ground.
+//! Finding the colour in which the foreground stands out, such as green for vessels on a red ground.
 
-use ndarray::{Array1, Array2};
+use ndarray::Array2;
 
 use crate::Result;
 use crate::data::VOID;
@@ -8,66 +8,48 @@ use crate::learn::Random;
 use crate::learn::augment::{Augmentation, Augmented};
 use crate::learn::set::{Piece, Sampler};
 use crate::parallel::try_map;
-use crate::unary::{Input, LUMINANCE};
+use crate::unary::Input;
 
 /// Cells of two pixels a side are compared with those this far to the right and below.
-const LAGS: [usize; 3] = [1, 3, 8];
-/// The root mean square of those differences after mixing: about that of photographs, which the filters are made for.
+const LAG: usize = 3;
+/// The root mean square of those differences after scaling: about that of photographs, which the filters are made for.
 const CONTRAST: f64 = 0.5;
-/// Mixes are tried in these steps of each colour's share. Negative shares would fit better, but magnify colour noise.
-const STEPS: u32 = 8;
-/// Another mix must explain this many times as much as the usual one, which averages more noise away.
-const DEMAND: f64 = 1.15;
-/// A mix that explains less of the labels' variance is chance: the foreground is as often darker as lighter.
-const MIN_EXPLAINED: f64 = 0.05;
 
-/// Sums of products of five numbers for each pair: the differences in red, green, blue and label, and 1.
-fn products(Augmented { view, rect, mask, .. }: &Augmented, input: &Input) -> Array2<f64> {
+/// For each colour, the sums over pairs of cells of: 1, its squared difference, and its difference times the labels'.
+fn sums(Augmented { view, rect, mask, .. }: &Augmented, input: &Input) -> Array2<f64> {
     let cells = rect.at_level(1);
     let mut planes = vec![0.0; input.channels() * cells.area()];
     view.read(&[(1, cells)], |_, cells| input.scaling.write_planes(cells, view.channels(), &mut planes));
-    let at = |x: usize, y: usize| {
-        let label = mask.labels()[(2 * y).min(rect.height - 1) * rect.width + (2 * x).min(rect.width - 1)];
-        let colour = |channel: usize| planes[channel.min(input.channels() - 1) * cells.area() + y * cells.width + x];
-        (label != VOID && x < cells.width && y < cells.height)
-            .then(|| [colour(0), colour(1), colour(2), f32::from(label)])
+    let label = |cell: usize| {
+        mask.labels()[(2 * (cell / cells.width)).min(rect.height - 1) * rect.width
+            + (2 * (cell % cells.width)).min(rect.width - 1)]
     };
-    let mut sums = [[0.0; 5]; 5];
-    for (x, y) in (0..cells.height).step_by(2).flat_map(|y| (0..cells.width).step_by(2).map(move |x| (x, y))) {
-        let Some(own) = at(x, y) else { continue };
-        for other in LAGS.into_iter().flat_map(|lag| [at(x + lag, y), at(x, y + lag)]).flatten() {
-            let step: [f64; 5] =
-                std::array::from_fn(|index| if index < 4 { f64::from(own[index] - other[index]) } else { 1.0 });
-            (0..5).for_each(|row| (0..5).for_each(|column| sums[row][column] += step[row] * step[column]));
+    let across = (0..cells.area()).filter(|cell| cell % cells.width + LAG < cells.width).map(|cell| [cell, cell + LAG]);
+    let down = (LAG * cells.width..cells.area()).map(|cell| [cell, cell - LAG * cells.width]);
+    let mut sums = vec![[0.0; 3]; input.channels()];
+    for [a, b] in across.chain(down).filter(|pair| pair.iter().all(|&cell| label(cell) != VOID)) {
+        let change = f64::from(label(a)) - f64::from(label(b));
+        for (sums, plane) in sums.iter_mut().zip(planes.chunks(cells.area())) {
+            let step = f64::from(plane[a] - plane[b]);
+            *sums = [sums[0] + 1.0, sums[1] + step * step, sums[2] + step * change];
         }
     }
     ndarray::arr2(&sums)
 }
 
-/// The mix whose local differences best predict those of the labels, by least squares. For grey or colour images.
+/// The one colour whose local differences best predict those of the labels, with a gain. For grey or colour images.
 pub fn fit_brightness(sampler: &Sampler<'_>, input: &Input, rng: &Random) -> Result<Option<[f32; 3]>> {
     if !matches!(input.channels(), 1 | 3) {
         return Ok(None);
     }
-    let of_piece = |piece: Piece| Ok(products(&sampler.vary(piece, Augmentation::default(), &mut rng.clone())?, input));
-    let pieces = sampler.draw(&mut rng.clone())?;
-    let sums: Array2<f64> =
-        try_map(pieces, of_piece)?.into_iter().fold(Array2::zeros((5, 5)), |total, sums| total + sums);
-    let shares =
-        (0..=STEPS).flat_map(|red| (0..=STEPS - red).map(move |green| [red, green, STEPS - red - green, 0, 0]));
-    let fit = |mix: Array1<f64>| {
-        let projected = mix.dot(&sums);
-        let is_usual = (0..3).all(|channel| mix[channel] == f64::from(LUMINANCE[channel]));
-        (
-            projected[3].powi(2) / projected.dot(&mix) * if is_usual { DEMAND } else { 1.0 },
-            (projected.dot(&mix) / sums[[4, 4]]).sqrt(),
-            mix,
-        )
-    };
-    let fits = shares.map(|shares| fit(shares.into_iter().map(|share| f64::from(share) / f64::from(STEPS)).collect()));
-
-    let best = fits
-        .filter(|(explained, contrast, _)| *explained > MIN_EXPLAINED * sums[[3, 3]] && *contrast > 0.005)
-        .max_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(best.map(|(_, contrast, mix)| [0, 1, 2].map(|channel| (mix[channel] * CONTRAST / contrast) as f32)))
+    let of_piece = |piece: Piece| Ok(sums(&sampler.vary(piece, Augmentation::default(), &mut rng.clone())?, input));
+    let parts = try_map(sampler.draw(&mut rng.clone())?, of_piece)?;
+    let sums = parts.into_iter().fold(Array2::<f64>::zeros((input.channels(), 3)), |total, sums| total + sums);
+    let contrast = |colour: usize| (sums[[colour, 1]] / sums[[colour, 0]]).sqrt();
+    let agreement = |colour: usize| sums[[colour, 2]].abs() / contrast(colour);
+    // A colour with next to no contrast would need a gain that magnifies its rounding.
+    let best = (0..input.channels())
+        .filter(|&colour| contrast(colour) > CONTRAST / 100.0)
+        .max_by(|&a, &b| agreement(a).total_cmp(&agreement(b)));
+    Ok(best.map(|best| [0, 1, 2].map(|colour| if colour == best { (CONTRAST / contrast(best)) as f32 } else { 0.0 })))
 }

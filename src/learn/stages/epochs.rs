@@ -1,25 +1,17 @@
 //! The epochs after the warm start, by stochastic steps.
 
+use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
-use super::Phase;
-use crate::backend::Backend;
-use crate::learn::augment::Augmentation;
-use crate::learn::select::{Calibration, Tuned};
-use crate::learn::set::TrainingSet;
-use crate::learn::steps::{Fitting, Hinge, Likelihood};
-use crate::learn::trainer::Run;
+use crate::learn::run::Run;
+use crate::learn::select::Tuned;
+use crate::learn::steps::{EPOCH_STEPS, Fitting, Hinge, Likelihood, TABLES};
 use crate::learn::weak::Guide;
-use crate::learn::{DEFAULT_EPOCHS, Epoch, Loss, Metric, Progress, Random, Settings};
-use crate::model::Model;
-use crate::{Pending, Result};
+use crate::learn::{DEFAULT_EPOCHS, Epoch, Loss, Random};
+use crate::{Backend, Model, Result};
 
-/// Training stops after this many epochs without a better held-out score.
+/// Training stops after this many epochs without a lower held-out error.
 const PATIENCE: usize = 5;
-/// The hinge steps in an epoch.
-const EPOCH_STEPS: usize = 24;
-/// The tables of sampled pixels in an epoch of the log loss.
-const EPOCH_TABLES: usize = 2;
 
 /// What takes the steps.
 #[derive(Serialize, Deserialize)]
@@ -30,30 +22,21 @@ enum Stepper<B: Backend> {
 }
 
 impl<B: Backend> Stepper<B> {
-    /// Runs an epoch that takes the whole run from `start` to `end` of its length. Returns its objective and model.
-    fn epoch(
-        &mut self,
-        backend: &B,
-        set: &TrainingSet<'_>,
-        [start, end]: [f64; 2],
-        progress: &dyn Fn(f64),
-    ) -> Result<(f64, Model)> {
-        let schedule = |steps: usize| {
-            let shares = (0..steps).map(move |step| start + (end - start) * step as f64 / steps as f64);
-            shares.inspect(|&done| progress(done)).map(|done| 1.0 - 0.9 * done as f32)
+    /// Runs one of some epochs, counted from 0, at a rate that falls over all of them. Returns its objective and model.
+    fn epoch(&mut self, run: &Run<'_, '_, B>, epoch: usize, epochs: usize) -> Result<(f64, Model)> {
+        let paces = |steps: usize| {
+            let shares = (0..steps).map(move |step| (epoch * steps + step) as f64 / (epochs * steps) as f64);
+            shares.map(|done| run.report_work(1.0 + done).map(|()| 1.0 - 0.9 * done as f32))
         };
         match self {
-            Self::Hinge(hinge) => Ok((hinge.steps(backend, set, schedule(EPOCH_STEPS))?, hinge.averaged())),
-            Self::Likelihood(likelihood) => {
-                let mut fitting = Fitting::resume(backend, likelihood.clone())?;
-                let round = |pace: f32| {
-                    fitting.round(&set.train(), 0.3 * pace)?;
-                    fitting.error(None, Metric::Likelihood)
-                };
-                let losses = schedule(EPOCH_TABLES).map(round).collect::<Result<Vec<_>>>()?;
-                *likelihood = fitting.fetch()?.wait()?;
-                let total = losses.into_iter().map(Pending::wait).sum::<Result<f64>>()?;
-                Ok((total / EPOCH_TABLES as f64, likelihood.averaged()))
+            Self::Hinge(hinge) => Ok((hinge.steps(run.trainer, run.set, paces(EPOCH_STEPS))?, hinge.averaged())),
+            Self::Likelihood(fit) => {
+                let mut fitting = Fitting::resume(run.trainer.backend, fit.clone())?;
+                for pace in paces(TABLES) {
+                    fitting.round(&run.set.train(), 0.3 * pace?)?;
+                }
+                *fit = fitting.fetch()?.wait()?;
+                Ok((fitting.loss()?, fit.averaged()))
             }
         }
     }
@@ -64,68 +47,52 @@ impl<B: Backend> Stepper<B> {
 #[serde(bound = "")]
 pub struct Epochs<B: Backend> {
     stepper: Stepper<B>,
-    augmentation: Augmentation,
     /// The epochs that have been run.
     done: usize,
-    calibration: Calibration,
-    best: Option<(usize, Tuned)>,
-    last: Model,
+    /// The model of least held-out error and its epoch, which is 0 for the warm start.
+    best: (Tuned, usize),
+    last: Tuned,
     /// The pixels to train on before the positive examples are found anew.
     fresh_pixels: usize,
 }
 
 impl<B: Backend> Epochs<B> {
-    pub fn new(
-        set: &TrainingSet<'_>,
-        (warm, likelihood): (Tuned, Likelihood),
-        settings: &Settings,
-        rng: Random,
-    ) -> Self {
-        let augmentation = likelihood.augmentation;
-        let (stepper, calibration) = match settings.loss {
-            Loss::Log => (Stepper::Likelihood(likelihood), warm.calibration),
-            _ => {
-                let hinge = Hinge::new(warm.model.clone(), set, augmentation, settings.pairwise, rng);
-                (Stepper::Hinge(hinge), warm.calibration.without_bias())
-            }
+    pub fn new(run: &Run<'_, '_, B>, warm: Tuned, fit: Likelihood) -> Self {
+        let (settings, mut last) = (run.trainer.settings, warm.clone());
+        let stepper = if settings.loss == Loss::Log {
+            Stepper::Likelihood(fit)
+        } else {
+            // The hinge starts from the tuned model, which has taken its bias in.
+            last.calibration.bias = 0;
+            let rng = Random::seed_from_u64(settings.seed);
+            Stepper::Hinge(Hinge::new(warm.model.clone(), run.set, fit.augmentation, settings.pairwise, rng))
         };
-        // On scribbles nearly all labels are the model's own, and it can drift. So there the warm start competes too.
-        let best = (set.latent_pixels() > 0 && !set.store.has_positives()).then(|| (0, warm.clone()));
-        Self { stepper, augmentation, done: 0, calibration, best, last: warm.model, fresh_pixels: 0 }
+        Self { stepper, done: 0, best: (warm, 0), last, fresh_pixels: 0 }
     }
 
-    /// Returns the model of the best epoch. Progress is the share of the epochs that is done, and each that ends.
-    pub fn run(mut self, set: &mut TrainingSet<'_>, run: &Run<'_, B>) -> Result<(Tuned, Augmentation)> {
-        let Run { held_out, settings, journal, progress, .. } = *run;
-        let (backend, epochs) = (held_out.backend, settings.epochs.unwrap_or(DEFAULT_EPOCHS));
-        if let Stepper::Hinge(hinge) = &mut self.stepper {
-            hinge.restore(backend, set)?;
-        }
-        for epoch in self.done + 1..=epochs {
-            journal.keep(Phase::Fit, &set.store, &self)?;
-            if let Stepper::Hinge(hinge) = &self.stepper {
-                // Positive examples are found anew once about as many pixels have been trained on as they have.
-                if self.fresh_pixels == 0 && set.latent_pixels() > 0 {
-                    set.relabel(backend, Guide::Model(&self.last))?;
-                    self.fresh_pixels = set.latent_pixels();
-                }
-                self.fresh_pixels = self.fresh_pixels.saturating_sub(EPOCH_STEPS * hinge.batch_pixels());
+    /// Runs an epoch. If it is the last, returns its model, or an earlier one that clearly beats it.
+    pub fn next(&mut self, run: &mut Run<'_, '_, B>) -> Result<Option<Tuned>> {
+        let (trainer, settings) = (run.trainer, run.trainer.settings);
+        let epochs = if run.is_short { 1 } else { settings.epochs.unwrap_or(DEFAULT_EPOCHS) };
+        if let Stepper::Hinge(hinge) = &self.stepper {
+            if self.fresh_pixels == 0 && run.set.latent_pixels() > 0 {
+                run.set.relabel(trainer.backend, Guide::Model(&self.last.model))?;
+                self.fresh_pixels = run.set.latent_pixels();
             }
-            let span = [epoch - 1, epoch].map(|count| count as f64 / epochs as f64);
-            let (objective, model) =
-                self.stepper.epoch(backend, set, span, &|done| progress(Progress::Epochs(done)))?;
-            let tuned = held_out.tune(&set.store, &model, Some(self.calibration))?;
-            progress(Progress::Epoch(Epoch { epoch, objective, held_out_iou: Some(tuned.iou), duality_gap: None }));
-            (self.done, self.calibration, self.last) = (epoch, tuned.calibration, tuned.model.clone());
-            match &self.best {
-                Some((best_epoch, best)) if best.score >= tuned.score => {
-                    if settings.epochs.is_none() && epoch - best_epoch >= PATIENCE {
-                        break;
-                    }
-                }
-                _ => self.best = Some((epoch, tuned)),
-            }
+            self.fresh_pixels = self.fresh_pixels.saturating_sub(EPOCH_STEPS * hinge.batch_pixels());
         }
-        Ok((self.best.expect("there is at least one epoch").1, self.augmentation))
+        let (objective, model) = self.stepper.epoch(run, self.done, epochs)?;
+        self.last = run.tune(&model, Some(self.last.calibration))?;
+        self.done += 1;
+        let epoch = Epoch { epoch: self.done, objective, held_out_iou: self.last.iou, duality_gap: None };
+        run.history.epochs.push(epoch);
+        run.report_epoch(epoch)?;
+        if !trainer.tunes() || self.last.errors.pooled() < self.best.0.errors.pooled() {
+            self.best = (self.last.clone(), self.done);
+        }
+        let (best, best_epoch) = &self.best;
+        let has_stalled = settings.epochs.is_none() && self.done >= best_epoch + PATIENCE;
+        let kept = if best.errors.clearly_beats(&self.last.errors) { best } else { &self.last };
+        Ok((self.done == epochs || has_stalled).then(|| kept.clone()))
     }
 }

@@ -4,10 +4,11 @@ mod brightness;
 mod checkpoint;
 mod epochs;
 mod passes;
+mod trials;
 mod warm_start;
 
-pub use checkpoint::Checkpoint;
-pub(crate) use checkpoint::{History, Journal, Phase};
+pub(crate) use checkpoint::CheckpointFile;
 pub(crate) use epochs::Epochs;
 pub(crate) use passes::Passes;
-pub(crate) use warm_start::{ROUNDS, WarmStart, choose_subset, warm_start};
+pub(crate) use trials::{Choices, choose};
+pub(crate) use warm_start::warm_start;

@@ -2,19 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Phase;
-use crate::Result;
-use crate::backend::Backend;
-use crate::learn::augment::Augmentation;
+use crate::learn::run::Run;
 use crate::learn::select::Tuned;
-use crate::learn::set::TrainingSet;
-use crate::learn::solver::fit_linear;
-use crate::learn::trainer::Run;
-use crate::learn::weak::Guide;
-use crate::learn::{Epoch, Fit, Progress};
+use crate::learn::solver::{TOLERANCE, fit_linear};
+use crate::learn::weak::{Guide, RELABELLINGS};
+use crate::learn::{DEFAULT_EPOCHS, Epoch, Fit};
+use crate::{Backend, Result};
 
-/// How often the positive examples of weak labels are found, and solved for.
-const LATENT_ROUNDS: usize = 2;
 /// The most passes, unless they are given.
 const MAX_PASSES: usize = 400;
 
@@ -22,37 +16,36 @@ const MAX_PASSES: usize = 400;
 #[derive(Serialize, Deserialize)]
 pub struct Passes {
     tuned: Tuned,
-    augmentation: Augmentation,
-    /// The solutions so far, and their passes.
-    solved: usize,
-    earlier: usize,
+    solutions: usize,
 }
 
 impl Passes {
-    pub fn new(tuned: Tuned, augmentation: Augmentation) -> Self {
-        Self { tuned, augmentation, solved: 0, earlier: 0 }
+    pub fn new(tuned: Tuned) -> Self {
+        Self { tuned, solutions: 0 }
     }
 
-    pub fn run<B: Backend>(mut self, set: &mut TrainingSet<'_>, run: &Run<'_, B>) -> Result<(Tuned, Augmentation)> {
-        let Run { held_out, settings, journal, progress, .. } = *run;
-        let most = settings.epochs.unwrap_or(MAX_PASSES);
-        let rounds = if set.latent_pixels() > 0 { LATENT_ROUNDS.min(most) } else { 1 };
-        for round in self.solved..rounds {
-            journal.keep(Phase::Fit, &set.store, &self)?;
-            set.relabel(held_out.backend, Guide::Model(&self.tuned.model))?;
-            let report = |fit: &Fit| {
-                let gap = fit.gap.map(|gap| gap / fit.objective.max(f64::MIN_POSITIVE));
-                // The gap falls about geometrically, to a hundredth.
-                let done = gap.map_or(0.0, |gap| gap.log(0.01).clamp(0.0, 1.0));
-                progress(Progress::Epochs((round as f64 + done) / rounds as f64));
-                let (epoch, objective) = (self.earlier + fit.passes, fit.objective);
-                progress(Progress::Epoch(Epoch { epoch, objective, held_out_iou: None, duality_gap: gap }));
-            };
-            let passes = (most - self.earlier) / (rounds - round);
-            let (model, fit) = fit_linear(held_out.backend, set, &self.tuned.model, (settings, passes), &report)?;
-            self.tuned = held_out.tune(&set.store, &model, None)?;
-            (self.solved, self.earlier) = (round + 1, self.earlier + fit.passes);
-        }
-        Ok((self.tuned, self.augmentation))
+    /// Finds the positive examples, and solves for them. Returns the model if that was the last solution.
+    pub fn next<B: Backend>(&mut self, run: &mut Run<'_, '_, B>) -> Result<Option<Tuned>> {
+        let (trainer, earlier) = (run.trainer, run.history.epochs.len());
+        let most = if run.is_short { DEFAULT_EPOCHS } else { trainer.settings.epochs.unwrap_or(MAX_PASSES) };
+        let solutions = if run.set.latent_pixels() > 0 { RELABELLINGS.min(most) } else { 1 };
+        run.set.relabel(trainer.backend, Guide::Model(&self.tuned.model))?;
+        let mut epochs = Vec::new();
+        let mut report = |fit: &Fit| {
+            let gap = fit.gap.map(|gap| gap / fit.objective.max(f64::MIN_POSITIVE));
+            let epoch =
+                Epoch { epoch: earlier + fit.passes, objective: fit.objective, held_out_iou: None, duality_gap: gap };
+            epochs.push(epoch);
+            // The gap falls about geometrically.
+            let done = gap.map_or(0.0, |gap| gap.log(TOLERANCE).clamp(0.0, 1.0));
+            run.report_work(1.0 + (self.solutions as f64 + done) / solutions as f64)?;
+            run.report_epoch(epoch)
+        };
+        let passes = (most - earlier) / (solutions - self.solutions);
+        let model = fit_linear(trainer, run.set, &self.tuned.model, passes, &mut report)?;
+        run.history.epochs.append(&mut epochs);
+        self.tuned = run.tune(&model, None)?;
+        self.solutions += 1;
+        Ok((self.solutions == solutions).then(|| self.tuned.clone()))
     }
 }

@@ -7,21 +7,19 @@ use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 use super::PreparedPiece;
-use super::table::choose;
-use crate::Result;
-use crate::backend::Backend;
+use super::table::choose_pixels;
 use crate::data::{FOREGROUND, Mask, Rect, Runs};
 use crate::learn::Random;
 use crate::learn::augment::{Augmentation, Augmented};
-use crate::learn::set::{Piece, Sampler};
+use crate::learn::set::{MIN_IN_MEMORY, Piece, Sampler};
 use crate::parallel::try_map;
 use crate::unary::FeatureBank;
+use crate::{Backend, Result};
 
 /// The side of a crop. Many small ones vary more than a few large ones.
-const SIDE: usize = 64;
-/// The pool holds this many batches' worth of pixels, but at least `MIN_POOL` pieces.
+pub const CROP_SIDE: usize = 64;
+/// The pool holds this many batches' worth of pixels, but at least two pieces.
 const POOL_BATCHES: usize = 8;
-const MIN_POOL: usize = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
@@ -32,7 +30,7 @@ pub struct CropSampler<B: Backend> {
     pool: VecDeque<PreparedPiece<B>>,
     /// The piece and the seed from which each of the pool is made, and its labels, which the set may since have changed.
     members: VecDeque<(Piece, u64, Runs)>,
-    /// The pieces of the last deal that have yet to enter the pool.
+    /// The pieces of the last draw that have yet to enter the pool.
     waiting: Vec<Piece>,
     /// Pixels trained on, less pixels whose features were computed. New pieces enter while it is positive.
     credit: isize,
@@ -54,7 +52,7 @@ impl<B: Backend> CropSampler<B> {
     }
 
     /// Makes the pool's features anew, after a checkpoint has been read.
-    pub fn restore(&mut self, backend: &B, sampler: &Sampler<'_>, bank: &FeatureBank) -> Result<()> {
+    fn restore(&mut self, backend: &B, sampler: &Sampler<'_>, bank: &FeatureBank) -> Result<()> {
         let remake = |(piece, seed, runs): &(Piece, u64, Runs)| {
             let varied = sampler.vary(*piece, self.augmentation, &mut Random::seed_from_u64(*seed))?;
             Ok(Augmented { mask: Mask::from_runs(varied.rect.width, runs), ..varied })
@@ -66,11 +64,11 @@ impl<B: Backend> CropSampler<B> {
     /// Brings in the pieces that the credit pays for, and at least two.
     fn admit(&mut self, backend: &B, sampler: &Sampler<'_>, bank: &FeatureBank) -> Result<()> {
         let mut entrants = Vec::new();
-        while self.credit > 0 || entrants.len() < MIN_POOL {
+        while self.credit > 0 || entrants.len() < MIN_IN_MEMORY {
             if self.waiting.is_empty() {
                 self.waiting = sampler.draw(&mut self.rng)?;
             }
-            let piece = self.waiting.pop().expect("a deal is never empty");
+            let piece = self.waiting.pop().expect("a draw is never empty");
             self.credit -= piece.rect.area() as isize;
             entrants.push((piece, self.rng.random()));
         }
@@ -81,7 +79,7 @@ impl<B: Backend> CropSampler<B> {
         for ((piece, seed), entrant) in entrants.into_iter().zip(prepared) {
             members.push_back((piece, seed, entrant.mask.runs()));
             pool.push_back(entrant);
-            while pool.len() > MIN_POOL && pool.iter().map(|piece| piece.rect.area()).sum::<usize>() > room {
+            while pool.len() > MIN_IN_MEMORY && pool.iter().map(|piece| piece.rect.area()).sum::<usize>() > room {
                 // The last piece with foreground stays until another comes.
                 let is_needed = pool.iter().skip(1).all(|piece| piece.foreground == 0);
                 pool.remove(usize::from(is_needed));
@@ -98,6 +96,9 @@ impl<B: Backend> CropSampler<B> {
         sampler: &Sampler<'_>,
         bank: &FeatureBank,
     ) -> Result<Vec<(&PreparedPiece<B>, Rect)>> {
+        if self.pool.len() < self.members.len() {
+            self.restore(backend, sampler, bank)?;
+        }
         self.credit += self.batch_pixels as isize;
         let is_empty = sampler.counts().foreground == 0;
         while self.credit > 0 || !(is_empty || self.pool.iter().any(|piece| piece.foreground > 0)) {
@@ -113,11 +114,11 @@ impl<B: Backend> CropSampler<B> {
             let piece = *pool.choose_weighted(rng, weight).expect("the pool holds foreground");
             let mask = &piece.mask;
             let centre = if is_forced {
-                choose(mask.labels(), FOREGROUND, 1, rng)[0] as usize
+                choose_pixels(mask.labels(), FOREGROUND, 1, rng)[0] as usize
             } else {
                 rng.random_range(0..mask.labels().len())
             };
-            let rect = mask.frame().around([centre % mask.width(), centre / mask.width()], [SIDE; 2]);
+            let rect = mask.frame().around([centre % mask.width(), centre / mask.width()], [CROP_SIDE; 2]);
             has_foreground = has_foreground || mask.window(rect).any(|row| row.contains(&FOREGROUND));
             pixels += rect.area();
             crops.push((piece, rect));

@@ -18,24 +18,21 @@ use crate::{Pending, Result, profile};
 const BATCH: usize = 1024;
 /// Floats in a table: one storage binding at wgpu's default limits.
 const MAX_FLOATS: usize = 1 << 25;
-/// The passes over one table, and the fewest steps on it.
-const PASSES: usize = 2;
+/// The fewest steps on one table. A large one is passed over twice.
 const MIN_STEPS: usize = 64;
 const RATE: f32 = 5e-3;
-const AVERAGED_STEPS: i32 = 500;
-/// The rows on which the features' means and deviations are measured.
-const STANDARDISING_ROWS: usize = 8192;
+/// The tables in a short stretch of training: a trial, an epoch of the log loss, or a round on unlabelled images.
+pub const TABLES: usize = 2;
 
 /// The rows of a table for a set with this many labelled pixels.
 pub fn table_rows(known_pixels: usize, dimensions: usize) -> usize {
     ((known_pixels / 16).clamp(4 * BATCH, 128 * BATCH).min(MAX_FLOATS / dimensions) / BATCH).max(1) * BATCH
 }
 
-/// The features that a net reads.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FeatureSubset {
     All,
-    /// Only a backbone's hints, which are the last map. They give a net nothing by which to know an image again.
+    /// Only the extra planes, which are the last map. They give a net nothing by which to recognise an image.
     Extra,
 }
 
@@ -45,7 +42,7 @@ pub struct Likelihood {
     /// With the net that the fit began with.
     pub model: Model,
     pub augmentation: Augmentation,
-    descent: AdamState,
+    adam: AdamState,
     rows: usize,
     rng: Random,
 }
@@ -54,19 +51,19 @@ impl Likelihood {
     /// Starts from a model's own net.
     pub fn new(model: Model, sampler: &Sampler<'_>, augmentation: Augmentation, rng: Random) -> Self {
         let rows = table_rows(sampler.counts().known(), model.bank.dimensions());
-        Self { descent: adam_state_for(&model, AVERAGED_STEPS), model, augmentation, rows, rng }
+        Self { adam: adam_state_for(&model), model, augmentation, rows, rng }
     }
 
     /// The model with the running average of its net.
     pub fn averaged(&self) -> Model {
-        averaged(&self.model, &self.descent)
+        averaged(&self.model, &self.adam)
     }
 }
 
 /// A fit by likelihood that is under way on a backend. Its rounds only queue work.
 pub struct Fitting<'a, B: Backend> {
     backend: &'a B,
-    /// All but its descent is up to date.
+    /// All but its adam is up to date.
     state: Likelihood,
     net: Mlp<B>,
     /// The last table, whose memory the next one takes.
@@ -91,19 +88,18 @@ impl<'a, B: Backend> Fitting<'a, B> {
         let rows = table_rows(sampler.counts().known(), dimensions);
         let table =
             Table::draw(backend, sampler, &bank, augmentation, backend.zeros(rows * dimensions)?, rows, &mut rng)?;
-        let sample = backend.download(&table.features, rows.min(STANDARDISING_ROWS) * dimensions)?;
+        let sample = backend.download(&table.features, rows.min(8 * BATCH) * dimensions)?;
         let mut standardiser = Standardiser::fit(&sample, dimensions);
         if subset == FeatureSubset::Extra {
             standardiser.mute(DEPTH);
         }
-        let model =
-            Model { scale: Scale::default(), bank, standardiser, net, pairwise: Pairwise::default(), backbone: None };
+        let model = Model { scale: Scale::default(), bank, standardiser, net, pairwise: Pairwise::default() };
         let fitting = Self::resume(backend, Likelihood::new(model, sampler, augmentation, rng))?;
         Ok(Self { table: Some(table), is_table_new: true, ..fitting })
     }
 
     pub fn resume(backend: &'a B, state: Likelihood) -> Result<Self> {
-        let net = state.model.unary_with(backend, &state.descent)?;
+        let net = state.model.unary_with(backend, &state.adam)?;
         Ok(Self { backend, state, net, table: None, is_table_new: false })
     }
 
@@ -122,7 +118,7 @@ impl<'a, B: Backend> Fitting<'a, B> {
         let labels = &backend.upload_labels(&table.labels)?;
         // One layer has far fewer paths from input to score, so each weight must move further.
         let rate = pace * RATE * if model.net.layers().len() == 1 { 4.0 } else { 1.0 };
-        for first in (0..*rows).step_by(BATCH).cycle().take((PASSES * *rows / BATCH).max(MIN_STEPS)) {
+        for first in (0..*rows).step_by(BATCH).cycle().take((2 * *rows / BATCH).max(MIN_STEPS)) {
             let batch = Rows { table: &table.features, range: first..first + BATCH };
             let (scores, hidden) = self.net.forward_rows(backend, &batch)?;
             let loss = LogLoss { labels, rows: batch.range.clone(), offset: table.offset }.evaluate(backend, scores)?;
@@ -132,14 +128,21 @@ impl<'a, B: Backend> Fitting<'a, B> {
         backend.submit()
     }
 
-    /// The [error](Table::error) of the running average of the net so far: on a table, or else on the last round's.
-    pub fn error(&self, table: Option<&Table<B>>, metric: Metric) -> Result<Pending<'a, f64>> {
-        table.or(self.table.as_ref()).expect("a round has been run").error(self.backend, &self.net, metric)
+    /// The scores of a table's rows under the running average of the net.
+    pub fn scores(&self, table: &Table<B>) -> Result<Pending<'a, Vec<f32>>> {
+        let rows = Rows { table: &table.features, range: 0..table.labels.len() };
+        self.backend.fetch(&self.net.averaged_scores(self.backend, &rows)?, table.labels.len())
+    }
+
+    /// The mean log loss of that average on the last round's table.
+    pub fn loss(&self) -> Result<f64> {
+        let table = self.table.as_ref().expect("a round has been run");
+        Ok(table.errors(&self.scores(table)?.wait()?, Metric::Likelihood, |_| ()).pooled())
     }
 
     /// The state after the rounds so far.
     pub fn fetch(&mut self) -> Result<Pending<'a, Likelihood>> {
         let state = self.state.clone();
-        Ok(self.net.params().fetch(self.backend)?.map(move |descent| Likelihood { descent, ..state }))
+        Ok(self.net.params().fetch(self.backend)?.map(move |adam| Likelihood { adam, ..state }))
     }
 }

@@ -7,8 +7,7 @@ mod likelihood;
 mod optimiser;
 mod table;
 
-pub(crate) use batch::{Batch, PreparedPiece, Weak};
-pub(crate) use hinge::Hinge;
-pub use hinge::{Subgradient, add_hinge_gradient, subgradient};
-pub(crate) use likelihood::{FeatureSubset, Fitting, Likelihood, table_rows};
+pub(crate) use batch::{Batch, PreparedPiece};
+pub(crate) use hinge::{EPOCH_STEPS, Hinge};
+pub(crate) use likelihood::{FeatureSubset, Fitting, Likelihood, TABLES, table_rows};
 pub(crate) use table::{Table, logit};

@@ -1,17 +1,20 @@
 //! Tables of sampled pixels, on which the log loss is minimised.
 
+use std::collections::BTreeMap;
+
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
-use crate::backend::{Backend, Canvas, Pick, Rows};
+use crate::backend::{Backend, Canvas, Pick};
 use crate::data::{BACKGROUND, FOREGROUND, LabelCounts};
 use crate::learn::augment::Augmentation;
+use crate::learn::select::Errors;
 use crate::learn::set::{Piece, Sampler};
 use crate::learn::{Metric, Random};
 use crate::loss::log_loss;
 use crate::parallel::try_map;
-use crate::unary::{FeatureBank, Mlp};
-use crate::{Pending, Result, profile};
+use crate::unary::FeatureBank;
+use crate::{Result, profile};
 
 /// The rarer label gets at least this share of the rows.
 const MIN_SHARE: f64 = 0.2;
@@ -22,28 +25,10 @@ pub struct Table<B: Backend> {
     pub labels: Vec<u8>,
     /// Added to a score, it makes up for the rarer label being drawn too often.
     pub offset: f32,
-}
-
-/// How far some scores, at their best threshold, fall short of a perfect metric. Foreground rows count `exp(−offset)`.
-fn least_error(scores: Vec<f32>, labels: &[u8], offset: f32, metric: Metric) -> f64 {
-    let mut rows: Vec<(f32, u8)> = scores.into_iter().zip(labels.iter().copied()).collect();
-    let weights = [1.0, f64::from(-offset).exp()];
-    let total = |label: u8| weights[usize::from(label)] * labels.iter().filter(|&&found| found == label).count() as f64;
-    let (foreground, background) = (total(FOREGROUND), total(BACKGROUND));
-    if metric == Metric::Likelihood {
-        let losses = rows.iter().map(|&(score, label)| weights[usize::from(label)] * log_loss(score, label));
-        return losses.sum::<f64>() / (foreground + background);
-    }
-    rows.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let error = |[spurious, found]: [f64; 2]| {
-        (foreground - found + spurious) / (foreground + if metric == Metric::Iou { spurious } else { background })
-    };
-    let (mut called, mut least) = ([0.0; 2], error([0.0; 2]));
-    for ties in rows.chunk_by(|a, b| a.0 == b.0) {
-        ties.iter().for_each(|&(_, label)| called[usize::from(label)] += weights[usize::from(label)]);
-        least = least.min(error(called));
-    }
-    least.max(0.0)
+    /// What a foreground row counts for the same reason.
+    foreground_weight: f64,
+    /// Each piece, with the rows that it has filled.
+    sources: Vec<(Piece, Vec<u32>)>,
 }
 
 pub fn logit(share: f64) -> f32 {
@@ -58,11 +43,39 @@ struct Share<'a> {
 }
 
 impl<B: Backend> Table<B> {
-    /// How far the running average of a net, at its best threshold, falls short of a perfect metric on the sampled set.
-    pub fn error<'a>(&self, backend: &'a B, net: &Mlp<B>, metric: Metric) -> Result<Pending<'a, f64>> {
-        let (labels, offset) = (self.labels.clone(), self.offset);
-        let scores = net.averaged_scores(backend, &Rows { table: &self.features, range: 0..labels.len() })?;
-        Ok(backend.fetch(&scores, labels.len())?.map(move |scores| least_error(scores, &labels, offset, metric)))
+    /// The wrong rows and the size that they are a share of, where the rows that score above `threshold` are foreground.
+    fn error_of(&self, scores: &[f32], metric: Metric, threshold: f32, row: usize) -> [f64; 2] {
+        let (label, is_on) = (self.labels[row], scores[row] > threshold);
+        let is_wrong = f64::from(is_on != (label == FOREGROUND));
+        let error = match metric {
+            Metric::Iou => [is_wrong, f64::from(is_on || label == FOREGROUND)],
+            Metric::Accuracy => [is_wrong, 1.0],
+            Metric::Likelihood => [log_loss(scores[row], label), 1.0],
+        };
+        error.map(|part| if label == FOREGROUND { part * self.foreground_weight } else { part })
+    }
+
+    /// The errors of the rows' scores at their best threshold. `image_of` tells which pieces count as one image.
+    pub fn errors<K: Ord>(&self, scores: &[f32], metric: Metric, image_of: impl Fn(&Piece) -> K) -> Errors {
+        let add = |sum: [f64; 2], part: [f64; 2]| [sum[0] + part[0], sum[1] + part[1]];
+        let error = |threshold: f32, row: usize| self.error_of(scores, metric, threshold, row);
+        let mut order: Vec<usize> = (0..scores.len()).collect();
+        order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+        // The threshold rises past one score after another, and each time some rows are turned off.
+        let mut sum = order.iter().map(|&row| error(f32::MIN, row)).fold([0.0; 2], add);
+        let mut best = (sum[0] / sum[1], f32::MIN);
+        for ties in order.chunk_by(|&a, &b| scores[a] == scores[b]) {
+            for &row in ties {
+                sum = add(add(sum, error(f32::MAX, row)), error(f32::MIN, row).map(|part| -part));
+            }
+            best = if sum[0] / sum[1] < best.0 { (sum[0] / sum[1], scores[ties[0]]) } else { best };
+        }
+        let mut images = BTreeMap::new();
+        for (piece, rows) in &self.sources {
+            let sum = images.entry(image_of(piece)).or_default();
+            *sum = rows.iter().map(|&row| error(best.1, row as usize)).fold(*sum, add);
+        }
+        Errors(images.into_values().collect())
     }
 
     /// Draws `rows` pixels of a set into `features`, which has room for them.
@@ -119,12 +132,8 @@ impl<B: Backend> Table<B> {
             }
             let mut picks = Vec::new();
             for (label, rows) in wanted {
-                picks.extend(
-                    choose(varied.mask.labels(), label, rows.len(), rng)
-                        .into_iter()
-                        .zip(rows)
-                        .map(|(pixel, &row)| Pick { pixel, row }),
-                );
+                let pixels = choose_pixels(varied.mask.labels(), label, rows.len(), rng);
+                picks.extend(pixels.into_iter().zip(rows).map(|(pixel, &row)| Pick { pixel, row }));
             }
             picks.sort_unstable_by_key(|pick| pick.pixel);
             Ok((bank.features(&varied.view, varied.rect)?, varied.rect, picks))
@@ -134,18 +143,18 @@ impl<B: Backend> Table<B> {
         let mut picks = Vec::with_capacity(rows);
         for (window, (_, _, own)) in canvas.windows.iter().zip(&tiles) {
             let [width, stride, top] = [window.rect.width, canvas.shape.width, window.top].map(|len| len as u32);
-            picks.extend(
-                own.iter()
-                    .map(|&Pick { pixel, row }| Pick { pixel: (top + pixel / width) * stride + pixel % width, row }),
-            );
+            let in_canvas = |pixel: u32| (top + pixel / width) * stride + pixel % width;
+            picks.extend(own.iter().map(|&Pick { pixel, row }| Pick { pixel: in_canvas(pixel), row }));
         }
         backend.gather(&canvas, &picks, &mut features)?;
-        Ok(Self { features, labels, offset: logit(share) - logit(sampler.foreground_share()) })
+        let offset = logit(share) - logit(sampler.foreground_share());
+        let sources = shares.iter().map(|share| (share.piece, share.rows.concat())).collect();
+        Ok(Self { features, labels, offset, foreground_weight: f64::from(-offset).exp(), sources })
     }
 }
 
 /// `count` pixels with a label, drawn with replacement. There must be one, unless `count` is 0.
-pub fn choose(labels: &[u8], label: u8, count: usize, rng: &mut Random) -> Vec<u32> {
+pub fn choose_pixels(labels: &[u8], label: u8, count: usize, rng: &mut Random) -> Vec<u32> {
     // Trying random pixels is quicker where the label is common, and listing them where it is rare.
     let tries = (0..4 * count).map(|_| rng.random_range(0..labels.len() as u32));
     let mut chosen: Vec<u32> = tries.filter(|&pixel| labels[pixel as usize] == label).take(count).collect();

@@ -13,14 +13,10 @@ const BAND_TRUST: f32 = 6.0;
 const BOX_TRUST: f32 = 2.0;
 /// What a probe's log odds are multiplied by, and those of the colours divided by beside them.
 const PROBE_TRUST: f32 = 2.0;
-/// A band's shape counts in full from this share of its width away from the outline.
-const SOFTNESS: f32 = 1.0 / 6.0;
 /// The outline is taken to run along the middle of a band, unless another course suits this much more of the colours.
 const COURSE_DEMAND: f32 = 0.15;
 /// The bins of each of three colours, and of grey.
 const BINS: [usize; 2] = [10, 32];
-/// The share that every bin has at least.
-const RARE: f32 = 1e-4;
 
 /// Positive where foreground is likely. Nothing for labels whose shape says nothing.
 pub fn guess_scores(loaded: &Loaded, fullness: f64) -> Option<Vec<f32>> {
@@ -32,22 +28,17 @@ pub fn guess_scores(loaded: &Loaded, fullness: f64) -> Option<Vec<f32>> {
             let leans = band.leans(band.course(&odds));
             (odds, leans, BAND_TRUST)
         }
-        WeakLabel::Boxes(boxes) => (
-            colour_odds(&loaded.pyramid, &Mask::of_boxes(frame, boxes, FOREGROUND)),
-            centres(frame, boxes, fullness),
-            BOX_TRUST,
-        ),
+        WeakLabel::Boxes(boxes) => {
+            let odds = colour_odds(&loaded.pyramid, &Mask::of_boxes(frame, boxes, FOREGROUND));
+            (odds, centres(frame, boxes, fullness), BOX_TRUST)
+        }
     };
     if let Some((_, extra)) = loaded.pyramid.extra() {
-        let odds = Image::from_values(
-            extra.width(),
-            1,
-            extra.window(extra.frame()).into_iter().step_by(EXTRA_PLANES).collect(),
-        );
-        scores
-            .iter_mut()
-            .zip(odds.resized(frame).into_values())
-            .for_each(|(score, odds)| *score = PROBE_TRUST * odds + *score / PROBE_TRUST);
+        let first_plane = extra.window(extra.frame()).into_iter().step_by(EXTRA_PLANES).collect();
+        let odds = Image::from_values(extra.width(), 1, first_plane);
+        for (score, odds) in scores.iter_mut().zip(odds.resized(frame).into_values()) {
+            *score = PROBE_TRUST * odds + *score / PROBE_TRUST;
+        }
     }
     scores.iter_mut().zip(leans).for_each(|(score, lean)| *score += trust * lean);
     Some(scores)
@@ -66,7 +57,8 @@ fn colour_odds(image: &Pyramid, mask: &Mask) -> Vec<f32> {
     let shares = |label: u8| {
         let (mut counts, total) = (vec![0u32; count.pow(channels.min(3) as u32)], mask.count(label).max(1) as f32);
         bins.iter().zip(mask.labels()).for_each(|(&bin, &found)| counts[usize::from(bin)] += u32::from(found == label));
-        counts.into_iter().map(move |count| count as f32 / total + RARE)
+        // A colour that a label lacks has a tenth of an even share.
+        counts.into_iter().map(move |count| count as f32 / total + 0.1 / BINS[0].pow(3) as f32)
     };
     let odds: Vec<f32> = shares(FOREGROUND).zip(shares(BACKGROUND)).map(|(on, off)| (on / off).ln()).collect();
     bins.iter().map(|&bin| odds[usize::from(bin)]).collect()
@@ -107,7 +99,7 @@ impl EvenBand {
             let distance = (distance / self.width).min(1.5);
             (distance - reach) * (3.0 - 2.0 * distance).min(1.0)
         };
-        ((beyond(outer, 1.0 - course) - beyond(inner, course)) / SOFTNESS).clamp(-1.0, 1.0)
+        ((beyond(outer, 1.0 - course) - beyond(inner, course)) * BAND_TRUST).clamp(-1.0, 1.0)
     }
 
     fn leans(&self, course: f32) -> Vec<f32> {
@@ -124,9 +116,7 @@ impl EvenBand {
                 self.pixels.iter().map(|&(pixel, distances)| odds[pixel] * self.lean(distances, course)).sum();
             (agreement + if course == 0.5 { COURSE_DEMAND * total } else { 0.0 }, course)
         };
-        (0..=8)
-            .map(|step| suits(step as f32 / 8.0))
-            .fold(suits(0.5), |best, other| if other.0 > best.0 { other } else { best })
-            .1
+        let courses = (0..=8).map(|step| suits(step as f32 / 8.0));
+        courses.fold(suits(0.5), |best, other| if other.0 > best.0 { other } else { best }).1
     }
 }

@@ -5,4 +5,4 @@ mod label;
 mod relabel;
 
 pub(crate) use label::WeakLabel;
-pub(crate) use relabel::{Guide, positive};
+pub(crate) use relabel::{Guide, RELABELLINGS, positive};

@@ -2,17 +2,18 @@
 
 use super::WeakLabel;
 use super::guess::guess_scores;
-use crate::Result;
-use crate::backend::{Backend, EDGE_TERMS, Pairwise};
+use crate::backend::{Backend, Pairwise};
 use crate::data::Mask;
 use crate::infer::{field_of, field_with};
 use crate::learn::set::Loaded;
 use crate::loss::{Fullness, Lbc};
-use crate::model::Model;
 use crate::unary::FeatureBank;
+use crate::{Model, Result};
 
-/// The pairwise weights of the first guess: enough to quiet the colours' noise, too little to cut thin parts off.
-const GUESS_SMOOTHING: [f32; EDGE_TERMS] = [0.2, 1.2, 1.8, 0.8];
+/// The smoothing of the first guess: enough to quiet the colours' noise, too little to cut thin parts off.
+const GUESS_SMOOTHING: f32 = 4.0;
+/// How often weak labels and a convex fit to them, of a probe or a linear model, are each found anew from the other.
+pub const RELABELLINGS: usize = 2;
 
 /// What decides among the labellings of zero loss.
 #[derive(Clone, Copy)]
@@ -28,13 +29,10 @@ pub fn positive<B: Backend>(backend: &B, loaded: &Loaded, fullness: f64, guide: 
     let field = match guide {
         Guide::Model(model) => field_of(backend, model, &loaded.pyramid)?,
         Guide::Guess(bank) => match guess_scores(loaded, fullness) {
-            Some(scores) => field_with(
-                backend,
-                bank,
-                &loaded.pyramid,
-                backend.upload(&scores)?,
-                Pairwise::projected(GUESS_SMOOTHING),
-            )?,
+            Some(scores) => {
+                let pairwise = Pairwise::default().mix().times(GUESS_SMOOTHING);
+                field_with(backend, bank, &loaded.pyramid, backend.upload(&scores)?, pairwise)?
+            }
             None => return Ok(None),
         },
     };

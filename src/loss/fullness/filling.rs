@@ -3,11 +3,10 @@
 use std::collections::BinaryHeap;
 
 use super::Fullness;
-use crate::Result;
-use crate::backend::Backend;
 use crate::data::BACKGROUND;
 use crate::infer::Field;
 use crate::loss::host_field::{HostField, sign};
+use crate::{Backend, Result};
 
 const MAX_CUTS: usize = 14;
 /// Strong smoothing can make a box jump from too empty to too full, so the last cuts are each repaired and compared.
@@ -64,11 +63,8 @@ impl Fullness {
         while let Some(index) = (0..counts.len()).find(|&index| !self.allowed[index].contains(&counts[index])) {
             let (rect, wanted) = (self.boxes[index], u8::from(counts[index] < *self.allowed[index].start()));
             let entry = |labels: &[u8], pixel: usize| (rank(sign(wanted) * host.pull(labels, pixel)), pixel);
-            let mut heap: BinaryHeap<_> = rect
-                .pixels(self.width)
-                .filter(|&pixel| labels[pixel] != wanted)
-                .map(|pixel| entry(labels, pixel))
-                .collect();
+            let others = rect.pixels(self.width).filter(|&pixel| labels[pixel] != wanted);
+            let mut heap: BinaryHeap<_> = others.map(|pixel| entry(labels, pixel)).collect();
             while !self.allowed[index].contains(&counts[index]) {
                 let (_, pixel) = heap.pop().expect("some cell of the box is off its even count");
                 let (cell, change) = (&self.cells.all[cell_of(pixel)], sign(wanted) as isize);

@@ -91,11 +91,9 @@ impl<B: Backend> Margin<B> for Fullness {
         let (mut host, margin) = (HostField::new(backend, field)?, self.margin as f32);
         let truth = field.truth.download(backend)?;
         // Void pixels have no edges and no part in the loss, so they stay off.
-        host.scores
-            .iter_mut()
-            .zip(&truth)
-            .filter(|(_, label)| **label > FOREGROUND)
-            .for_each(|(score, _)| *score = -1e4);
+        for (score, _) in host.scores.iter_mut().zip(&truth).filter(|(_, label)| **label > FOREGROUND) {
+            *score = -1e4;
+        }
         let cut = |host: &mut HostField<'_, B>, ways: &[f32]| {
             host.cut(&self.biased(&host.scores, ways, |score| score + margin))
         };

@@ -68,10 +68,8 @@ impl<B: Backend> Margin<B> for Lbc {
         for round in 0..if sent.is_empty() || self.alpha == 0.0 { 0 } else { ROUNDS } {
             let (mut rest, kept) = (&mut sent[..], if round == 0 { 0.0 } else { DAMPING });
             for path in self.paths.iter() {
-                let (sent, pixels) = (
-                    rest.split_off_mut(..path.len()).expect("a message a pixel"),
-                    path.iter().map(|&pixel| pixel as usize),
-                );
+                let sent = rest.split_off_mut(..path.len()).expect("a message a pixel");
+                let pixels = path.iter().map(|&pixel| pixel as usize);
                 incoming.clear();
                 incoming.extend(
                     pixels.clone().zip(&*sent).map(|(pixel, sent)| host.pull(&labels, pixel) + heard[pixel] - sent),

@@ -2,12 +2,11 @@
 
 use super::paths::is_monotone;
 use super::{Lbc, UNKNOWN};
-use crate::Result;
-use crate::backend::Backend;
 use crate::data::{BACKGROUND, FOREGROUND};
 use crate::factor::convexity::path_messages;
 use crate::infer::Field;
 use crate::loss::host_field::{HostField, sign};
+use crate::{Backend, Result};
 
 const MAX_ROUNDS: usize = 24;
 /// The gap that is accepted, as a share of the sizes of the unknown pixels' scores.
@@ -33,11 +32,9 @@ impl Lbc {
 
         for _ in 0..MAX_ROUNDS {
             let mut labels = host.cut(&scores)?;
-            labels
-                .iter_mut()
-                .zip(&self.trimap)
-                .filter(|(_, known)| **known <= FOREGROUND)
-                .for_each(|(label, &known)| *label = known);
+            for (label, &known) in labels.iter_mut().zip(&self.trimap).filter(|(_, known)| **known <= FOREGROUND) {
+                *label = known;
+            }
             let mut repaired = self.straightened(labels.clone(), BACKGROUND);
             host.fuse(&mut repaired, &self.straightened(labels.clone(), FOREGROUND));
             if best.is_empty() {
@@ -58,10 +55,8 @@ impl Lbc {
                 let seen = || path.iter().map(|&pixel| labels[pixel as usize]);
                 let prefixes =
                     moved.iter().scan(0.0, |sum, moved: &f32| Some(*sum - moved).inspect(|next| *sum = *next));
-                bound += f64::from(
-                    prefixes.fold(0.0, f32::max)
-                        + moved.iter().zip(seen()).map(|(moved, label)| moved * f32::from(label)).sum::<f32>(),
-                );
+                let shift: f32 = moved.iter().zip(seen()).map(|(moved, label)| moved * f32::from(label)).sum();
+                bound += f64::from(prefixes.fold(0.0, f32::max) + shift);
                 // Of labellings that the path likes nearly as well, it takes the one nearest to the grid's.
                 incoming.clear();
                 incoming.extend(moved.iter().zip(seen()).map(|(moved, label)| 0.5 * *step * sign(label) - moved));

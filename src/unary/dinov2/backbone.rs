@@ -13,9 +13,8 @@ use super::file::parse;
 use super::positions::Positions;
 use super::weights::Sizes;
 use crate::backend::HEAD;
-use crate::error::At;
 use crate::io::{Hub, StoredFile, WEIGHTS_FILE};
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 /// The weights of a Hugging Face `Dinov2Model`. Clones share them. [`Encoder`](crate::unary::Encoder) runs them.
 #[derive(Clone)]

@@ -2,8 +2,7 @@
 
 use super::{Backbone, PATCH, Weights};
 use crate::backend::{Activation, Backend};
-use crate::error::ensure;
-use crate::{Result, profile};
+use crate::{Result, ensure, profile};
 
 /// The most patches in one pass. The time of attention grows with their square.
 pub const MAX_PATCHES: usize = 64 * 64;
@@ -66,11 +65,8 @@ impl<B: Backend> Encoder<B> {
                 backend.affine(&layer.split, &backend.layer_norm(&layer.attention_norm, &state)?, Activation::None)?;
             backend.add_affine(&layer.mix, &backend.attention(&split)?, &mut state)?;
             let normed = backend.layer_norm(&layer.perceptron_norm, &state)?;
-            backend.add_affine(
-                &layer.contract,
-                &backend.affine(&layer.expand, &normed, Activation::Gelu)?,
-                &mut state,
-            )?;
+            let expanded = backend.affine(&layer.expand, &normed, Activation::Gelu)?;
+            backend.add_affine(&layer.contract, &expanded, &mut state)?;
             backend.submit()?;
         }
         backend.layer_norm(&self.weights.norm, &state)

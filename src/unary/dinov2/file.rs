@@ -10,8 +10,7 @@ use super::Weights;
 use super::positions::Positions;
 use super::weights::Sizes;
 use crate::backend::HEAD;
-use crate::error::ensure;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 const FOREIGN: &str = "does not hold the weights of a plain DINOv2 model";
 

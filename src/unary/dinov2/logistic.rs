@@ -11,7 +11,7 @@ const CHUNK: usize = 512;
 
 /// Fits a column of weights, which ends in a bias, for each column of `counts`: how much each row counts in that fit as
 /// background, and as foreground. `ridge` weighs half the square of the weights, for features of variance 1 on average.
-pub fn fit(mut features: Array2<f32>, counts: &Array2<[f32; 2]>, ridge: f32) -> Array2<f32> {
+pub fn fit_logistic(mut features: Array2<f32>, counts: &Array2<[f32; 2]>, ridge: f32) -> Array2<f32> {
     let (width, fits) = (features.ncols(), counts.ncols());
     let mean = features.mean_axis(Axis(0)).unwrap_or_else(|| Array1::zeros(width));
     features -= &mean;
@@ -86,7 +86,7 @@ mod tests {
             Array2::from_shape_fn((600, 2), |(row, column)| 50.0 + 9.0 * [row % 2, row / 2 % 2][column] as f32);
         let counts =
             Array2::from_shape_fn((600, 2), |(row, fit)| [1.0, [[1.0, 4.0][row % 2], [0.5, 0.1][row / 2 % 2]][fit]]);
-        let weights = fit(features.clone(), &counts, 1e-3);
+        let weights = fit_logistic(features.clone(), &counts, 1e-3);
         for (row, fit) in ndarray::indices((4, 2)) {
             let score = features.row(row).dot(&weights.slice(ndarray::s![..2, fit])) + weights[(2, fit)];
             assert!((score - counts[(row, fit)][1].ln()).abs() < 0.02, "{row} {fit}: {score}");
@@ -99,6 +99,6 @@ mod tests {
             Array2::from_shape_fn((400, 2), |(row, column)| [(row % 2) as f32, 3.0 * f32::from(row >= 200)][column]);
         let counts =
             Array2::from_shape_fn((400, 1), |(row, _)| if row < 200 { [1.0, [0.01, 0.1][row % 2]] } else { [0.0; 2] });
-        assert!(fit(features, &counts, 0.02)[(1, 0)].abs() < 1e-3);
+        assert!(fit_logistic(features, &counts, 0.02)[(1, 0)].abs() < 1e-3);
     }
 }

@@ -2,9 +2,10 @@
 //! upsampled into extra planes of the image. The rest of the crate sees only those planes.
 
 mod backbone;
+mod cross_fitting;
 mod encoder;
 mod file;
-pub(crate) mod logistic;
+mod logistic;
 mod patch_cache;
 mod patches;
 mod positions;
@@ -13,11 +14,11 @@ mod upsampling;
 mod weights;
 
 pub use backbone::Backbone;
-pub use encoder::{Encoder, MAX_PATCHES};
-pub(crate) use patch_cache::PatchCache;
-pub use patches::patch_count;
-pub(crate) use patches::patches_of;
+pub(crate) use cross_fitting::{LabelledImage, PatchFeatures, Probes};
+pub use encoder::Encoder;
+pub(crate) use encoder::MAX_PATCHES;
+pub(crate) use patches::{patch_count, patches_of};
+pub(crate) use probe::Exposure;
 pub use probe::Probe;
-pub(crate) use probe::{Exposure, log_odds};
-pub(crate) use upsampling::{EXTRA_PLANES, MAX_CELLS, with_extra_planes};
+pub(crate) use upsampling::{EXTRA_PLANES, with_extra_planes};
 pub use weights::{PATCH, Weights};

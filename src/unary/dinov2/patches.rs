@@ -3,10 +3,9 @@
 use image::{Rgb32FImage, imageops};
 
 use super::{Encoder, Exposure, PATCH};
-use crate::backend::Backend;
 use crate::data::{Image, Rect};
 use crate::parallel::stream;
-use crate::{Result, profile};
+use crate::{Backend, Result, profile};
 
 /// About the patches in a view of the whole. The time of a pass grows faster than their number.
 const OVERVIEW: f64 = 2000.0;
@@ -58,12 +57,8 @@ fn encode<B: Backend>(
     // A triangle filter shrinks well, but would enlarge with a blur that photographs do not have.
     let shown = exposure.apply(&image.resized(image.frame().within(size)));
     let shown = Rgb32FImage::from_raw(shown.width() as u32, shown.height() as u32, shown.into_values());
-    let pixels = imageops::resize(
-        &shown.expect("three channels"),
-        size.width as u32,
-        size.height as u32,
-        imageops::FilterType::CatmullRom,
-    );
+    let [width, height] = [size.width, size.height].map(|side| side as u32);
+    let pixels = imageops::resize(&shown.expect("three channels"), width, height, imageops::FilterType::CatmullRom);
     let features = encoder.patches(backend, &pixels, size.width, size.height)?;
     Ok(Image::from_values(patches.width, encoder.backbone().width(), features))
 }

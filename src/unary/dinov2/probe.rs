@@ -1,10 +1,10 @@
 //! What a model keeps of pretrained features: which backbone made them, and a linear map of them to one score.
 
 use super::Backbone;
-use crate::Result;
 use crate::backend::luma;
 use crate::data::Image;
-use crate::error::ensure;
+use crate::unary::Input;
+use crate::{Result, ensure};
 
 /// How an image is shown to a backbone, which expects red, green and blue from 0 to 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +16,16 @@ pub(crate) struct Exposure {
 }
 
 impl Exposure {
+    /// From the range of each training image. Values of 8 bits, which have none, are shown as they are. Any others are
+    /// stretched alike, as far as most of them reach.
+    pub fn fit(input: &Input, ranges: impl Iterator<Item = Option<[f32; 2]>>) -> Self {
+        let ranges = ranges.collect::<Option<Vec<_>>>().unwrap_or_default();
+        let [low, high] = ranges.iter().fold([f32::MAX, f32::MIN], |all, own| [all[0].min(own[0]), all[1].max(own[1])]);
+        let [least, most] = input.usual_range();
+        let range = Some([low.max(least), high.min(most)]).filter(|[low, high]| low < high).unwrap_or([0.0, 1.0]);
+        Self { range, is_grey: input.channels() == 1 }
+    }
+
     /// Red, green and blue from the first three channels.
     pub fn apply(self, image: &Image) -> Image {
         let [low, high] = self.range;
@@ -24,11 +34,8 @@ impl Exposure {
                 [0, 1, 2].map(|channel| ((pixel[channel.min(pixel.len() - 1)] - low) / (high - low)).clamp(0.0, 1.0));
             if self.is_grey && pixel.len() > 1 { [luma(&colour); 3] } else { colour }
         };
-        Image::from_values(
-            image.width(),
-            3,
-            image.window(image.frame()).chunks(image.channels()).flat_map(shown).collect(),
-        )
+        let values = image.window(image.frame()).chunks(image.channels()).flat_map(shown).collect();
+        Image::from_values(image.width(), 3, values)
     }
 }
 
@@ -39,6 +46,8 @@ pub struct Probe {
     pub(crate) exposure: Exposure,
     /// One for each feature, and a bias.
     pub(crate) weights: Vec<f32>,
+    /// The weights that it was fitted on, if they are at hand. They are not in a model's file.
+    pub(crate) backbone: Option<Backbone>,
 }
 
 /// The log odds of one patch under some weights that end in a bias.
@@ -72,7 +81,7 @@ impl Probe {
         ensure!(
             self.checksum == Backbone::PUBLISHED_CHECKSUM,
             "the model was trained on other weights than those of {}, with the SHA-256 {}; \
-             name their folder with --weights",
+             name their folder as `weights=DIR`",
             Backbone::REPOSITORY,
             self.checksum
         );

@@ -109,7 +109,7 @@ impl Patches {
 pub(crate) fn with_extra_planes(pyramid: Pyramid, scores: &Image, exposure: Exposure) -> Pyramid {
     /// Cells are worked on in squares, so that the filters' sums stay small.
     const SIDE: usize = 384;
-    let _stage = profile::stage("hints");
+    let _stage = profile::stage("extra planes");
     let (frame, grid) = (pyramid.frame(), scores.frame());
     let pitch = |level: u32| (frame.at_level(level).area() as f64 / grid.area() as f64).sqrt();
     let level = (0..).find(|&level| pitch(level) <= MAX_CELLS as f64).expect("levels shrink");

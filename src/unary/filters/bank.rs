@@ -3,12 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Input;
-use crate::Result;
 use crate::backend::plan::{DEPTH, Kernel, Plan, Region};
 use crate::backend::{Backend, Features};
 use crate::data::{Rect, View};
-use crate::error::ensure;
 use crate::unary::{EXTRA_PLANES, Probe};
+use crate::{Result, ensure};
 
 /// The most pyramid levels that a bank has.
 pub(crate) const MAX_LEVELS: u32 = 8;
@@ -19,8 +18,10 @@ const LAYOUT_PIXELS: usize = 48_000;
 pub(crate) const LUMINANCE: [f32; 3] = [0.25, 0.5, 0.25];
 
 /// The family of per-pixel features.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum FeatureKind {
     /// Colour, edges, lines and texture at several scales
     #[default]
@@ -95,7 +96,7 @@ impl FeatureBank {
         Ok(Features::new(self.plan_with(view.frame(), tile, level.unwrap_or(0)), view.clone()))
     }
 
-    /// Enough of a view for [`Backend::contrast`], which needs no hints.
+    /// Enough of a view for [`Backend::contrast`], which needs no extra planes.
     pub(crate) fn pixels<B: Backend>(&self, view: &View) -> Result<Features<B>> {
         self.input.scaling.check_channels(view.channels())?;
         Ok(Features::new(self.empty_plan(view.frame()), view.clone()))
@@ -110,7 +111,7 @@ impl FeatureBank {
         self.plan_with(frame, tile, 0)
     }
 
-    /// The same for an image whose hints, if the bank reads any, are on some level.
+    /// The same for an image whose extra planes, if the bank reads any, are on some level.
     fn plan_with(&self, frame: Rect, tile: Rect, extra_level: u32) -> Plan {
         let (mut plan, channels) = (self.empty_plan(frame), self.input.channels());
         if self.kind == FeatureKind::Raw {

@@ -122,13 +122,8 @@ impl Input {
 
     /// From four deviations below the mean to as far above, in the first three channels together.
     pub(crate) fn usual_range(&self) -> [f32; 2] {
-        let ends = self
-            .scaling
-            .mean
-            .iter()
-            .zip(&self.scaling.scale)
-            .take(3)
-            .map(|(mean, scale)| [mean - 4.0 / scale, mean + 4.0 / scale]);
+        let colours = self.scaling.mean.iter().zip(&self.scaling.scale).take(3);
+        let ends = colours.map(|(mean, scale)| [mean - 4.0 / scale, mean + 4.0 / scale]);
         ends.fold([f32::MAX, f32::MIN], |all, own| [all[0].min(own[0]), all[1].max(own[1])])
     }
 }

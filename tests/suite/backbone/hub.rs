@@ -199,7 +199,7 @@ fn each_failure_is_explained_and_the_next_try_works() {
         (Manner::Garbled, "SHA-256"),
     ];
     for (mock, (manner, cause)) in cases.into_iter().flat_map(|case| Mock::both().map(|mock| (mock, case))) {
-        assert_says(mock.fetch(manner), &["tiny/dinov2", cause, "--weights DIR"]);
+        assert_says(mock.fetch(manner), &["tiny/dinov2", cause, "`weights=DIR`"]);
         assert_says(mock.fetch_with(&Hub { offline: true, ..mock.hub.clone() }), &["is not in", "HF_HUB_OFFLINE"]);
         mock.succeeds();
     }
@@ -212,12 +212,12 @@ fn a_server_that_is_absent_or_silent_is_given_up() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     let absent = Hub { endpoint: format!("http://{}", client.local_addr().unwrap()), ..mock.hub.clone() };
-    assert_says(mock.fetch_with(&absent), &[&absent.endpoint, "cannot be reached", "--weights DIR"]);
+    assert_says(mock.fetch_with(&absent), &[&absent.endpoint, "cannot be reached", "`weights=DIR`"]);
     mock.succeeds();
 
     let mut mock = Mock::new();
     mock.hub.patience = Duration::from_millis(50);
-    assert_says(mock.fetch(Manner::Silent), &["sent nothing for 50ms", "--weights DIR"]);
+    assert_says(mock.fetch(Manner::Silent), &["sent nothing for 50ms", "`weights=DIR`"]);
 }
 
 #[test]

@@ -114,11 +114,8 @@ impl Grid {
             return scores.iter().map(|&score| u8::from(score > 0.0)).collect();
         }
         let mut rest = scores;
-        let jobs: Vec<_> = self
-            .bands
-            .iter_mut()
-            .map(|band| (rest.split_off(..band.scores.len()).expect("a score a pixel"), band))
-            .collect();
+        let mut scores_of = |len: usize| rest.split_off(..len).expect("a score a pixel");
+        let jobs: Vec<_> = self.bands.iter_mut().map(|band| (scores_of(band.scores.len()), band)).collect();
         let labels: Vec<_> =
             jobs.into_par_iter().with_max_len(1).map(|(scores, band)| band.cut(scores, self.scale, effort)).collect();
         labels.concat()

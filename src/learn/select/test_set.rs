@@ -5,24 +5,17 @@ use std::collections::HashSet;
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
-use super::split::{parts_of, pieces, stratified, with_foreground};
-use super::{HoldOut, Piece, Store, TrainingSet};
-use crate::backend::Backend;
+use super::interval::{Test, interval};
 use crate::data::{Confusion, Rect};
 use crate::infer::predict_parts;
 use crate::learn::Random;
-use crate::learn::select::{Test, interval};
-use crate::model::Model;
-use crate::{Result, profile};
+use crate::learn::set::{
+    HoldOut, PARTS, Piece, Store, TrainingSet, examples_of, parts_of, pieces, stratified, with_foreground,
+};
+use crate::{Backend, Model, Result, profile};
 
-/// One part in this many of the training data is kept for the test, and in this many if it is only borrowed.
-const PARTS: usize = 9;
-const BORROWED_PARTS: usize = 5;
-/// More images than this would narrow the interval too little to be worth their loss to training.
-const MAX_IMAGES: usize = 30;
-/// With this many training images that have foreground, whole ones are tested on.
-const MIN_IMAGES: usize = 4;
-/// With fewer than this, the model would be clearly worse without them, so they are only borrowed.
+/// With fewer training images than this, the model would be clearly worse without the test images, so they are only
+/// borrowed.
 const MIN_IMAGES_TO_SPARE: usize = 24;
 
 /// What a model is tested on. It is empty if the set has too few full masks.
@@ -43,7 +36,7 @@ pub struct Estimate {
 impl TestSet {
     /// Chooses the test data among what would be trained on, and takes its labels out of the set.
     pub fn withhold(set: &mut TrainingSet<'_>, seed: u64) -> Self {
-        let (TrainingSet { store, split }, rng) = (set, &mut Random::seed_from_u64(!seed));
+        let (TrainingSet { store, split, .. }, rng) = (set, &mut Random::seed_from_u64(!seed));
         let image_of = |piece: &Piece| store.summaries[piece.example].fingerprints[0];
         // Of several copies of an image one stands for all, and none if one is tuned on as a whole.
         let mut seen: HashSet<u64> =
@@ -51,11 +44,12 @@ impl TestSet {
         let candidates = store.summaries.iter().filter(|summary| summary.has_full_mask);
         let candidates: Vec<_> = candidates.filter(|summary| seen.insert(summary.fingerprints[0])).collect();
         let images: Vec<Piece> = candidates.iter().map(|summary| summary.whole).collect();
-        let has_whole_images = split.holds == HoldOut::Images && with_foreground(&images) >= MIN_IMAGES;
+        let has_whole_images = split.holds == HoldOut::Images && with_foreground(&images) >= PARTS - 1;
         let is_borrowed = has_whole_images && with_foreground(&images) < MIN_IMAGES_TO_SPARE;
+        // What is never trained on is about half as much as the tuning data.
+        let sparing = 2 * parts_of(&images).min(images.len() / 10).max(PARTS) - 1;
         let (mut pieces, withheld) = if has_whole_images {
-            let parts = if is_borrowed { BORROWED_PARTS } else { PARTS }.max(images.len().div_ceil(MAX_IMAGES));
-            let chosen = stratified(images, parts, rng);
+            let chosen = stratified(images, if is_borrowed { PARTS } else { sparing }, rng);
             let all: Vec<Piece> = chosen.iter().flat_map(|image| pieces(&store.summaries[image.example])).collect();
             let parts = parts_of(&all);
             (stratified(all, parts, rng), chosen)
@@ -68,7 +62,7 @@ impl TestSet {
             if with_foreground(&blocks) < 2 {
                 return Self::default();
             }
-            let chosen = stratified(blocks, parts_of(&images).max(PARTS), rng);
+            let chosen = stratified(blocks, parts_of(&images).max(sparing), rng);
             (chosen.clone(), chosen)
         };
         pieces.sort_by_key(|piece| piece.example);
@@ -85,11 +79,7 @@ impl TestSet {
 
     /// The examples that are tested on as wholes.
     pub fn images(&self) -> Vec<usize> {
-        self.by_example().filter(|_| self.kind != Test::Blocks).map(|pieces| pieces[0].example).collect()
-    }
-
-    fn by_example(&self) -> impl Iterator<Item = &[Piece]> {
-        self.pieces.chunk_by(|a, b| a.example == b.example)
+        if self.kind == Test::Blocks { Vec::new() } else { examples_of(&self.pieces) }
     }
 
     /// Scores a model against the masks at their own size, whatever its scale.
@@ -102,7 +92,8 @@ impl TestSet {
             let masks = predict_parts(backend, model, &loaded.pyramid, &parts)?;
             masks.iter().zip(&parts).map(|(mask, [_, full])| Confusion::between(mask, &truth.cropped(*full))).sum()
         };
-        let images = self.by_example().map(of_example).collect::<Result<Vec<Confusion>>>()?;
+        let images =
+            self.pieces.chunk_by(|a, b| a.example == b.example).map(of_example).collect::<Result<Vec<Confusion>>>()?;
         let iou = images.iter().copied().sum::<Confusion>().iou();
         Ok((!images.is_empty()).then(|| Estimate { iou, interval: interval(&images, self.kind) }))
     }

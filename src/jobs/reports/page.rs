@@ -1,12 +1,12 @@
-//! The HTML page of `--report`. It needs no other file and runs no script, and `maud` escapes all text in it.
+//! A report as one HTML page. It needs no other file and runs no script, and `maud` escapes all text in it.
 
 use std::path::Path;
 
+use crate::Result;
+use crate::data::{Evaluation, ImageScore};
+use crate::io::picture::{FOUND, MISSED, SPURIOUS, thumbnail};
+use crate::io::{Seal, Writer};
 use base64::Engine;
-use holseg::Result;
-use holseg::data::{Evaluation, ImageScore};
-use holseg::io::picture::{FOUND, MISSED, SPURIOUS, thumbnail};
-use holseg::io::{Seal, Writer};
 use image::RgbImage;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use plotters::prelude::*;
@@ -37,18 +37,6 @@ pub struct Page<'a> {
     pub picture: &'a dyn Fn(usize) -> Result<RgbImage>,
 }
 
-/// The pooled figures, with their names.
-pub fn figures(result: &Evaluation) -> [(&'static str, f64); 6] {
-    [
-        ("pooled IoU", result.iou),
-        ("mean IoU", result.mean_iou),
-        ("Dice", result.dice),
-        ("precision", result.precision),
-        ("recall", result.recall),
-        ("pixel accuracy", result.pixel_accuracy),
-    ]
-}
-
 impl Curve {
     fn svg(&self) -> String {
         let mut svg = String::new();
@@ -61,15 +49,9 @@ impl Curve {
             let chart = chart.margin(12).x_label_area_size(44).y_label_area_size(60);
             let mut chart = chart.build_cartesian_2d(0..last as i32 + 1, low - margin..high + margin)?;
             let font = ("sans-serif", 18);
-            chart
-                .configure_mesh()
-                .max_light_lines(1)
-                .light_line_style(TRANSPARENT)
-                .y_labels(6)
-                .x_labels(8)
-                .x_desc(self.step)
-                .label_style(font)
-                .draw()?;
+            let mut mesh = chart.configure_mesh();
+            mesh.max_light_lines(1).light_line_style(TRANSPARENT);
+            mesh.y_labels(6).x_labels(8).x_desc(self.step).label_style(font).draw()?;
             let points = self.points.iter().map(|&(step, value)| (step as i32, value));
             let dots = if self.points.len() > 50 { 0 } else { 3 };
             chart.draw_series(
@@ -138,7 +120,7 @@ impl Page<'_> {
                     p { (self.subject) }
                     table {
                         tr { td { "images" } td { (scores.len()) } }
-                        @for (name, value) in figures(self.evaluation).into_iter().filter(|_| self.has_iou) {
+                        @for (name, value) in self.evaluation.figures().into_iter().filter(|_| self.has_iou) {
                             tr { td { (name) } td { (format!("{value:.4}")) } }
                         }
                     }

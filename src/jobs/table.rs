@@ -1,11 +1,39 @@
-//! The CSV file of `predict --table`.
+//! The measurements of predicted masks, and their CSV file.
 
 use std::path::Path;
 
-use holseg::Result;
-use holseg::io::{Seal, Writer};
+use serde::Serialize;
 
-use super::commands::Done;
+use crate::Result;
+use crate::io::{Seal, Writer};
+
+/// The result on one image.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PredictedImage {
+    /// The path of the image.
+    pub image: String,
+    /// Its path below the input that it was found in.
+    #[serde(skip)]
+    pub(super) name: String,
+    /// Its page, in a file of several.
+    pub page: Option<usize>,
+    /// The path of its mask.
+    pub mask: String,
+    /// In pixels.
+    pub width: usize,
+    /// In pixels.
+    pub height: usize,
+    /// The pixels that have data.
+    #[serde(skip)]
+    pub(super) with_data: usize,
+    /// The pixels of foreground.
+    pub foreground: usize,
+    /// The connected parts of the foreground.
+    pub objects: usize,
+    /// See [`Prediction::energy_gap`](crate::Prediction::energy_gap).
+    pub energy_gap: f64,
+}
 
 /// A spreadsheet takes a cell that begins with one of these for a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
@@ -17,7 +45,7 @@ fn as_text(name: &str) -> String {
     if is_formula || !has_extension { format!("'{name}") } else { name.to_owned() }
 }
 
-fn csv_of(rows: &[Done]) -> csv::Result<Vec<u8>> {
+fn csv_of(rows: &[PredictedImage]) -> csv::Result<Vec<u8>> {
     // Without this mark, Excel reads UTF-8 as its own code page.
     let mut bytes = if rows.iter().any(|row| !row.name.is_ascii()) { "\u{feff}".into() } else { Vec::new() };
     // Quotes keep a name with a semicolon in one cell where that is the separator.
@@ -32,6 +60,6 @@ fn csv_of(rows: &[Done]) -> csv::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn write_table(writer: Writer, path: &Path, rows: &[Done]) -> Result<()> {
+pub fn write_table(writer: Writer, path: &Path, rows: &[PredictedImage]) -> Result<()> {
     writer.write(path, Seal::Beside, &[&csv_of(rows).expect("writing into memory")])
 }

@@ -8,17 +8,12 @@ use super::set::Loaded;
 use super::weak::WeakLabel;
 use crate::data::{Mask, Rect, Tint, VOID, View, Warp};
 
-/// How far jitter goes each way: as logarithms of a factor,
+/// How far jitter changes the size each way, as the logarithm of a factor.
 const ZOOM: f64 = 0.25;
-const STRETCH: f64 = 0.1;
+/// The same for brightness and saturation.
 const GAIN: f64 = 0.45;
-const TINT: f64 = 0.12;
-const SATURATION: f64 = 0.7;
-/// as shares of a side,
-const FRAME: f64 = 0.1;
-const SHIFT: f64 = 0.05;
-/// and in radians.
-const TILT: f64 = 0.15;
+/// The same for the proportions of the frame and of the colours. It is also the largest tilt, in radians.
+const DISTORTION: f64 = 0.12;
 
 /// The changes under which the labels are taken to stay true. Held-out data decides which are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,10 +77,11 @@ impl Augmentation {
         let mut within = |reach: f64| if warps { reach * rng.random_range(-1.0..1.0) } else { 0.0 };
 
         let zoom = within(ZOOM);
-        let pitch = [(); 2].map(|()| (zoom + within(STRETCH)).exp());
-        let mut frame = [0, 1].map(|axis| ((size[axis] * (1.0 + within(FRAME)) / pitch[axis]).round() as usize).max(1));
-        let centre = size.map(|side| side * (0.5 + within(SHIFT)));
-        let (sin, cos) = within(TILT).sin_cos();
+        let pitch = [(); 2].map(|()| (zoom + within(DISTORTION)).exp());
+        let mut frame =
+            [0, 1].map(|axis| ((size[axis] * (1.0 + within(DISTORTION)) / pitch[axis]).round() as usize).max(1));
+        let centre = size.map(|side| side * (0.5 + within(DISTORTION) / 2.0));
+        let (sin, cos) = within(DISTORTION).sin_cos();
         let mut axes =
             [[cos, sin].map(|part| part * pitch[0] * flips[0]), [-sin, cos].map(|part| part * pitch[1] * flips[1])];
         if transposed {
@@ -99,7 +95,33 @@ impl Augmentation {
         let mut factor =
             |reach: f64| if self.jitter { (reach * rng.random_range(-1.0..1.0)).exp() as f32 } else { 1.0 };
         let brightness = factor(GAIN);
-        let gains = (0..original.pyramid.channels()).map(|_| brightness * factor(TINT)).collect();
-        Tint { gains, saturation: factor(SATURATION), black: original.black }
+        let gains = (0..original.pyramid.channels()).map(|_| brightness * factor(DISTORTION)).collect();
+        Tint { gains, saturation: factor(GAIN), black: original.black }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+
+    use super::*;
+    use crate::data::{Example, Image};
+    use crate::learn::set::Store;
+
+    #[test]
+    fn a_varied_image_stays_under_its_mask() {
+        let labels: Vec<u8> = (0..60 * 40).map(|at| u8::from((at % 60 / 7 + at / 60 / 11) % 3 == 0)).collect();
+        let image = Image::from_values(60, 1, labels.iter().map(|&label| label.into()).collect());
+        let examples = [Example::new("blocks", image, Mask::from_labels(60, labels)).unwrap()];
+        let original = Store::new(&examples, &Default::default(), &|_| Ok(())).unwrap().get(0).unwrap();
+        let (all, rng) = (Augmentation { jitter: true, mirror: true, turn: true }, &mut Random::seed_from_u64(0));
+        for piece in [original.mask.frame(), Rect { x: 20, y: 5, width: 30, height: 25 }].repeat(20) {
+            let Augmented { view, rect, mask, .. } = all.apply(&original, piece, &[], rng);
+            view.read(&[(0, rect)], |_, values| {
+                let middle = values.iter().copied().fold(0.0, f32::max) / 2.0;
+                let is_wrong = |&(&value, &label): &(&f32, &u8)| label != VOID && u8::from(value > middle) != label;
+                assert!(values.iter().zip(mask.labels()).filter(is_wrong).count() < rect.area() / 50);
+            });
+        }
     }
 }

@@ -1,15 +1,15 @@
-//! What `train --report` shows.
+//! The page about a run of training.
 
 use std::path::Path;
 
-use holseg::data::{Annotation, Confusion, Evaluation, Example, Examples, FOREGROUND, ImageScore, Mask, VOID};
-use holseg::infer::Predictor;
-use holseg::io::Writer;
-use holseg::io::picture::{errors, thumbnail};
-use holseg::{Backend, Result, Trained};
-
-use super::page::{Curve, Page, SIDE};
-use super::progress::Bar;
+use super::Page;
+use super::page::{Curve, SIDE};
+use crate::data::{Annotation, Confusion, Evaluation, Example, Examples, FOREGROUND, ImageScore, Mask, VOID};
+use crate::infer::Segmenter;
+use crate::io::picture::{errors, thumbnail};
+use crate::jobs::{Event, Runner};
+use crate::learn::{Epoch, Trained};
+use crate::{Device, Result};
 
 /// The most images that are predicted for it.
 const MAX_IMAGES: usize = 40;
@@ -26,7 +26,7 @@ fn truth(example: &Example) -> Result<Mask> {
 
 fn curves(trained: &Trained) -> Vec<Curve> {
     let is_solved = trained.history.iter().any(|epoch| epoch.duality_gap.is_some());
-    let of_epochs = |title, figure: fn(&holseg::learn::Epoch) -> Option<f64>| Curve {
+    let of_epochs = |title, figure: fn(&Epoch) -> Option<f64>| Curve {
         title,
         step: if is_solved { "pass" } else { "epoch" },
         points: trained.history.iter().filter_map(|epoch| Some((epoch.epoch as f64, figure(epoch)?))).collect(),
@@ -41,13 +41,13 @@ fn curves(trained: &Trained) -> Vec<Curve> {
 }
 
 /// Predicts the held-out images, or else some of the first `labelled` examples, and writes the page.
-pub fn write_page(
-    (writer, path): (Writer, &Path),
-    backend: &impl Backend,
+pub fn write_training_page(
+    runner: &Runner<'_>,
+    path: &Path,
+    (title, facts): (String, Vec<String>),
+    device: &Device,
     (examples, labelled): (&impl Examples, usize),
     trained: &Trained,
-    title: String,
-    facts: Vec<String>,
 ) -> Result<()> {
     let has_iou = !trained.held_out.is_empty() && !trained.is_from_shorter_run;
     let (all, subject) = match &trained.tuned_on[..] {
@@ -57,12 +57,12 @@ pub fn write_page(
     };
     let mut subject = subject.to_owned();
     let chosen: Vec<usize> = all.iter().copied().step_by(all.len().div_ceil(MAX_IMAGES)).collect();
-    let (bar, mut scores, mut pictures, mut has_boxes) = (Bar::start(), Vec::new(), Vec::new(), false);
-    let predictor = Predictor::new(backend, &trained.model)?;
+    let (mut scores, mut pictures, mut has_boxes) = (Vec::new(), Vec::new(), false);
+    let segmenter = Segmenter::new(device, &trained.model)?;
     for &index in &chosen {
-        bar.set("report", scores.len() as f64 / chosen.len() as f64);
+        runner.tell(Event::Working("report", scores.len() as f64 / chosen.len() as f64));
         let example = examples.load(index)?;
-        let predicted = predictor.predict(example.image(), None, &|_| {})?.mask;
+        let predicted = segmenter.predict(example.image())?.mask;
         let truth = truth(&example)?;
         has_boxes |= matches!(example.annotation(), Annotation::Boxes(_));
         scores.push(ImageScore::new(example.name().to_owned(), Confusion::between(&predicted, &truth)?));
@@ -75,5 +75,6 @@ pub fn write_page(
         subject += " Boxes are drawn as if they were full, so a true outline has misses in their corners.";
     }
     let (evaluation, picture) = (&Evaluation::new(scores), &|index: usize| Ok(pictures[index].clone()));
-    Page { title, facts, curves: curves(trained), subject: &subject, evaluation, has_iou, picture }.write(writer, path)
+    Page { title, facts, curves: curves(trained), subject: &subject, evaluation, has_iou, picture }
+        .write(runner.writer(), path)
 }
