@@ -97,7 +97,8 @@ def measure(case: Case, seed: int, arguments: argparse.Namespace) -> dict:
 
     def run(*words: str | Path) -> dict:
         threads = {"RAYON_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // arguments.jobs))}
-        done = subprocess.run([arguments.holseg, *words, "--json"], capture_output=True, env=threads | dict(os.environ))
+        command = [arguments.holseg, *words, "--json"]
+        done = subprocess.run(command, check=False, capture_output=True, env=threads | dict(os.environ))
         if done.returncode:
             raise SystemExit(done.stderr.decode())
         return json.loads(done.stdout)

@@ -70,15 +70,15 @@ def storage(folder: Path) -> Iterator[Case]:
         yield name, [as_read(read_back(path))], 0
 
 
-def with_gdal(path: Path, bands: np.ndarray, mask: np.ndarray | None = None, **options: Any) -> None:
+def with_gdal(path: Path, bands: np.ndarray, **options: object) -> None:
     count, height, width = bands.shape
     shape = {"count": count, "height": height, "width": width, "dtype": bands.dtype}
-    scales = options.pop("scales", None)
+    mask, scales = options.pop("mask", None), options.pop("scales", None)
     with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), rasterio.open(path, "w", **shape, **options) as file:
         file.write(bands)
         if mask is not None:
             file.write_mask(mask)
-        if scales:
+        if isinstance(scales, (tuple, list)):
             file.scales, file.offsets = scales
 
 

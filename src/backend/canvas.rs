@@ -29,7 +29,7 @@ impl From<Rect> for Shape {
 
 /// The feature maps of a tile of an image, which are those that it has in the whole.
 ///
-/// They take about 300 bytes a pixel. So unless [`Backend::keep`] has been called, each operation that reads them
+/// They take about 300 bytes a pixel. So unless `Backend::keep` has been called, each operation that reads them
 /// computes them, a few tiles at a time, and drops them again.
 pub struct Features<B: Arrays> {
     pub(super) plan: Plan,

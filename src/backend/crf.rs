@@ -10,7 +10,7 @@ pub(super) const CERTAIN: LabelBias = LabelBias { background: -20.0, foreground:
 /// How closely a cut is solved where it is not exact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
-    /// For a step of training, which takes the labels of [`Backend::start_cut`] as they are.
+    /// For a step of training, which takes the labels of `Backend::start_cut` as they are.
     Rough,
     /// To a gap of about 10⁻⁴ of the weight of the edges that are cut.
     Normal,

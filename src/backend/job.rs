@@ -18,7 +18,7 @@ pub enum Job {
     Predict {
         /// Those of all images, at the model's scale.
         pixels: usize,
-        /// Those that a backbone encodes, by [`patch_count`](crate::infer::patch_count). 0 without one.
+        /// Those that a backbone encodes. 0 without one.
         patches: usize,
     },
     /// Learning a model.

@@ -2,7 +2,7 @@
 //!
 //! A backend offers operations on arrays and the kernels of a random field on the pixel grid. It knows no model and no
 //! loss but the factors. Its arrays stay where it computes, and its methods only queue their work. The host waits in
-//! the few that return plain values, and in [`Pending::wait`]. All trust their callers to pass matching sizes.
+//! the few that return plain values, and in [`Pending::wait`](crate::Pending::wait). All trust their callers to pass matching sizes.
 
 mod affine;
 mod arrays;

@@ -11,7 +11,7 @@ use crate::data::LabelCounts;
 use crate::factor::cardinality::Potential;
 use crate::{Pending, Result};
 
-/// Where the per-pixel work runs: [`Cpu`] or [`Gpu`](crate::Gpu).
+/// Where the per-pixel work runs: [`Cpu`](crate::Cpu) or [`Gpu`](crate::Gpu).
 ///
 /// Grid methods work on a [`Canvas`]. Its `contrasts` hold two floats a pixel, for its edges to the right and downward.
 pub trait Backend: Arrays {
@@ -80,7 +80,7 @@ pub trait Backend: Arrays {
     fn add_affine(&self, map: &Affine<Self::Constants>, tokens: &Self::Tokens, sums: &mut Self::Tokens) -> Result<()>;
     /// Standardises each token. `norm` has a gain for each of its values, and then a bias.
     fn layer_norm(&self, norm: &Self::Constants, tokens: &Self::Tokens) -> Result<Self::Tokens>;
-    /// For each token and each [`HEAD`] of its query, the mean of all values under the softmax of their keys' products
+    /// For each token and each head of its query, the mean of all values under the softmax of their keys' products
     /// with it. A token of `split` is its query, its key and its value.
     fn attention(&self, split: &Self::Tokens) -> Result<Self::Tokens>;
 
@@ -93,7 +93,7 @@ pub trait Backend: Arrays {
         detach: Option<&Truth<Self>>,
         contrasts: &mut Self::Floats,
     ) -> Result<()>;
-    /// Weighs the edges by [`EDGE_TERMS`] weights that are on the backend.
+    /// Weighs the edges by pairwise weights that are on the backend.
     fn learned_grid(&self, shape: Shape, contrasts: &Self::Floats, pairwise: &Self::Floats) -> Result<Self::Grid>;
     /// Weighs the edges.
     fn grid(&self, shape: Shape, contrasts: &Self::Floats, pairwise: Pairwise) -> Result<Self::Grid> {

@@ -1,6 +1,6 @@
 //! A wgpu device with buffers, kernel calls, scans and a sort. It knows nothing of segmentation.
 //!
-//! Calls are recorded and submitted in order, and only [`Gpu::fetch`] and a long run of uploads make the host wait.
+//! Calls are recorded and submitted in order, and only `Gpu::fetch` and a long run of uploads make the host wait.
 
 mod adapter;
 mod buffer;

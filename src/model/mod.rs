@@ -53,7 +53,7 @@ impl Model {
     }
 
     /// The model with the weights of its backbone, which must be those that it was trained on. Without them, a model
-    /// that has a [`Probe`] takes them from the Hugging Face cache or hub for each
+    /// that has pretrained features takes them from the Hugging Face cache or hub for each
     /// [`Predictor`](crate::infer::Predictor).
     pub fn with_backbone(mut self, backbone: Backbone) -> Result<Self> {
         if let Some(probe) = &mut self.bank.probe {

@@ -35,7 +35,7 @@ pub struct LabelFiles {
     pub negatives: Option<PathBuf>,
     /// Where each image has several label files: how the names of those to read end, before the extension.
     pub suffix: Option<String>,
-    /// The number that stands for white in the images, as for [`Image::with_white`](super::Image::with_white).
+    /// The number that stands for white in the images, as for [`Image::with_white`](crate::data::Image::with_white).
     pub white: Option<f32>,
 }
 

@@ -24,6 +24,11 @@ impl Errors {
         self.0.iter().map(|[errors, _]| errors).sum::<f64>() / self.total_size()
     }
 
+    /// The same errors as the evidence of a single image.
+    pub fn as_one_image(&self) -> Self {
+        Self(vec![[self.pooled() * self.total_size(), self.total_size()]])
+    }
+
     /// How far each image pulls the pooled error from what the others have.
     fn departures(&self) -> impl Iterator<Item = f64> {
         let (pooled, total) = (self.pooled(), self.total_size());

@@ -72,9 +72,12 @@ impl<'a, B: Backend> Trials<'a, B> {
         if options == self.options {
             return Ok(self);
         }
+        // Jitter slows a short run on all images alike, so their agreement is no evidence against it.
+        let drops_jitter = self.options.augmentation.jitter && !options.augmentation.jitter;
+        let evidence = |errors: &Errors| if drops_jitter { errors.as_one_image() } else { errors.clone() };
         let table = (options.bank == self.options.bank).then(|| self.table.clone());
         let rival = Self::run(self.trainer, self.set, options, table)?;
-        Ok(if rival.errors.clearly_beats(&self.errors) { rival } else { self })
+        Ok(if evidence(&rival.errors).clearly_beats(&evidence(&self.errors)) { rival } else { self })
     }
 }
 

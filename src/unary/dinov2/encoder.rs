@@ -32,7 +32,7 @@ impl<B: Backend> Encoder<B> {
     /// [`Backbone::width`] features for each patch, row by row: `last_hidden_state[:, 1:]` in `transformers`.
     ///
     /// `pixels` has red, green and blue from 0 to 1 for each pixel, row by row. Both sides must be multiples of
-    /// [`PATCH`], with at most [`MAX_PATCHES`] patches in all. `backend` must be the one that made the encoder.
+    /// [`PATCH`], with at most `MAX_PATCHES` patches in all. `backend` must be the one that made the encoder.
     pub fn patches(&self, backend: &B, pixels: &[f32], width: usize, height: usize) -> Result<Vec<f32>> {
         let (rows, columns) = (height / PATCH, width / PATCH);
         ensure!(
