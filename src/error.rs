@@ -31,7 +31,7 @@ pub enum Error {
     #[error("{0}")]
     Usage(String),
     /// A setting is out of its range.
-    #[error("the option `{name}` must be {expected}, but is {value}")]
+    #[error("the option `{name}` must be {expected}, but is {}", *value as f32)]
     Setting {
         /// The name of its field.
         name: &'static str,

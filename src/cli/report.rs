@@ -21,15 +21,34 @@ pub fn printable(text: impl Display) -> String {
 
 /// A message of the library, with the options that it names spelled as flags.
 pub fn with_flags(message: &str) -> String {
-    OPTIONS.split_whitespace().fold(message.to_owned(), |text, name| {
-        let flag = format!("--{}", name.replace('_', "-"));
-        // A suffix often begins with a hyphen, which would be taken for a flag.
-        let gap = if name == "suffix" { '=' } else { ' ' };
-        text.replace(&format!("the option `{name}`"), &flag)
-            .replace(&format!("`{name}=true`"), &flag)
-            .replace(&format!("`{name}="), &format!("`{flag}{gap}"))
-            .replace(&format!(", {name}="), &format!(" {flag}{gap}"))
-    })
+    let mut text = message.to_owned();
+    for name in OPTIONS.split_whitespace() {
+        text = text.replace(&format!("the option `{name}`"), &flag(name));
+    }
+    for name in ["negatives", "overwrite", "resume"] {
+        text = text.replace(&format!("`{name}=true`"), &flag(name));
+    }
+    // Only quoted text that begins with an option is changed, so that the names of files stay as they are.
+    let spell = |quoted: &str| {
+        let later =
+            quoted.split(", ").skip(1).map(|part| as_flag(part).map_or(format!(", {part}"), |flag| format!(" {flag}")));
+        Some(as_flag(quoted.split(", ").next()?)? + &later.collect::<String>())
+    };
+    let (before, quoted) = text.split_at(text.find('`').unwrap_or(text.len()));
+    let parts: Vec<String> = quoted.split('`').map(|part| spell(part).unwrap_or(part.to_owned())).collect();
+    format!("{before}{}", parts.join("`"))
+}
+
+fn flag(name: &str) -> String {
+    format!("--{}", name.replace('_', "-"))
+}
+
+/// `name=value` as a flag with its value, if that is the name of an option.
+fn as_flag(setting: &str) -> Option<String> {
+    let (name, value) = setting.split_once('=')?;
+    // A suffix often begins with a hyphen, which would be taken for a flag.
+    let gap = if name == "suffix" { '=' } else { ' ' };
+    OPTIONS.split_whitespace().any(|option| option == name).then(|| format!("{}{gap}{value}", flag(name)))
 }
 
 /// A table with its columns set flush right.
@@ -52,4 +71,5 @@ fn options_are_spelled_as_flags() {
         with_flags(message),
         "--graph-distance; add `--class '#FF0000' --void none`, `--suffix=-a` or --overwrite"
     );
+    assert_eq!(with_flags("cost=1, bias=2.png: `class=true`"), "cost=1, bias=2.png: `--class true`");
 }

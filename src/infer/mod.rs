@@ -25,4 +25,4 @@ pub(crate) use predict::predict_parts;
 pub use predict::{Prediction, Predictor, predict, predict_in_tiles};
 pub use segmenter::Segmenter;
 
-pub use crate::loss::Margin;
+pub use crate::loss::{Margin, Violation};

@@ -23,7 +23,7 @@ pub fn summary(trained: &Trained, has_unlabelled: bool, out: &Path, seconds: f64
 /// What the test on held-out labels has shown.
 fn held_out_line(trained: &Trained) -> String {
     let (Some(iou), Some([low, high])) = (trained.held_out_iou, trained.held_out_interval) else {
-        return "held-out IoU unknown: there are too few full masks to test on; score some with `holseg eval`".into();
+        return "held-out IoU unknown: there are too few full masks to test on; evaluate the model on some".into();
     };
     let tested = match trained.held_out.len() {
         0 => "unseen parts of the training images".into(),
@@ -53,6 +53,10 @@ pub fn verdicts(trained: &Trained, semi: Semi) -> Vec<String> {
         &|round| semi.regularizer.has_graph() && round.graph_weight == 0.0,
         "the graph regularizer was turned off, since it did not suit the labelled images",
     );
+    let uncounted = verdict(
+        &|round| semi.regularizer.has_cardinality() && round.cardinality_weight == 0.0 && !round.is_mostly_empty(),
+        "the cardinality regularizer was turned off, since it did harm on the held-out images",
+    );
     let unused = "no round was shown to help, so the model is that of the labels alone";
-    [empty, unlinked, (trained.kept_round == 0).then(|| unused.into())].into_iter().flatten().collect()
+    [empty, unlinked, uncounted, (trained.kept_round == 0).then(|| unused.into())].into_iter().flatten().collect()
 }

@@ -156,7 +156,7 @@ pub struct Settings {
     pub scale: Scale,
     /// Whether neighbouring pixels are encouraged to agree.
     pub pairwise: bool,
-    /// Whether position features may be used, if they gain on held-out images.
+    /// Whether position features may be used, where the masks are aligned or held-out images gain by them.
     pub position: bool,
     /// Run exactly this many epochs, instead of stopping when the held-out measure does. The cutting-plane
     /// method takes at most this many passes.

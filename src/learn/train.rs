@@ -13,7 +13,7 @@ use super::stages::{CheckpointFile, Choices, Epochs, Passes, choose, warm_start}
 use super::{Checkpoint, Learner, Loss, Progress, Settings, Trained, Trainer};
 use crate::data::{Examples, Runs};
 use crate::unary::FeatureBank;
-use crate::{Backend, Model, Result, ensure};
+use crate::{Backend, Error, Model, Result, ensure};
 
 /// Where training is. A checkpoint holds one of these.
 #[derive(Serialize, Deserialize)]
@@ -76,12 +76,11 @@ impl<B: Backend> Trainer<'_, B> {
     pub fn train(&self, examples: &(impl Examples + ?Sized)) -> Result<Trained> {
         let (backend, settings) = (self.backend, self.settings);
         settings.check()?;
-        ensure!(
-            self.margin.is_none() || settings.loss != Loss::Log,
-            "a margin of your own does not go with the log loss"
-        );
         let store = Store::new(examples, settings, &|done| self.report(Progress::Reading(done)))?;
         check_labels(&store.summaries, settings)?;
+        let takes_margin = |own: &Summary| matches!(own.loss, Some(Loss::Pascal | Loss::Hamming | Loss::ZeroOne));
+        let message = "a margin of your own needs masks, and does not go with the log loss";
+        Error::usage_if(self.margin.is_some() && !store.summaries.iter().any(takes_margin), message)?;
         let checkpoint = CheckpointFile::new(self, &store);
         let saved: Option<Saved<B>> = checkpoint.load()?;
 

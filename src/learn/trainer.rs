@@ -35,13 +35,15 @@ pub struct Trainer<'a, B: Backend> {
     pub(crate) settings: &'a Settings,
     pub(crate) checkpoint: Option<&'a Checkpoint>,
     pub(crate) margin: Option<SharedMargin<B>>,
+    pub(crate) margin_type: &'static str,
     observer: &'a dyn Fn(Progress) -> ControlFlow<()>,
 }
 
 impl<'a, B: Backend> Trainer<'a, B> {
     /// A trainer that saves no checkpoint and reports nothing.
     pub fn new(backend: &'a B, settings: &'a Settings) -> Self {
-        Self { backend, settings, checkpoint: None, margin: None, observer: &|_| ControlFlow::Continue(()) }
+        let observer = &|_| ControlFlow::Continue(());
+        Self { backend, settings, checkpoint: None, margin: None, margin_type: "", observer }
     }
 
     /// Saves the state before each stage and epoch. A run that goes on from it gives the same model as an unbroken one.
@@ -50,9 +52,10 @@ impl<'a, B: Backend> Trainer<'a, B> {
     }
 
     /// Trains on masks under a loss of your own. Unless [`Settings::tune_for`] names a metric, the model is that of the
-    /// last epoch, with the threshold and smoothing that this loss has learned.
+    /// last epoch, with the threshold and smoothing that this loss has learned. A checkpoint knows the margin's type but
+    /// not its values, so do not resume after changing those.
     pub fn with_margin(self, margin: impl Margin<B> + Send + Sync + 'static) -> Self {
-        Self { margin: Some(Arc::new(margin)), ..self }
+        Self { margin_type: std::any::type_name_of_val(&margin), margin: Some(Arc::new(margin)), ..self }
     }
 
     /// Reports progress. If the observer breaks, training ends with [`Error::Cancelled`].

@@ -49,7 +49,7 @@ fn slot_of(key: u32, cost: Fixed) -> u32 {
     return (key >> SIDE_SHIFT) * SLOTS + shifted_right(plus(cost, Fixed(WIDTH - 1u, 0u)), WIDTH_SHIFT).x + u32(cost.y == ONE.y);
 }
 
-// `Sides::overlap`: P·IoU, by long division. The union is below 2^28, so a remainder has room for four more bits.
+// `LabelCounts::overlap`: P·IoU, by long division. The union is below 2^28, so a remainder has room for four more bits.
 fn overlap(missed: u32, spurious: u32) -> Fixed {
     if parameters.foreground == 0u {
         return select(ZERO, ONE, spurious == 0u);
@@ -70,7 +70,7 @@ fn overlap(missed: u32, spurious: u32) -> Fixed {
     return quotient;
 }
 
-// `Sides::objective`, for (missed, spurious).
+// `LabelCounts::objective`, for (missed, spurious).
 fn objective(errors: vec2<u32>, paid: Fixed) -> Fixed {
     return minus(Fixed(0u, (parameters.known + 2u) * ONE.y), plus(overlap(errors.x, errors.y), paid));
 }

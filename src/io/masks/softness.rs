@@ -17,7 +17,7 @@ const LOSSY_FLATNESS: u16 = 6;
 
 /// Where the pixels of one value lie.
 #[derive(Clone, Copy, Default)]
-struct Lie {
+struct Placement {
     pixels: u64,
     /// Those whose eight neighbours all have the same value.
     flat: u64,
@@ -27,12 +27,12 @@ struct Lie {
 
 /// The lie of each value of some files.
 #[derive(Default)]
-pub(crate) struct EdgeCounts(BTreeMap<u16, Lie>);
+pub(crate) struct EdgeCounts(BTreeMap<u16, Placement>);
 
 impl EdgeCounts {
     pub fn of(file: &MaskFile) -> Self {
         let count = usize::from(file.values.iter().copied().max().unwrap_or(0)) + 1;
-        let (rows, mut lies) = (file.values.chunks(file.width).collect::<Vec<_>>(), vec![Lie::default(); count]);
+        let (rows, mut lies) = (file.values.chunks(file.width).collect::<Vec<_>>(), vec![Placement::default(); count]);
         for (y, row) in rows.iter().enumerate() {
             let around = &rows[y.saturating_sub(1)..rows.len().min(y + 2)];
             for (x, &value) in row.iter().enumerate() {
@@ -52,7 +52,11 @@ impl EdgeCounts {
     pub fn add(mut self, other: Self) -> Self {
         for (value, lie) in other.0 {
             let sum = self.0.entry(value).or_default();
-            *sum = Lie { pixels: sum.pixels + lie.pixels, flat: sum.flat + lie.flat, rising: sum.rising + lie.rising };
+            *sum = Placement {
+                pixels: sum.pixels + lie.pixels,
+                flat: sum.flat + lie.flat,
+                rising: sum.rising + lie.rising,
+            };
         }
         self
     }
@@ -64,7 +68,7 @@ impl EdgeCounts {
 
     /// The value of white, if the set is black and white with soft outlines.
     pub fn white(&self, is_lossy: bool) -> Option<u16> {
-        let is_plateau = |lie: &Lie| lie.flat >= MIN_PLATEAU && 4 * lie.flat >= lie.pixels;
+        let is_plateau = |lie: &Placement| lie.flat >= MIN_PLATEAU && 4 * lie.flat >= lie.pixels;
         let brightest = *self.0.last_key_value()?.0;
         let full = if brightest > 255 { u16::MAX } else { 255 };
         // Ringing overshoots a white that is less than full, and thin lines may never reach it.

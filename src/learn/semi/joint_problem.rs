@@ -13,7 +13,7 @@ use crate::{Model, Result};
 /// The weight of a link against a pixel's log odds in the first round, for each unit of the votes' correlation. It then falls,
 /// since votes only blur once the net has learned what the neighbours know.
 const GRAPH_WEIGHT: f32 = 0.3;
-/// The weight of the count, over the expected count. At 20, a tenth too many pixels take 4 from every score.
+/// The weight of the count, over the expected count. At 20, each tenth beyond its leeway takes 4 from every score.
 const COUNT_WEIGHT: f64 = 20.0;
 /// The same for a share that the user has stated.
 const STATED_COUNT_WEIGHT: f64 = 1000.0;

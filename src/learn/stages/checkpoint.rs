@@ -25,7 +25,7 @@ pub struct CheckpointFile<'a> {
 impl<'a> CheckpointFile<'a> {
     pub fn new<B: Backend>(trainer: &Trainer<'a, B>, store: &Store<'_>) -> Self {
         let examples: Vec<_> = store.summaries.iter().map(|summary| summary.fingerprints).collect();
-        let run = (env!("CARGO_PKG_VERSION"), format!("{:?}", trainer.settings), trainer.margin.is_some(), examples);
+        let run = (env!("CARGO_PKG_VERSION"), format!("{:?}", trainer.settings), trainer.margin_type, examples);
         let fingerprint = BuildHasherDefault::<DefaultHasher>::new().hash_one(run).to_le_bytes();
         Self { checkpoint: trainer.checkpoint, fingerprint }
     }

@@ -76,8 +76,8 @@ impl Fullness {
 
     /// Scores with an amount added inside each box, and changed outside them all.
     pub(crate) fn biased(&self, scores: &[f32], inside: &[f32], outside: impl Fn(f32) -> f32) -> Vec<f32> {
-        let tilt = |(pixel, &score): (usize, &f32)| if self.cells.is_outside(pixel) { outside(score) } else { score };
-        let mut biased: Vec<f32> = scores.iter().enumerate().map(tilt).collect();
+        let bias = |(pixel, &score): (usize, &f32)| if self.cells.is_outside(pixel) { outside(score) } else { score };
+        let mut biased: Vec<f32> = scores.iter().enumerate().map(bias).collect();
         for (rect, amount) in self.boxes.iter().zip(inside) {
             rect.of_mut(&mut biased, self.width).flatten().for_each(|score| *score += amount);
         }
