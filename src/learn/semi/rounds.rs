@@ -64,7 +64,9 @@ impl Rounds {
         self.is_informed &= !round.is_mostly_empty() || trainer.settings.semi.foreground_fraction.is_some();
         // A model that has only learned from its own labels must show a gain. An informed one is the default.
         let (initial, last) = (&self.initial.errors, &self.last.errors);
-        let is_kept = if self.is_informed { !initial.clearly_beats(last) } else { last.clearly_beats(initial) };
+        // The initial model has been chosen and tuned on the held-out images, so a single one is no evidence for it.
+        let does_harm = initial.0.len() > 1 && initial.clearly_beats(last);
+        let is_kept = if self.is_informed { !does_harm } else { last.clearly_beats(initial) };
         let is_last = self.done == ROUNDS || !(is_kept || self.is_informed || self.done == 1);
         let (kept, round) = if is_kept { (&self.last, self.done) } else { (&self.initial, 0) };
         Ok(is_last.then(|| (kept.model.clone(), round)))
