@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import mean
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 from scipy.ndimage import distance_transform_edt
 
 VOC = {"voc/aeroplane": "1", "voc/car": "7", "voc/cow": "10", "voc/dog": "12"}
@@ -28,6 +28,10 @@ ALL_SETS = ["horses", "cracks", "retina", *VOC, "horses32", "nuclei", "aerial", 
 DINOV2 = "--features dinov2-small"
 # A trimap leaves the pixels within this distance of the outline unknown.
 BAND = 5.5
+# Strokes are this wide and at most this long, and cover this share of the pixels.
+STROKE_WIDTH = 3
+STROKE_LENGTH = 40
+STROKE_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Case:
     images: int | None = None
     # Whether the set's `unlabeled` folder, or else the training images that were not drawn, are used without labels.
     unlabelled: bool = False
+    # Whether all classes of the set are learned, and not just its foreground.
+    classes: bool = False
 
     def describe(self) -> str:
         parts = [f"{self.images} images" * bool(self.images), "and the unlabelled" * self.unlabelled]
@@ -53,6 +59,13 @@ TABLES = {
     "unlabelled": [Case(name, images=5, unlabelled=True) for name in ("horses", "horses32", "cracks")],
     "pretrained": [Case(name, DINOV2) for name in ("horses", "retina", "cracks", *VOC)],
     "boxes": [Case(name, DINOV2, "boxes") for name in VOC],
+    "classes": [Case("aerial", classes=True), Case("streets", DINOV2, classes=True)],
+    "class-losses": [
+        Case(name, f"{features} --loss {loss}".strip(), classes=True)
+        for name, features in (("aerial", ""), ("streets", DINOV2))
+        for loss in ("hamming", "log")
+    ],
+    "strokes": [Case("aerial", labels="strokes", classes=True)],
 }
 
 Pair = tuple[Path, Path]
@@ -81,6 +94,28 @@ def trimaps(folder: Path, masks: list[Path]) -> Path:
     return folder
 
 
+def strokes(folder: Path, masks: list[Path], seed: int) -> Path:
+    """Straight strokes for each class in turn, which keep clear of its outline. All else is 255."""
+    folder.mkdir()
+    rng = np.random.default_rng(seed)
+    for path in masks:
+        mask = np.asarray(Image.open(path))
+        drawn = np.full(mask.shape, 255, np.uint8)
+        insides = {value: distance_transform_edt(mask == value) > 2 for value in np.unique(mask) if value != 255}
+        starts = {value: np.argwhere(inside) for value, inside in insides.items() if inside.any()}
+        # A rare class runs out of room, so the number of strokes has a limit too.
+        for value in list(starts) * (mask.size // 1000):
+            if np.mean(drawn != 255) >= STROKE_SHARE:
+                break
+            (y, x), angle = rng.choice(starts[value]), rng.uniform(0, np.pi)
+            right, down = STROKE_LENGTH / 2 * np.cos(angle), STROKE_LENGTH / 2 * np.sin(angle)
+            stroke = Image.new("1", mask.shape[::-1])
+            ImageDraw.Draw(stroke).line([x - right, y - down, x + right, y + down], 1, STROKE_WIDTH)
+            drawn[np.asarray(stroke) & insides[value]] = value
+        Image.fromarray(drawn).save(folder / path.name)
+    return folder
+
+
 def divide(case: Case, folder: Path, seed: int, validate: bool) -> tuple[list[Pair], list[Pair], list[Pair]]:
     """The pairs to train on, those that are left over, and those to score."""
     train = pairs(folder / "train")
@@ -93,7 +128,7 @@ def divide(case: Case, folder: Path, seed: int, validate: bool) -> tuple[list[Pa
 
 
 def measure(case: Case, seed: int, arguments: argparse.Namespace) -> dict:
-    """What `train` reports, and under "iou" the pooled IoU of its model."""
+    """What `train` reports, and under "iou" the pooled IoU of its model, or the mean of its classes'."""
 
     def run(*words: str | Path) -> dict:
         threads = {"RAYON_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // arguments.jobs))}
@@ -106,6 +141,7 @@ def measure(case: Case, seed: int, arguments: argparse.Namespace) -> dict:
     folder = arguments.data / case.set
     train, rest, test = divide(case, folder, seed, arguments.validate)
     foreground = ["--class", CLASSES[case.set]] if case.set in CLASSES else []
+    foreground = ["--classes", "all"] if case.classes else foreground
     with tempfile.TemporaryDirectory() as name:
         scratch, masks = Path(name), [mask for _, mask in train]
         flags: list[str | Path] = ["--images", linked(scratch / "images", [image for image, _ in train])]
@@ -113,6 +149,8 @@ def measure(case: Case, seed: int, arguments: argparse.Namespace) -> dict:
             flags = ["--images", folder / "boxed/images", "--boxes", folder / "boxed/boxes", "--class", folder.name]
         elif case.labels == "trimaps":
             flags += ["--trimaps", trimaps(scratch / "trimaps", masks)]
+        elif case.labels == "strokes":
+            flags += ["--trimaps", strokes(scratch / "strokes", masks, seed), *foreground]
         else:
             flags += ["--masks", linked(scratch / "masks", masks), *foreground]
         if case.unlabelled:
@@ -121,7 +159,8 @@ def measure(case: Case, seed: int, arguments: argparse.Namespace) -> dict:
         trained = run("train", *flags, *case.options.split(), "--seed", str(seed), "--out", scratch / "model")
         run("predict", "--model", scratch / "model", "--out", scratch / "found", *(image for image, _ in test))
         truth = linked(scratch / "truth", [mask for _, mask in test])
-        return trained | {"iou": run("eval", "--predictions", scratch / "found", "--masks", truth, *foreground)["iou"]}
+        scores = run("eval", "--predictions", scratch / "found", "--masks", truth, *foreground)
+        return trained | {"iou": scores.get("mean_class_iou", scores["iou"])}
 
 
 def row(case: Case, results: list[dict]) -> str:

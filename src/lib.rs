@@ -1,4 +1,4 @@
-//! Binary image segmenters, trained on the loss by which they are judged.
+//! Image segmenters for one class or several, trained on the loss by which they are judged.
 //!
 //! holseg learns a conditional random field on the pixel grid by the structured hinge with the PASCAL loss,
 //! `1 − IoU` (Tarlow & Zemel, 2012). The per-pixel work runs on a [`Backend`]: [`Cpu`], or [`Gpu`] through wgpu.

@@ -3,6 +3,8 @@
 
 struct Parameters {
     width: u32,
+    // Whether `contrasts` holds the weights already, so that they are only laid out anew.
+    is_weighed: u32,
 }
 
 @group(0) @binding(1) var<storage, read> contrasts: array<vec2<f32>>;
@@ -14,6 +16,9 @@ fn edges_of(x: u32, y: u32) -> vec2<f32> {
         return vec2(0.0);
     }
     let own = contrasts[y * parameters.width + x];
+    if parameters.is_weighed != 0u {
+        return own;
+    }
     return vec2(dot(edge_terms(own.x), pairwise), dot(edge_terms(own.y), pairwise));
 }
 

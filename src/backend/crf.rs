@@ -31,6 +31,16 @@ pub struct Comparison<'a, B: Arrays> {
     pub labels: &'a B::Labels,
 }
 
+/// The scores of several classes, one plane after another, and the class that a kernel sets against the others.
+pub struct ClassScores<'a, B: Arrays> {
+    /// The scores.
+    pub scores: &'a B::Floats,
+    /// Their planes: at least two.
+    pub planes: usize,
+    /// The plane of that class.
+    pub class: u8,
+}
+
 /// What to add to the scores of background, foreground and void pixels.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]

@@ -28,7 +28,7 @@ pub(crate) use affine::{Activation, Affine};
 pub use arrays::Arrays;
 pub use canvas::{Canvas, Features, Pick, Shape, Truth, Window};
 pub use cpu::Cpu;
-pub use crf::{Comparison, Cut, Effort, LabelBias, Tally};
+pub use crf::{ClassScores, Comparison, Cut, Effort, LabelBias, Tally};
 pub use device::{BackendChoice, Device};
 pub(crate) use gpu::Resident;
 #[doc(hidden)]

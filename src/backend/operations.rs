@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::params::AdamStep;
 use super::{
-    Activation, Affine, Arrays, Canvas, Comparison, Cut, Effort, Features, LabelBias, Links, Pairwise, Params,
-    Perceptron, Pick, Rows, Shape, Tally, Truth,
+    Activation, Affine, Arrays, Canvas, ClassScores, Comparison, Cut, Effort, Features, LabelBias, Links, Pairwise,
+    Params, Perceptron, Pick, Rows, Shape, Tally, Truth,
 };
 use crate::data::LabelCounts;
 use crate::factor::cardinality::Potential;
@@ -65,6 +65,24 @@ pub trait Backend: Arrays {
     ) -> Result<Self::Floats>;
     /// The slope of [`Tally::unary`] in each score: 1 on a false positive and −1 on a false negative.
     fn error_slopes(&self, truth: &Truth<Self>, labels: &Self::Labels) -> Result<Self::Floats>;
+    /// The same as [`Backend::log_loss_slopes`] under the softmax of several planes, each with its own offset.
+    fn softmax_slopes(
+        &self,
+        scores: &Self::Floats,
+        labels: &Self::Labels,
+        first: usize,
+        offsets: &Self::Floats,
+    ) -> Result<Self::Floats>;
+    /// Each pixel's score for a class, less its best score for any other.
+    fn class_margins(&self, scores: ClassScores<'_, Self>) -> Result<Self::Floats>;
+    /// Adds to `slopes`, which has a plane for each class, what follows from `weight` times a slope in those margins.
+    fn add_margin_slopes(
+        &self,
+        scores: ClassScores<'_, Self>,
+        margin_slopes: &Self::Floats,
+        weight: f32,
+        slopes: &mut Self::Floats,
+    ) -> Result<()>;
     /// The kernel of [`Params::step`].
     fn adam(&self, params: &mut Params<Self>, step: AdamStep) -> Result<()>;
 
@@ -99,7 +117,9 @@ pub trait Backend: Arrays {
     fn grid(&self, shape: Shape, contrasts: &Self::Floats, pairwise: Pairwise) -> Result<Self::Grid> {
         self.learned_grid(shape, contrasts, &self.upload(&pairwise.weights())?)
     }
-    /// The same from weights on the host, with links between the images of the canvas.
+    /// The same from weights on the host, laid out as contrasts are. None of them exceeds `heaviest`.
+    fn weighted_grid(&self, shape: Shape, weights: &[f32], heaviest: f32) -> Result<Self::Grid>;
+    /// The same with links between the images of the canvas.
     fn linked_grid(&self, shape: Shape, weights: &[f32], links: &Links) -> Result<Self::Grid>;
     /// The rows to give an image of some height in a canvas, so that it is cut as it would be alone.
     fn rows_apart(&self, height: usize) -> usize;

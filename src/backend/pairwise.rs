@@ -1,5 +1,7 @@
 //! Contrast-sensitive pairwise terms.
 
+use rayon::prelude::*;
+
 use crate::{Result, ensure};
 
 /// The number of terms on an edge: a constant and three that fade with contrast.
@@ -55,6 +57,12 @@ impl Pairwise {
     /// The cost of cutting an edge with no contrast, which is the most that any edge costs.
     pub fn strength(&self) -> f32 {
         self.0.iter().sum()
+    }
+
+    /// Replaces each contrast by the cost of cutting its edge.
+    pub fn weigh(self, mut edges: Vec<f32>) -> Vec<f32> {
+        edges.par_chunks_mut(1 << 14).for_each(|part| part.iter_mut().for_each(|edge| *edge = self.edge_weight(*edge)));
+        edges
     }
 
     /// The cost of cutting an edge.

@@ -12,7 +12,7 @@ use holseg::Result;
 use self::commands::{Bench, Demo, Devices, Eval, Experiment, Factor, Inspect, Predict, Train};
 use self::global::Global;
 
-/// Train binary image segmenters directly on intersection over union
+/// Train image segmenters directly on intersection over union
 #[derive(Parser)]
 #[command(version, after_help = "Start with `holseg demo`, which needs no data.")]
 pub struct Arguments {

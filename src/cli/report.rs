@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 /// The options that the library's messages name.
-const OPTIONS: &str = "backend background bias boxes class cost epochs features foreground foreground_fraction \
+const OPTIONS: &str = "backend background bias boxes class classes cost epochs features foreground foreground_fraction \
     fullness graph_distance images labeled learner masks negatives overwrite resume suffix temperature trimaps unary \
     unknown void weights white";
 

@@ -1,6 +1,6 @@
 //! The kinds of labels that an example may have.
 
-use super::{BACKGROUND, Mask, Rect};
+use super::{BACKGROUND, FOREGROUND, Mask, Rect};
 use crate::{Result, ensure};
 
 /// What the void pixels of an example's mask stand for.
@@ -15,6 +15,24 @@ pub enum Annotation {
     Boxes(Vec<Rect>),
     /// The whole of an image that has no labels.
     Unlabeled,
+    /// The insides of these boxes, each of which bounds an object of the class with some label.
+    ClassBoxes(Vec<(Rect, u8)>),
+}
+
+impl Annotation {
+    /// Its boxes with their labels, if it is of boxes.
+    pub(crate) fn boxes(&self) -> Option<Vec<(Rect, u8)>> {
+        match self {
+            Self::Boxes(boxes) => Some(boxes.iter().map(|&rect| (rect, FOREGROUND)).collect()),
+            Self::ClassBoxes(boxes) => Some(boxes.clone()),
+            _ => None,
+        }
+    }
+}
+
+/// The boxes of one class.
+pub(crate) fn boxes_of(boxes: &[(Rect, u8)], class: u8) -> Vec<Rect> {
+    boxes.iter().filter(|(_, label)| *label == class).map(|&(rect, _)| rect).collect()
 }
 
 /// Refuses a box that has no area or leaves its image.
@@ -31,8 +49,14 @@ pub(crate) fn check_boxes(boxes: &[Rect], frame: Rect) -> Result<()> {
 impl Mask {
     /// One label inside some boxes, and background elsewhere.
     pub(crate) fn of_boxes(frame: Rect, boxes: &[Rect], label: u8) -> Self {
+        Self::of_labelled_boxes(frame, boxes.iter().map(|&rect| (rect, label)).collect())
+    }
+
+    /// The same with a label for each box. A smaller box covers a larger one.
+    pub(crate) fn of_labelled_boxes(frame: Rect, mut boxes: Vec<(Rect, u8)>) -> Self {
         let mut labels = vec![BACKGROUND; frame.area()];
-        for rect in boxes {
+        boxes.sort_by_key(|(rect, _)| std::cmp::Reverse(rect.area()));
+        for (rect, label) in boxes {
             rect.of_mut(&mut labels, frame.width).for_each(|row| row.fill(label));
         }
         Self::from_labels(frame.width, labels)

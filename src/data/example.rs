@@ -1,7 +1,7 @@
 //! Images with their labels.
 
 use super::annotation::check_boxes;
-use super::{Annotation, BACKGROUND, Image, Mask, Rect, VOID};
+use super::{Annotation, BACKGROUND, Classes, Image, Mask, Rect, VOID};
 use crate::{Error, Result, ensure};
 
 /// An image with its true labels.
@@ -11,6 +11,7 @@ pub struct Example {
     image: Image,
     mask: Mask,
     annotation: Annotation,
+    classes: Classes,
 }
 
 impl Example {
@@ -41,6 +42,17 @@ impl Example {
         Ok(Self::from_parts(name, image, mask, Annotation::Boxes(boxes)))
     }
 
+    /// The same where each box has the label of its class. [`Example::with_classes`] says what those are.
+    pub fn with_class_boxes(name: impl Into<String>, image: Image, boxes: Vec<(Rect, u8)>) -> Result<Self> {
+        let plain = Self::with_boxes(name, image, boxes.iter().map(|&(rect, _)| rect).collect())?;
+        Ok(Self { annotation: Annotation::ClassBoxes(boxes), ..plain })
+    }
+
+    /// The example with the classes that its labels stand for. All labelled examples of a set must have the same.
+    pub fn with_classes(self, classes: Classes) -> Self {
+        Self { classes, ..self }
+    }
+
     /// An image that holds no foreground.
     pub fn negative(name: impl Into<String>, image: Image) -> Self {
         let mask = Mask::from_labels(image.width(), vec![BACKGROUND; image.width() * image.height()]);
@@ -50,7 +62,7 @@ impl Example {
     /// An image without labels.
     pub fn unlabeled(name: impl Into<String>, image: Image) -> Self {
         let mask = Mask::of_boxes(image.frame(), &[image.frame()], VOID);
-        Self { name: name.into(), image, mask, annotation: Annotation::Unlabeled }
+        Self { name: name.into(), image, mask, annotation: Annotation::Unlabeled, classes: Classes::default() }
     }
 
     /// What messages call it.
@@ -73,6 +85,11 @@ impl Example {
         &self.annotation
     }
 
+    /// What its labels stand for.
+    pub fn classes(&self) -> &Classes {
+        &self.classes
+    }
+
     /// Whether an IoU against its labels is the true one. It is not against boxes or trimaps, nor against a mask that
     /// leaves over three quarters of the image void, as strokes do.
     pub(crate) fn has_full_mask(&self) -> bool {
@@ -82,7 +99,7 @@ impl Example {
 
     /// Joins parts that are known to fit.
     pub(crate) fn from_parts(name: String, image: Image, mask: Mask, annotation: Annotation) -> Self {
-        Self { name, mask: mask.with_gaps_as(VOID, image.gaps()), image, annotation }
+        Self { name, mask: mask.with_gaps_as(VOID, image.gaps()), image, annotation, classes: Classes::default() }
     }
 
     pub(crate) fn into_parts(self) -> (String, Image, Mask, Annotation) {

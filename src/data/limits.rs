@@ -32,3 +32,6 @@ pub(crate) fn check_shape(width: usize, height: usize, channels: usize) -> Resul
     );
     Ok(())
 }
+
+/// The most scores, of all classes together, that a backend is given in one array: 128 MiB, which every GPU can bind.
+pub(crate) const MAX_SCORES: usize = 1 << 25;

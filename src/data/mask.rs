@@ -1,4 +1,4 @@
-//! Binary labellings with void pixels.
+//! Labellings with void pixels.
 
 use image::GrayImage;
 use ndarray::Array2;
@@ -16,16 +16,22 @@ pub const VOID: u8 = 255;
 /// A mask as runs of one label.
 pub(crate) type Runs = Vec<(u8, u32)>;
 
-/// One of [`BACKGROUND`], [`FOREGROUND`] and [`VOID`] for each pixel.
+/// A label for each pixel: [`BACKGROUND`] or [`FOREGROUND`], or else that of one of its [`Classes`](super::Classes); or
+/// [`VOID`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mask(Array2<u8>);
 
 impl Mask {
-    /// Wraps an array of height × width labels.
+    /// Wraps an array of height × width labels of one foreground: 0, 1 and 255.
     pub fn new(labels: Array2<u8>) -> Result<Self> {
-        check_size(labels.ncols(), labels.nrows())?;
-        let mask = Self(labels.as_standard_layout().into_owned());
+        let mask = Self::of_classes(labels)?;
         check_labels(mask.labels()).map(|()| mask)
+    }
+
+    /// The same for several classes, whose labels count from 0.
+    pub fn of_classes(labels: Array2<u8>) -> Result<Self> {
+        check_size(labels.ncols(), labels.nrows())?;
+        Ok(Self(labels.as_standard_layout().into_owned()))
     }
 
     /// Wraps labels, row by row, that are known to be valid.
@@ -103,6 +109,11 @@ impl Mask {
     pub(crate) fn window(&self, rect: Rect) -> impl Iterator<Item = &[u8]> {
         rect.of(self.labels(), self.width())
     }
+}
+
+/// Labels with one class as the foreground, and all others as the background.
+pub(crate) fn against_the_rest(labels: &[u8], class: u8) -> Vec<u8> {
+    labels.iter().map(|&label| if label == VOID { VOID } else { u8::from(label == class) }).collect()
 }
 
 /// Refuses anything but the three labels.

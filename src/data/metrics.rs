@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::{BACKGROUND, FOREGROUND, Mask};
-use crate::{Result, ensure};
+use super::{BACKGROUND, Classes, ConfusionMatrix, Mask, VOID};
+use crate::Result;
 
 /// Pixel counts of a prediction against the truth, void pixels left out.
 ///
@@ -25,35 +25,23 @@ fn ratio(part: u64, whole: u64) -> f64 {
 }
 
 impl Confusion {
-    /// Counts over two masks of one size.
+    /// Counts over two masks of one size and one foreground. [`ConfusionMatrix`] takes several classes.
     pub fn between(predicted: &Mask, truth: &Mask) -> Result<Self> {
-        ensure!(
-            (predicted.width(), predicted.height()) == (truth.width(), truth.height()),
-            "the prediction is {}×{} but its mask is {}×{}",
-            predicted.width(),
-            predicted.height(),
-            truth.width(),
-            truth.height()
-        );
-        let count = |on: bool, label: u8| {
-            let pairs = predicted.labels().iter().zip(truth.labels());
-            pairs.filter(|&(&said, &real)| (said == FOREGROUND) == on && real == label).count() as u64
-        };
-        Ok(Self {
-            true_positives: count(true, FOREGROUND),
-            false_positives: count(true, BACKGROUND),
-            false_negatives: count(false, FOREGROUND),
-            true_negatives: count(false, BACKGROUND),
-        })
+        let (found, classes) = (predicted.replacing(VOID, BACKGROUND), &Classes::default());
+        Ok(ConfusionMatrix::between(&found, truth, classes)?.per_class(classes)[0])
     }
 
-    fn errors(&self) -> u64 {
+    pub(crate) fn errors(&self) -> u64 {
         self.false_positives + self.false_negatives
+    }
+
+    pub(crate) fn union(&self) -> u64 {
+        self.true_positives + self.errors()
     }
 
     /// Intersection over union.
     pub fn iou(&self) -> f64 {
-        ratio(self.true_positives, self.true_positives + self.errors())
+        ratio(self.true_positives, self.union())
     }
 
     /// The Dice coefficient, or F1.
@@ -107,9 +95,61 @@ impl ImageScore {
     pub fn new(name: String, confusion: Confusion) -> Self {
         Self { name, iou: confusion.iou(), confusion }
     }
+
+    /// The score of all classes of an image together.
+    pub fn of_classes(name: String, matrix: &ConfusionMatrix, classes: &Classes) -> Self {
+        Self::new(name, matrix.per_class(classes).into_iter().sum())
+    }
 }
 
-/// The result on a set. Every figure but `mean_iou` is pooled over all pixels.
+/// The result on one class, pooled over all pixels of a set.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ClassScore {
+    /// Its name.
+    pub class: String,
+    /// Its value in predicted masks.
+    pub value: u8,
+    /// Intersection over union.
+    pub iou: f64,
+    /// The Dice coefficient.
+    pub dice: f64,
+    /// The share of its predicted pixels that is right.
+    pub precision: f64,
+    /// The share of its true pixels that was found.
+    pub recall: f64,
+    /// Its pixel counts.
+    #[serde(flatten)]
+    pub confusion: Confusion,
+}
+
+impl ClassScore {
+    /// The titles of [`ClassScore::figures`].
+    pub const TITLES: [&str; 4] = ["IoU", "Dice", "precision", "recall"];
+
+    /// Its figures as text, with dashes if the class is neither true nor predicted anywhere.
+    pub fn figures(&self) -> [String; 4] {
+        let shown = |figure: f64| if self.confusion.union() > 0 { format!("{figure:.4}") } else { "-".into() };
+        [self.iou, self.dice, self.precision, self.recall].map(shown)
+    }
+}
+
+/// The result on a set, class by class.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ClassEvaluation {
+    /// See [`ConfusionMatrix::mean_iou`].
+    pub mean_class_iou: f64,
+    /// Each class but the background.
+    pub per_class: Vec<ClassScore>,
+    /// Which class was taken for which. The background comes first, if there is one.
+    pub confusion_matrix: ConfusionMatrix,
+    /// The classes.
+    #[serde(skip)]
+    pub classes: Classes,
+}
+
+/// The result on a set. Every figure but `mean_iou` is pooled over all pixels, and over all classes.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {
@@ -129,19 +169,23 @@ pub struct Evaluation {
     pub pixel_accuracy: f64,
     /// Each image's result.
     pub per_image: Vec<ImageScore>,
+    /// Each class's result, where the classes have names.
+    #[serde(flatten)]
+    pub by_class: Option<ClassEvaluation>,
 }
 
 impl Evaluation {
     /// The pooled figures, with their names.
-    pub fn figures(&self) -> [(&'static str, f64); 6] {
-        [
+    pub fn figures(&self) -> Vec<(&'static str, f64)> {
+        let pooled = [
             ("pooled IoU", self.iou),
             ("mean IoU", self.mean_iou),
             ("Dice", self.dice),
             ("precision", self.precision),
             ("recall", self.recall),
             ("pixel accuracy", self.pixel_accuracy),
-        ]
+        ];
+        self.by_class.iter().map(|own| ("mean class IoU", own.mean_class_iou)).chain(pooled).collect()
     }
 
     /// Pools the images' results.
@@ -156,6 +200,31 @@ impl Evaluation {
             recall: pooled.recall(),
             pixel_accuracy: pooled.pixel_accuracy(),
             per_image,
+            by_class: None,
         }
+    }
+
+    /// The same with the result of each class, from the matrix of all those images.
+    pub fn with_classes(self, matrix: ConfusionMatrix, classes: &Classes) -> Self {
+        if !classes.is_named() {
+            return self;
+        }
+        let score = |(label, confusion): (u8, Confusion)| ClassScore {
+            class: classes.named()[usize::from(label)].name.clone(),
+            value: classes.named()[usize::from(label)].value,
+            iou: confusion.iou(),
+            dice: confusion.dice(),
+            precision: confusion.precision(),
+            recall: confusion.recall(),
+            confusion,
+        };
+        let [wrong, all] = matrix.errors();
+        let by_class = ClassEvaluation {
+            mean_class_iou: matrix.mean_iou(classes),
+            per_class: classes.scored().zip(matrix.per_class(classes)).map(score).collect(),
+            confusion_matrix: matrix,
+            classes: classes.clone(),
+        };
+        Self { pixel_accuracy: ratio(all - wrong, all), by_class: Some(by_class), ..self }
     }
 }

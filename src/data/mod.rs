@@ -1,6 +1,7 @@
 //! Images, labels and metrics in memory.
 
 mod annotation;
+mod classes;
 mod distance;
 mod example;
 mod gaps;
@@ -20,13 +21,17 @@ mod warp;
 pub use self::image::Image;
 pub(crate) use self::image::{Alpha, Origin};
 pub use annotation::Annotation;
+pub(crate) use annotation::boxes_of;
+pub(crate) use classes::{ClassCounts, hex, usual_colour};
+pub use classes::{Classes, Code, ConfusionMatrix, MAX_CLASSES, NamedClass};
 pub use example::{Example, Examples};
 pub use label_counts::LabelCounts;
+pub(crate) use limits::MAX_SCORES;
 pub use limits::{MAX_CHANNELS, MAX_FILE_BYTES, MAX_PIXELS, MAX_VALUES};
 pub(crate) use limits::{check_shape, check_size};
-pub(crate) use mask::Runs;
 pub use mask::{BACKGROUND, FOREGROUND, Mask, VOID, check_labels};
-pub use metrics::{Confusion, Evaluation, ImageScore};
+pub(crate) use mask::{Runs, against_the_rest};
+pub use metrics::{ClassEvaluation, ClassScore, Confusion, Evaluation, ImageScore};
 pub(crate) use pyramid::Levels;
 pub use pyramid::Pyramid;
 pub use rect::Rect;
@@ -37,4 +42,6 @@ pub(crate) use view::{Resampling, Tint};
 pub(crate) use warp::Warp;
 
 // The documented paths of what `io` defines.
-pub use crate::io::{Class, Coding, ExampleFiles, LabelFiles, PredictionFiles, inspect, list_images, picture};
+pub use crate::io::{
+    Class, ClassChoice, Coding, ExampleFiles, LabelFiles, PredictionFiles, inspect, list_images, picture,
+};

@@ -111,6 +111,14 @@ impl Rect {
         self.rows().flat_map(move |y| self.columns().map(move |x| y * stride + x))
     }
 
+    /// The pixels beside, above and below a pixel of a whole frame.
+    pub(crate) fn neighbours(self, pixel: usize) -> impl Iterator<Item = usize> {
+        let (x, width) = (pixel % self.width, self.width);
+        let beside = [(x > 0).then(|| pixel - 1), (x + 1 < width).then_some(pixel + 1)];
+        let others = [pixel.checked_sub(width), (pixel + width < self.area()).then_some(pixel + width)];
+        beside.into_iter().chain(others).flatten()
+    }
+
     /// Its part of an array that has `stride` values a row.
     pub(crate) fn of<T>(self, values: &[T], stride: usize) -> impl Iterator<Item = &[T]> {
         self.rows().map(move |y| &values[y * stride..][self.columns()])

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Image, Mask, Rect, VOID};
+use super::{ClassCounts, Image, Mask, Rect, VOID};
 use crate::{Result, ensure};
 
 /// The fewest values worth a task of their own.
@@ -122,6 +122,23 @@ impl Mask {
         let rows = nearest(size.height, self.height()).map(|y| &self.labels()[y * self.width()..]);
         let labels = rows.flat_map(|row| nearest(size.width, self.width()).map(|x| row[x]));
         Self::from_labels(size.width, labels.collect())
+    }
+
+    /// At a larger size, with smooth outlines: each pixel takes the label that has the largest share around it.
+    pub(crate) fn enlarged(self, size: Rect) -> Self {
+        if size == self.frame() {
+            return self;
+        }
+        let (mut labels, mut largest) = (vec![0; size.area()], vec![0.0; size.area()]);
+        for label in ClassCounts::of([self.labels()]).present() {
+            let own = self.labels().iter().map(|&found| f32::from(found == label)).collect();
+            let shares = Image::from_values(self.width(), 1, own).resized(size).into_values();
+            for ((slot, largest), share) in labels.iter_mut().zip(&mut largest).zip(shares) {
+                *slot = if share > *largest { label } else { *slot };
+                *largest = share.max(*largest);
+            }
+        }
+        Self::from_labels(size.width, labels)
     }
 
     /// At a smaller size, where a pixel that would be void takes any label that it covers. Thin strokes would vanish.

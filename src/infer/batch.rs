@@ -5,7 +5,8 @@ use std::ops::{Deref, Range};
 
 use rayon::prelude::*;
 
-use super::predict::{Request, Segmented};
+use super::predict::Request;
+use super::prediction::Segmented;
 use super::{Prediction, Predictor};
 use crate::data::{Image, Pyramid};
 use crate::io::Entry;
@@ -21,7 +22,7 @@ const MAX_CANVAS_PIXELS: usize = 1 << 21;
 
 /// What [`Predictor::predict_files`] does with each file.
 pub struct Outputs<'a, T> {
-    /// Whether it needs [`Prediction::scores`]. If not, that is left empty, which spares a GPU sending them.
+    /// Whether it needs the scores of a [`Prediction`]. If not, they are left empty, which spares a GPU sending them.
     pub wants_scores: bool,
     /// Uses a prediction, on any thread.
     pub save: &'a (dyn Fn(&Entry, &Image, Prediction) -> Result<T> + Sync),
@@ -33,10 +34,14 @@ pub struct Outputs<'a, T> {
 type Item<'a, T> = (&'a Entry, Result<(Image, T)>);
 
 /// Splits files into waves by their sizes, which are read as they are needed. Three waves are in memory at a time, so a
-/// large image has empty ones beside it.
-fn waves(entries: &[Entry], most_files: usize) -> impl Iterator<Item = Range<usize>> {
+/// large image has empty ones beside it. Each pixel will have `scores` more values.
+fn waves(entries: &[Entry], most_files: usize, scores: usize) -> impl Iterator<Item = Range<usize>> {
     let room = (rayon::current_num_threads() * WAVE_VALUES_PER_THREAD).min(MAX_WAVE_VALUES);
-    let mut sizes = entries.iter().map(|entry| entry.size().map_or(0, |size| size.values())).enumerate().peekable();
+    let mut sizes = entries
+        .iter()
+        .map(move |entry| entry.size().map_or(0, |size| size.values() + scores * size.pixels))
+        .enumerate()
+        .peekable();
     let next = move || {
         let (first, mut total) = sizes.next()?;
         let mut end = first + 1;
@@ -72,11 +77,12 @@ impl<B: Backend, H: Deref<Target = B> + Sync> Predictor<B, H> {
         let finish = |(entry, item): Item<'_, Segmented>| {
             let (image, segmented) = item?;
             let _stage = profile::stage("writing");
-            save(entry, &image, segmented.into_prediction(&image))
+            save(entry, &image, segmented.into_prediction(&image, self.model.classes()))
         };
         // A file is preprocessed as it is loaded. Where that is slow, it takes much memory too.
         let share = self.preprocessor.share_of_time();
-        let mut waves = waves(entries, if share > 0.0 { few_at_once() } else { MAX_WAVE_FILES });
+        let scores = if wants_scores { self.model.classes().planes() } else { 0 };
+        let mut waves = waves(entries, if share > 0.0 { few_at_once() } else { MAX_WAVE_FILES }, scores);
         // Preprocessing one large image may take long enough to be shown.
         let (mut loaded, start) = match (entries, waves.next().unwrap_or_default()) {
             ([entry], _) if share > 0.0 => (vec![(entry, self.load(entry, &|done| progress(share * done)))], share),
@@ -136,6 +142,7 @@ impl<B: Backend, H: Deref<Target = B> + Sync> Predictor<B, H> {
         let (mut together, mut width, mut height) = (Vec::new(), 0, 0);
         // On the CPU, that is about an image for each thread. A larger canvas would only take more memory.
         let room = MAX_CANVAS_PIXELS.min(self.backend.cut_pixels() * rayon::current_num_threads().div_ceil(2));
+        let room = room.min(self.scored_pixels());
         for pyramid in pyramids {
             let frame = pyramid.frame();
             width = frame.width.max(width);

@@ -1,5 +1,6 @@
 //! A scored canvas with its truth: all that inference sees.
 
+use super::{Cutter, Potts};
 use crate::Result;
 use crate::backend::{Backend, Canvas, Effort, NO_EDGE, Pairwise, Shape, Tally, Truth};
 use crate::data::{Mask, Rect, VOID};
@@ -63,10 +64,20 @@ impl<B: Backend> Field<B> {
         backend.grid(self.shape, &self.contrasts, self.pairwise)
     }
 
-    /// The labelling that scores best, on the host.
-    pub(crate) fn best_labels(&self, backend: &B) -> Result<Vec<u8>> {
-        backend
-            .cut_and_read(&mut self.grid(backend)?, &self.scores, Effort::Normal, |labels| backend.fetch_labels(labels))
+    /// The labelling that scores best, on the host, where the scores have some planes.
+    pub(crate) fn best_labels(&self, backend: &B, planes: usize) -> Result<Vec<u8>> {
+        let Self { shape, scores, contrasts, pairwise, .. } = self;
+        if planes == 1 {
+            let read = |labels: &_| backend.fetch_labels(labels);
+            return backend.cut_and_read(&mut self.grid(backend)?, scores, Effort::Normal, read);
+        }
+        let (scores, contrasts) = backend
+            .fetch(scores, planes * shape.pixels())?
+            .zip(backend.fetch(contrasts, 2 * shape.pixels())?)
+            .wait()?;
+        let weights = &pairwise.weigh(contrasts);
+        let potts = Potts { shape: *shape, scores: &scores, weights, heaviest: pairwise.strength() };
+        Ok(potts.solve(&Cutter { backend, effort: Effort::Normal, side: None }, &[])?.labels)
     }
 
     /// Compares a labelling with the truth.

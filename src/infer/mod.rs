@@ -6,7 +6,9 @@ mod field;
 mod joint;
 mod messages;
 mod potentials;
+mod potts;
 mod predict;
+mod prediction;
 mod segmenter;
 mod tiled_cut;
 
@@ -15,14 +17,16 @@ pub use cardinality::{cardinality_messages, check_potential};
 pub(crate) use field::contrasts_of;
 pub use field::{Field, stack};
 pub use joint::Distance;
-pub(crate) use joint::JointLabels;
 #[doc(hidden)]
 pub use joint::{Count, Joint};
 pub use messages::{pascal_labels, pascal_messages, pascal_messages_into};
 pub use potentials::field_of;
-pub(crate) use potentials::field_with;
+pub(crate) use potentials::{field_with, margins_of, scores_of};
+#[doc(hidden)]
+pub use potts::{Cutter, Labelling, Potts};
 pub(crate) use predict::predict_parts;
-pub use predict::{Prediction, Predictor, predict, predict_in_tiles};
+pub use predict::{Predictor, predict, predict_in_tiles};
+pub use prediction::Prediction;
 pub use segmenter::Segmenter;
 
 pub use crate::loss::{Margin, Violation};

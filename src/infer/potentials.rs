@@ -1,7 +1,7 @@
 //! The scores and contrasts of whole images, whose features exist only for a few tiles at a time.
 
 use super::{Field, contrasts_of};
-use crate::backend::{Backend, Canvas, Features, Pairwise, Shape, Truth, Window};
+use crate::backend::{Backend, Canvas, ClassScores, Features, Pairwise, Shape, Truth, Window};
 use crate::data::{Pyramid, Rect, View};
 use crate::unary::{FeatureBank, Unary};
 use crate::{Error, Model, Result};
@@ -83,14 +83,27 @@ pub(crate) fn in_shrinking_tiles<T>(mut side: usize, work: impl Fn(usize) -> Res
     }
 }
 
-/// The potentials of a whole image at the model's scale, with an empty truth.
+/// The potentials of a whole image at the model's scale, with an empty truth. Its scores have all the model's planes.
 pub fn field_of<B: Backend>(backend: &B, model: &Model, pyramid: &Pyramid) -> Result<Field<B>> {
-    let (unary, side) = (model.unary(backend)?, model.bank().tile_side(backend.arena_floats()));
-    let scores = in_shrinking_tiles(side, |side| scores_within(backend, &unary, pyramid, pyramid.frame(), side))?;
-    field_with(backend, model.bank(), pyramid, scores, model.pairwise())
+    field_with(backend, model.bank(), pyramid, scores_of(backend, model, pyramid)?, model.pairwise())
 }
 
-/// The same from scores that come from elsewhere.
+/// Just those scores.
+pub(crate) fn scores_of<B: Backend>(backend: &B, model: &Model, pyramid: &Pyramid) -> Result<B::Floats> {
+    let (unary, side) = (model.unary(backend)?, model.bank().tile_side(backend.arena_floats()));
+    in_shrinking_tiles(side, |side| scores_within(backend, &unary, pyramid, pyramid.frame(), side))
+}
+
+/// By how much a class leads the best of the others. The one plane of a foreground says that already.
+pub(crate) fn margins_of<B: Backend>(backend: &B, scores: &B::Floats, planes: usize, class: u8) -> Result<B::Floats> {
+    if planes > 1 {
+        backend.class_margins(ClassScores { scores, planes, class })
+    } else {
+        backend.rescale(scores, 0.0, 1.0)
+    }
+}
+
+/// The potentials from scores that come from elsewhere.
 pub(crate) fn field_with<B: Backend>(
     backend: &B,
     bank: &FeatureBank,

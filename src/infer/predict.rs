@@ -2,13 +2,12 @@
 
 use std::ops::Deref;
 
-use ndarray::Array2;
-
-use super::contrasts_of;
 use super::potentials::{Tiles, contrasts_within, in_shrinking_tiles, scores_within};
+use super::prediction::Segmented;
 use super::tiled_cut::tiled_cut;
-use crate::backend::{Backend, Effort};
-use crate::data::{BACKGROUND, Image, Mask, Pyramid, Rect, VOID};
+use super::{Cutter, Labelling, Potts, Prediction, contrasts_of};
+use crate::backend::{Backend, Effort, Shape};
+use crate::data::{Image, MAX_SCORES, MAX_VALUES, Mask, Pyramid, Rect};
 use crate::unary::{Mlp, Preprocessor, Unary};
 use crate::{Error, Model, Pending, Result, ensure, profile};
 
@@ -18,21 +17,6 @@ const SCORING_SHARE: f64 = 0.85;
 /// A large image is scored in blocks of this many tiles a side, which are worked on together, but of no more pixels.
 const BLOCK_TILES: usize = 8;
 const MAX_BLOCK_SIDE: usize = 2048;
-
-/// The score that is reported where an image has no data: surely background, and still a number.
-const GAP_SCORE: f32 = -100.0;
-
-/// A model's answer for one image.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Prediction {
-    /// The labelling that the model scores highest.
-    pub mask: Mask,
-    /// Each pixel's unary score before smoothing, as height × width. Positive favours foreground.
-    pub scores: Array2<f32>,
-    /// No labelling scores more than this above `mask`. 0 on the CPU, whose cut is exact.
-    pub energy_gap: f64,
-}
 
 /// Segments an image, in tiles of a size that suits the backend. They get smaller if a GPU runs out of memory.
 ///
@@ -74,14 +58,14 @@ pub(crate) fn predict_parts<B: Backend>(
     let pieces: Vec<_> = parts.iter().map(|&[own, _]| (pyramid, own)).collect();
     let side = model.bank().tile_side(backend.arena_floats());
     let segmented = in_shrinking_tiles(side, |side| predictor.segment_whole(&pieces, side, false))?;
-    let mask = |(part, [_, full]): (Segmented, &[Rect; 2])| part.at_size(Rect::whole(full.width, full.height)).mask;
+    let mask = |(part, [_, full]): (Segmented, &[Rect; 2])| part.mask.enlarged(Rect::whole(full.width, full.height));
     Ok(segmented.into_iter().zip(parts).map(mask).collect())
 }
 
 /// A model that is ready to segment many images. It holds its backend as `H`: a reference or an `Arc`.
 pub struct Predictor<B: Backend, H> {
     pub(super) backend: H,
-    model: Model,
+    pub(super) model: Model,
     unary: Mlp<B>,
     pub(super) preprocessor: Preprocessor<B>,
     white: Option<f32>,
@@ -94,47 +78,14 @@ pub(crate) struct Request {
     pub wants_scores: bool,
 }
 
-/// A model's answer at its own scale.
-pub(crate) struct Segmented {
-    frame: Rect,
-    labels: Vec<u8>,
-    scores: Option<Vec<f32>>,
-    gap: f64,
-}
-
-impl Segmented {
-    /// The answer at the size of the image, with its gaps as background.
-    pub fn into_prediction(self, image: &Image) -> Prediction {
-        let Prediction { mask, mut scores, energy_gap } = self.at_size(image.frame());
-        let in_gaps =
-            scores.iter_mut().zip(image.gaps().map_or(&[][..], Mask::labels)).filter(|(_, gap)| **gap == VOID);
-        in_gaps.for_each(|(score, _)| *score = GAP_SCORE);
-        Prediction { mask: mask.with_gaps_as(BACKGROUND, image.gaps()), scores, energy_gap }
-    }
-
-    fn at_size(self, full: Rect) -> Prediction {
-        let Self { frame, mut labels, mut scores, gap } = self;
-        if frame != full {
-            let enlarged = |values: Vec<f32>| Image::from_values(frame.width, 1, values).resized(full).into_values();
-            let shares = enlarged(labels.into_iter().map(f32::from).collect());
-            labels = shares.into_iter().map(|share| u8::from(share > 0.5)).collect();
-            scores = scores.map(enlarged);
-        }
-        let as_array = |scores| Array2::from_shape_vec((full.height, full.width), scores).expect("a score a pixel");
-        Prediction {
-            mask: Mask::from_labels(full.width, labels),
-            scores: scores.map(as_array).unwrap_or_default(),
-            energy_gap: gap,
-        }
-    }
-}
-
-/// The values of some rectangles of a canvas. One that is the whole canvas takes them without a copy.
-fn split<T: Copy>(values: Vec<T>, stride: usize, places: &[Rect]) -> Vec<Vec<T>> {
+/// The values of some rectangles of a canvas, in all its planes. One that is the whole canvas takes them without a copy.
+fn split<T: Copy>(values: Vec<T>, shape: Shape, places: &[Rect]) -> Vec<Vec<T>> {
     if let [_] = places {
         return vec![values];
     }
-    places.iter().map(|place| place.of(&values, stride).collect::<Vec<_>>().concat()).collect()
+    let rows =
+        |place: &Rect| values.chunks(shape.pixels()).flat_map(|plane| place.of(plane, shape.width)).collect::<Vec<_>>();
+    places.iter().map(|place| rows(place).concat()).collect()
 }
 
 impl<B: Backend, H: Deref<Target = B>> Predictor<B, H> {
@@ -160,6 +111,13 @@ impl<B: Backend, H: Deref<Target = B>> Predictor<B, H> {
 
     /// An image in the model's channels and units.
     pub(crate) fn convert(&self, image: &Image) -> Result<Image> {
+        let planes = self.unary.planes();
+        ensure!(
+            image.frame().area() <= MAX_VALUES / planes,
+            "the image has {} pixels; with {planes} classes, at most {} are supported",
+            image.frame().area(),
+            MAX_VALUES / planes
+        );
         let stated = self.white.map(|white| image.clone().with_white(white)).transpose()?;
         self.model.bank().input().convert(stated.as_ref().unwrap_or(image))
     }
@@ -180,7 +138,12 @@ impl<B: Backend, H: Deref<Target = B>> Predictor<B, H> {
         let pyramid = self.pyramid_of_converted(&image, &|done| progress(encoding * done))?;
         let rest = |done: f64| progress(encoding + (1.0 - encoding) * done);
         let segmented = self.segment(&[&pyramid], Request { side, wants_scores: true }, &rest).remove(0)?;
-        Ok(segmented.into_prediction(&image))
+        Ok(segmented.into_prediction(&image, self.model.classes()))
+    }
+
+    /// The most pixels whose scores the backend holds at one time.
+    pub(super) fn scored_pixels(&self) -> usize {
+        MAX_SCORES / self.unary.planes()
     }
 
     /// A result for each image, up to the first that the GPU fails on.
@@ -193,6 +156,7 @@ impl<B: Backend, H: Deref<Target = B>> Predictor<B, H> {
         let _stage = profile::stage("segmenting");
         let side = request.side.unwrap_or_else(|| self.model.bank().tile_side(self.backend.arena_floats()));
         let most = request.side.map_or(self.backend.cut_pixels(), |side| side.saturating_mul(side).saturating_mul(4));
+        let most = most.min(self.scored_pixels());
         if !pyramids.is_empty() && pyramids.iter().all(|pyramid| pyramid.frame().area() <= most) {
             let wholes: Vec<_> = pyramids.iter().map(|&pyramid| (pyramid, pyramid.frame())).collect();
             match self.segment_whole(&wholes, side, request.wants_scores) {
@@ -215,26 +179,52 @@ impl<B: Backend, H: Deref<Target = B>> Predictor<B, H> {
         results
     }
 
-    /// Scores and cuts pieces of images as one canvas, which stays on the backend.
+    /// Scores and cuts pieces of images as one canvas. That of one class stays on the backend.
     fn segment_whole(&self, pieces: &[(&Pyramid, Rect)], side: usize, wants_scores: bool) -> Result<Vec<Segmented>> {
-        let backend = &*self.backend;
+        let (backend, planes, pairwise) = (&*self.backend, self.unary.planes(), self.model.pairwise());
         let tiles = Tiles::new(backend, pieces, side, |view, tile| self.unary.features(view, tile))?;
         let (canvas, shape) = (tiles.canvas(), tiles.shape);
-        let (scores, _) = self.unary.forward(backend, &canvas)?;
-        let fetched = wants_scores.then(|| backend.fetch(&scores, shape.pixels())).transpose()?;
-        let mut grid = backend.grid(shape, &contrasts_of(backend, &canvas, None)?, self.model.pairwise())?;
-        let labels = backend.cut_and_read(&mut grid, &scores, Effort::Close, |labels| backend.fetch_labels(labels))?;
-
         let places: Vec<Rect> = tiles.pieces.iter().map(|&(frame, top)| Rect { x: 0, y: top, ..frame }).collect();
-        let scores = fetched.map(Pending::wait).transpose()?.map(|scores| split(scores, shape.width, &places));
-        let mut scores = scores.into_iter().flatten();
-        let of_image = |(place, labels): (&Rect, Vec<u8>)| Segmented {
-            frame: Rect::whole(place.width, place.height),
-            labels,
-            scores: scores.next(),
-            gap: backend.gap(&grid, place.rows()),
+        let (scores, _) = self.unary.forward(backend, &canvas)?;
+        let fetched = match wants_scores || planes > 1 {
+            true => backend.fetch(&scores, planes * shape.pixels())?,
+            false => Pending::ready(Vec::new()),
         };
-        Ok(places.iter().zip(split(labels, shape.width, &places)).map(of_image).collect())
+        let contrasts = contrasts_of(backend, &canvas, None)?;
+        let (Labelling { labels, gaps }, scores) = if planes == 1 {
+            let mut grid = backend.grid(shape, &contrasts, pairwise)?;
+            let labels =
+                backend.cut_and_read(&mut grid, &scores, Effort::Close, |labels| backend.fetch_labels(labels))?;
+            let gaps = places.iter().map(|place| backend.gap(&grid, place.rows())).collect();
+            (Labelling { labels, gaps }, fetched.wait()?)
+        } else {
+            let (scores, contrasts) = fetched.zip(backend.fetch(&contrasts, 2 * shape.pixels())?).wait()?;
+            (self.label_classes(shape, &scores, contrasts, &places, None)?, scores)
+        };
+        let scores = split(if wants_scores { scores } else { Vec::new() }, shape, &places);
+        let images = places.iter().zip(split(labels, shape, &places)).zip(scores).zip(gaps);
+        Ok(images
+            .map(|(((place, labels), scores), gap)| Segmented {
+                mask: Mask::from_labels(place.width, labels),
+                scores,
+                gap,
+            })
+            .collect())
+    }
+
+    /// Labels a canvas of several classes, whole or in tiles of some side.
+    fn label_classes(
+        &self,
+        shape: Shape,
+        scores: &[f32],
+        contrasts: Vec<f32>,
+        images: &[Rect],
+        side: Option<usize>,
+    ) -> Result<Labelling> {
+        let (pairwise, cutter) =
+            (self.model.pairwise(), Cutter { backend: &*self.backend, effort: Effort::Close, side });
+        let potts = Potts { shape, scores, weights: &pairwise.weigh(contrasts), heaviest: pairwise.strength() };
+        potts.solve(&cutter, &images.iter().map(Rect::rows).collect::<Vec<_>>())
     }
 
     /// Holds an image's scores on the host, and gives the backend a few tiles at a time.
@@ -246,29 +236,58 @@ impl<B: Backend, H: Deref<Target = B>> Predictor<B, H> {
         progress: &dyn Fn(f64),
     ) -> Result<Segmented> {
         let (backend, frame, pairwise) = (&*self.backend, pyramid.frame(), self.model.pairwise());
-        let bank = self.model.bank();
         let side = side.min(frame.width.max(frame.height).max(8));
         let scores = in_shrinking_tiles(side, |side| {
             self.scores_on_host(pyramid, side, &|done| progress(SCORING_SHARE * done))
         })?;
-        let cut = in_shrinking_tiles(side, |side| {
-            let grid = |rect: Rect| {
-                backend.grid(rect.into(), &contrasts_within(backend, bank, pyramid, rect, 3 * side)?, pairwise)
-            };
-            tiled_cut(backend, frame, &scores, pairwise, &grid, 2 * side)
-        })?;
-        Ok(Segmented { frame, labels: cut.labels, scores: wants_scores.then_some(scores), gap: cut.gap })
+        let (labels, gap) = if self.unary.planes() == 1 {
+            let cut = in_shrinking_tiles(side, |side| {
+                let bank = self.model.bank();
+                let contrasts = |rect| contrasts_within(backend, bank, pyramid, rect, 3 * side);
+                let grid = |rect: Rect| backend.grid(rect.into(), &contrasts(rect)?, pairwise);
+                tiled_cut(backend, frame, &scores, pairwise.strength(), &grid, 2 * side)
+            })?;
+            (cut.labels, cut.gap)
+        } else {
+            let contrasts = in_shrinking_tiles(side, |side| self.contrasts_on_host(pyramid, side))?;
+            let found = self.label_classes(frame.into(), &scores, contrasts, &[frame], Some(2 * side))?;
+            (found.labels, found.gaps[0])
+        };
+        let scores = if wants_scores { scores } else { Vec::new() };
+        Ok(Segmented { mask: Mask::from_labels(frame.width, labels), scores, gap })
+    }
+
+    /// The blocks of a frame that the backend takes one at a time.
+    fn blocks(&self, frame: Rect, side: usize) -> impl Iterator<Item = Rect> {
+        let most = MAX_BLOCK_SIDE.min(self.scored_pixels().isqrt() / 2);
+        frame.tiles(side * BLOCK_TILES.min(most.div_ceil(side)))
     }
 
     fn scores_on_host(&self, pyramid: &Pyramid, side: usize, progress: &dyn Fn(f64)) -> Result<Vec<f32>> {
-        let (backend, frame) = (&*self.backend, pyramid.frame());
-        let mut scores = vec![0.0; frame.area()];
-        for block in frame.tiles(side * BLOCK_TILES.min(MAX_BLOCK_SIDE.div_ceil(side))) {
-            let found = backend.download(&scores_within(backend, &self.unary, pyramid, block, side)?, block.area())?;
-            let rows = block.of_mut(&mut scores, frame.width).zip(found.chunks(block.width));
-            rows.for_each(|(row, found)| row.copy_from_slice(found));
+        let (backend, frame, planes) = (&*self.backend, pyramid.frame(), self.unary.planes());
+        let mut scores = vec![0.0; planes * frame.area()];
+        for block in self.blocks(frame, side) {
+            let found = scores_within(backend, &self.unary, pyramid, block, side)?;
+            let found = backend.download(&found, planes * block.area())?;
+            let rows = scores.chunks_mut(frame.area()).flat_map(|plane| block.of_mut(plane, frame.width));
+            rows.zip(found.chunks(block.width)).for_each(|(row, found)| row.copy_from_slice(found));
             progress((block.y * frame.width + block.height * block.columns().end) as f64 / frame.area() as f64);
         }
         Ok(scores)
+    }
+
+    fn contrasts_on_host(&self, pyramid: &Pyramid, side: usize) -> Result<Vec<f32>> {
+        let (backend, frame) = (&*self.backend, pyramid.frame());
+        let mut contrasts = vec![[0.0; 2]; frame.area()];
+        for block in self.blocks(frame, side) {
+            // The edges of a block's last row and column end outside it.
+            let wider = block.grown(1, frame);
+            let found = contrasts_within(backend, self.model.bank(), pyramid, wider, side)?;
+            let found = backend.download(&found, 2 * wider.area())?;
+            let rows = block.of_mut(&mut contrasts, frame.width);
+            rows.zip(block.relative_to(wider).of(found.as_chunks().0, wider.width))
+                .for_each(|(row, found)| row.copy_from_slice(found));
+        }
+        Ok(contrasts.into_flattened())
     }
 }

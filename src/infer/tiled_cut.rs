@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Result;
-use crate::backend::{Backend, Cut, Effort, Pairwise};
+use crate::backend::{Backend, Cut, Effort};
 use crate::data::{BACKGROUND, FOREGROUND, Rect};
 use crate::parallel::try_map;
 
@@ -34,16 +34,16 @@ struct Tiled<'a, B: Backend> {
     has_given_up: AtomicBool,
 }
 
-/// Cuts a frame in tiles of `side` pixels, which is at least 16. `grid` gives the edges of a window.
+/// Cuts a frame in tiles of `side` pixels, which is at least 16. `grid` gives the edges of a window, none above `heaviest`.
 pub fn tiled_cut<B: Backend>(
     backend: &B,
     frame: Rect,
     scores: &[f32],
-    pairwise: Pairwise,
+    heaviest: f32,
     grid: &(dyn Fn(Rect) -> Result<B::Grid> + Sync),
     side: usize,
 ) -> Result<Cut<Vec<u8>>> {
-    let decisive = 5.0 * pairwise.strength() + 1.0;
+    let decisive = 5.0 * heaviest + 1.0;
     let mut tiled = Tiled {
         backend,
         frame,
@@ -173,7 +173,7 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::backend::{Cpu, NO_EDGE};
+    use crate::backend::{Cpu, NO_EDGE, Pairwise};
     use crate::gpu::Gpu;
 
     /// Weak scores under strong smoothing, so that labels depend on pixels many tiles away.
@@ -189,7 +189,7 @@ mod tests {
             edges[window.area() - window.width..].iter_mut().for_each(|edges| edges[1] = NO_EDGE);
             backend.grid(window.into(), &backend.upload(edges.as_flattened())?, pairwise)
         };
-        [16, 128].map(|side| tiled_cut(backend, frame, &scores, pairwise, &grid, side).unwrap())
+        [16, 128].map(|side| tiled_cut(backend, frame, &scores, pairwise.strength(), &grid, side).unwrap())
     }
 
     #[test]

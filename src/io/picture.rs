@@ -1,18 +1,16 @@
 //! Pictures for people to look at.
 
-use std::fs::File;
-use std::io::BufReader;
 use std::path::Path;
 
 use image::{DynamicImage, ImageFormat, Rgb, RgbImage, imageops};
 
-use super::{Seal, Writer, write_atomically};
-use crate::data::{BACKGROUND, FOREGROUND, Image, Mask, Rect, Runs, VOID};
-use crate::{At, Result};
+use super::legend::{shown_colour, with_legend};
+pub(crate) use super::results::{is_result, recorded_classes, recorded_gaps};
+pub use super::results::{save_mask, save_result, save_sealed};
+use super::write_atomically;
+use crate::Result;
+use crate::data::{BACKGROUND, ClassCounts, Classes, FOREGROUND, Image, Mask, Rect, VOID};
 
-const SIGNATURE: &str = "holseg predict";
-/// The keyword under which a result lists the runs of its pixels, each as 0 or 255 for a gap, and a length.
-const GAPS: &str = "holseg gaps";
 const TINT: [u8; 3] = [255, 32, 160];
 /// The colour of foreground that was found. It and the next two differ to colour-blind eyes too.
 pub const FOUND: [u8; 3] = [255, 255, 255];
@@ -27,51 +25,6 @@ const GUTTER: u32 = 4;
 /// Writes a PNG atomically.
 pub fn save_png(picture: &DynamicImage, path: &Path) -> Result<()> {
     write_atomically(path, |file| picture.write_to(file, ImageFormat::Png))
-}
-
-/// Writes an 8-bit PNG as a command's output, with some keywords and their texts.
-fn save_with_texts(writer: Writer, picture: &DynamicImage, texts: &[(&str, String)], path: &Path) -> Result<()> {
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, picture.width(), picture.height());
-    encoder.set_color(if picture.color().has_color() { png::ColorType::Rgb } else { png::ColorType::Grayscale });
-    encoder.set_compression(png::Compression::Fast);
-    for (keyword, text) in texts {
-        encoder.add_text_chunk((*keyword).into(), text.clone()).at(path)?;
-    }
-    let mut png = encoder.write_header().at(path)?;
-    png.write_image_data(picture.as_bytes()).and_then(|()| png.finish()).at(path)?;
-    writer.write(path, Seal::Png, &[&bytes])
-}
-
-/// Writes an 8-bit PNG as a command's output.
-pub fn save_sealed(writer: Writer, picture: &DynamicImage, path: &Path) -> Result<()> {
-    save_with_texts(writer, picture, &[], path)
-}
-
-/// The same for a result of prediction, which says that it is one. It also records the gaps of its image, if that has
-/// any, so that they are not scored.
-pub fn save_result(writer: Writer, picture: &DynamicImage, gaps: Option<&Mask>, path: &Path) -> Result<()> {
-    let gaps = gaps.map(|gaps| (GAPS, serde_json::json!(gaps.runs()).to_string()));
-    let texts: Vec<_> = [("Software", SIGNATURE.into())].into_iter().chain(gaps).collect();
-    save_with_texts(writer, picture, &texts, path)
-}
-
-/// The text of a PNG under a keyword.
-fn text_of(path: &Path, keyword: &str) -> Option<String> {
-    let png = png::Decoder::new(BufReader::new(File::open(path).ok()?)).read_info().ok()?;
-    png.info().uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == keyword).map(|chunk| chunk.text.clone())
-}
-
-/// Whether a file is from [`save_result`], even if it has been changed since.
-pub(crate) fn is_result(path: &Path) -> bool {
-    text_of(path, "Software").is_some_and(|text| text == SIGNATURE)
-}
-
-/// The gaps that [`save_result`] has recorded for a mask of some size.
-pub(crate) fn recorded_gaps(path: &Path, frame: Rect) -> Option<Mask> {
-    let runs: Runs = serde_json::from_str(&text_of(path, GAPS)?).ok()?;
-    let fits = runs.iter().map(|run| u64::from(run.1)).sum::<u64>() == frame.area() as u64;
-    fits.then(|| Mask::from_runs(frame.width, &runs))
 }
 
 /// The first three channels in 8 bits. Values beyond 0–1, or in a sliver of it, are stretched to be seen.
@@ -108,18 +61,59 @@ pub fn labelled(image: &Image, mask: &Mask) -> RgbImage {
     tinted(overlay(image, mask), mask.labels().iter().map(|&label| (label == VOID).then_some((UNKNOWN, 2))))
 }
 
-/// A prediction against the truth, over its image in dim grey if there is one of the same size.
-pub fn errors(image: Option<&Image>, predicted: &Mask, truth: &Mask) -> RgbImage {
+/// The colour of each label, unless it is the background or void.
+fn tints_of(classes: &Classes) -> [Option<[u8; 3]>; 256] {
+    std::array::from_fn(|label| classes.scored().contains(&(label as u8)).then(|| shown_colour(classes, label as u8)))
+}
+
+/// The image with each of some named classes in its own tint.
+pub(crate) fn tinted_by_class(image: &Image, mask: &Mask, classes: &Classes) -> RgbImage {
+    let tints = tints_of(classes);
+    tinted(render(image), mask.labels().iter().map(|&label| Some((tints[usize::from(label)]?, 2))))
+}
+
+/// [`overlay`] for any classes. Those that have names get their own colours, and a legend below the image.
+pub fn class_overlay(image: &Image, mask: &Mask, classes: &Classes) -> RgbImage {
+    /// With more classes than this, the legend has only those that the mask does.
+    const MAX_ALWAYS_NAMED: usize = 24;
+    if !classes.is_named() {
+        return overlay(image, mask);
+    }
+    let counts = ClassCounts::of([mask.labels()]);
+    let named = classes.scored().filter(|&label| classes.labels() <= MAX_ALWAYS_NAMED || counts.get(label) > 0);
+    with_legend(tinted_by_class(image, mask, classes), classes, named)
+}
+
+/// An image in dim grey, or else black.
+fn dimmed(image: Option<&Image>, truth: &Mask) -> RgbImage {
     let blank = || RgbImage::new(truth.width() as u32, truth.height() as u32);
     let mut ground = image.filter(|image| image.frame() == truth.frame()).map_or_else(blank, render);
     ground.pixels_mut().for_each(|pixel| pixel.0 = [pixel[0] / 6 + pixel[1] / 3 + pixel[2] / 6; 3]);
+    ground
+}
+
+/// [`errors`] for any classes. With several, a wrong pixel has the colour of the class that it was taken for, and is
+/// white if that is the background.
+pub fn class_errors(image: Option<&Image>, predicted: &Mask, truth: &Mask, classes: &Classes) -> RgbImage {
+    if classes.planes() == 1 {
+        return errors(image, predicted, truth);
+    }
+    let tints = tints_of(classes);
+    let tint = |(&said, &real): (&u8, &u8)| {
+        (said != real && real != VOID).then(|| (tints[usize::from(said)].unwrap_or(FOUND), 4))
+    };
+    tinted(dimmed(image, truth), predicted.labels().iter().zip(truth.labels()).map(tint))
+}
+
+/// A prediction against the truth, over its image in dim grey if there is one of the same size.
+pub fn errors(image: Option<&Image>, predicted: &Mask, truth: &Mask) -> RgbImage {
     let tint = |(&said, &real): (&u8, &u8)| match (said == FOREGROUND, real) {
         (true, FOREGROUND) => Some((FOUND, 3)),
         (true, BACKGROUND) => Some((SPURIOUS, 4)),
         (false, FOREGROUND) => Some((MISSED, 4)),
         _ => None,
     };
-    tinted(ground, predicted.labels().iter().zip(truth.labels()).map(tint))
+    tinted(dimmed(image, truth), predicted.labels().iter().zip(truth.labels()).map(tint))
 }
 
 /// A picture whose longer side has this many pixels. One that is enlarged keeps its pixels square.

@@ -53,7 +53,7 @@ impl EvaluateJob {
         if let Some(path) = &self.report {
             let picture = &|index: usize| {
                 let ([predicted, truth], image) = (files.load(index)?, images.get(index).map(Entry::open).transpose()?);
-                Ok(crate::io::picture::errors(image.as_ref(), &predicted, &truth))
+                Ok(crate::io::picture::class_errors(image.as_ref(), &predicted, &truth, files.classes()))
             };
             let page = super::reports::Page {
                 title: format!("holseg eval: {}", self.predictions.display()),

@@ -29,5 +29,5 @@ pub use inspect::{InspectJob, Inspected};
 pub use options::TrainOptions;
 pub use predict::{PredictJob, Predicted};
 pub use runner::{Event, Runner};
-pub use table::PredictedImage;
+pub use table::{PredictedClass, PredictedImage};
 pub use train::{TrainJob, Training};

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use super::runner::job_size;
 use super::table::write_table;
-use super::{Event, PredictedImage, Runner};
+use super::{Event, PredictedClass, PredictedImage, Runner};
 use crate::backend::{Device, Job};
-use crate::data::{FOREGROUND, Image};
+use crate::data::{Classes, Image};
 use crate::infer::{Outputs, Prediction, Predictor};
-use crate::io::picture::{overlay, save_result};
+use crate::io::picture::{class_overlay, save_mask, save_result};
 use crate::io::{Entry, Seal, Writer, check_writable, join_channel_files, list_inputs, npy, place_of};
 use crate::unary::Backbone;
 use crate::{Error, Model, Result, with_backend};
@@ -25,7 +25,7 @@ pub struct PredictJob {
     pub inputs: Vec<PathBuf>,
     /// The folder for the masks.
     pub out: PathBuf,
-    /// A folder for the images with their foreground tinted.
+    /// A folder for the images with their foreground or classes tinted.
     pub overlays: Option<PathBuf>,
     /// A folder for the scores before smoothing, as NumPy files.
     pub scores: Option<PathBuf>,
@@ -33,8 +33,12 @@ pub struct PredictJob {
     pub table: Option<PathBuf>,
     /// Objects of fewer pixels are dropped.
     pub min_area: usize,
-    /// This is added to every score.
+    /// The same for single classes, each as [`Classes::find`] takes it.
+    pub class_min_areas: Vec<(String, usize)>,
+    /// This is added to the score of every class but the background.
     pub bias: f32,
+    /// These are added to the scores of single classes.
+    pub class_biases: Vec<(String, f32)>,
     /// The number that stands for white in the images, where their numbers do not show it.
     pub white: Option<f32>,
 }
@@ -55,7 +59,12 @@ pub struct Predicted {
 impl PredictJob {
     /// Segments every image that it can. One that fails does not stop the others.
     pub fn run(&self, runner: &Runner<'_>) -> Result<Predicted> {
-        let model = Model::load(&self.model)?.with_bias(self.bias)?;
+        let mut model = Model::load(&self.model)?.with_bias(self.bias)?;
+        let classes = &model.classes().clone();
+        for (class, bias) in &self.class_biases {
+            model = model.with_class_bias(classes.find(class)?, *bias)?;
+        }
+        let min_areas = &self.min_areas(classes)?;
         let has_backbone = model.bank().probe().is_some();
         let message = "the option `weights` goes with a model that has pretrained features";
         Error::usage_if(self.weights.is_some() && !has_backbone, message)?;
@@ -79,16 +88,31 @@ impl PredictJob {
         let (pixels, patches) = job_size(&entries, model.scale(), has_backbone);
         let device = runner.open(Job::Predict { pixels, patches })?;
         let (model, writer) = (self.attach_backbone(runner, model)?, runner.writer());
-        let save = &|entry: &Entry, image: &Image, prediction| self.save(writer, entry, image, prediction);
+        let save = &|entry: &Entry, image: &Image, mut prediction: Prediction| {
+            if min_areas.iter().any(|&area| area > 1) {
+                prediction.mask = prediction.mask.without_specks_of(min_areas);
+            }
+            self.save(writer, entry, image, &prediction, classes)
+        };
         let outputs = Outputs { wants_scores: self.scores.is_some(), save, report };
         let progress = &|done| runner.tell(Event::Working("predicting", done));
         with_backend!(device, |backend| {
             Predictor::new(backend, &model)?.with_white(self.white).predict_files(&entries, outputs, progress)
         });
         if let Some(table) = &self.table {
-            write_table(writer, table, &images)?;
+            write_table(writer, table, &images, classes.is_named())?;
         }
         Ok(Predicted { images, failures, total, device })
+    }
+
+    /// The least area of an object of each label.
+    fn min_areas(&self, classes: &Classes) -> Result<Vec<usize>> {
+        let mut areas = vec![0; classes.labels()];
+        areas[classes.scored().start.into()..].fill(self.min_area);
+        for (class, area) in &self.class_min_areas {
+            areas[usize::from(classes.find(class)?)] = *area;
+        }
+        Ok(areas)
     }
 
     fn attach_backbone(&self, runner: &Runner<'_>, model: Model) -> Result<Model> {
@@ -142,19 +166,35 @@ impl PredictJob {
         }
     }
 
-    fn save(&self, writer: Writer, entry: &Entry, image: &Image, mut prediction: Prediction) -> Result<PredictedImage> {
-        if self.min_area > 1 {
-            prediction.mask = prediction.mask.without_specks(self.min_area);
-        }
+    fn save(
+        &self,
+        writer: Writer,
+        entry: &Entry,
+        image: &Image,
+        prediction: &Prediction,
+        classes: &Classes,
+    ) -> Result<PredictedImage> {
         let mask = entry.output(&self.out, "png");
-        save_result(writer, &prediction.mask.to_grey().into(), image.gaps(), &mask)?;
+        save_mask(writer, &prediction.mask, classes, image.gaps(), &mask)?;
         if let Some(folder) = &self.overlays {
-            save_result(writer, &overlay(image, &prediction.mask).into(), None, &entry.output(folder, "png"))?;
+            let overlay = class_overlay(image, &prediction.mask, classes);
+            save_result(writer, &overlay.into(), None, &entry.output(folder, "png"))?;
         }
         if let Some(folder) = &self.scores {
-            let scores = prediction.scores.as_slice().expect("a standard layout");
-            npy::write_sealed(writer, &entry.output(folder, "npy"), prediction.scores.shape(), scores)?;
+            let scores =
+                if classes.planes() > 1 { prediction.class_scores.as_slice() } else { prediction.scores.as_slice() };
+            let shape = [classes.planes(), image.height(), image.width()];
+            let shape = if classes.is_named() { &shape[..] } else { &shape[1..] };
+            npy::write_sealed(writer, &entry.output(folder, "npy"), shape, scores.expect("a standard layout"))?;
         }
+        let measures = prediction.mask.measure(classes.scored());
+        let named = classes.named().iter().skip(classes.scored().start.into()).zip(&measures);
+        let per_class = named.map(|(class, &[area, objects])| PredictedClass {
+            class: class.name.clone(),
+            value: class.value,
+            area,
+            objects,
+        });
         Ok(PredictedImage {
             image: entry.path.display().to_string(),
             name: entry.name.with_file_name(entry.path.file_name().unwrap_or_default()).display().to_string(),
@@ -163,8 +203,9 @@ impl PredictJob {
             width: image.width(),
             height: image.height(),
             with_data: image.pixels_with_data(),
-            objects: prediction.mask.objects().len(),
-            foreground: prediction.mask.count(FOREGROUND),
+            objects: measures.iter().map(|[_, objects]| objects).sum(),
+            foreground: measures.iter().map(|[area, _]| area).sum(),
+            per_class: per_class.collect(),
             energy_gap: prediction.energy_gap,
         })
     }

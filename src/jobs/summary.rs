@@ -11,6 +11,9 @@ pub fn summary(trained: &Trained, has_unlabelled: bool, out: &Path, seconds: f64
     if has_unlabelled {
         first += &format!(", with {} unlabelled", trained.unlabeled);
     }
+    if trained.model.classes().is_named() {
+        first += &format!("; classes {}", trained.model.classes().describe());
+    }
     if let Some(gap) = trained.duality_gap() {
         first += &format!("; duality gap {:.2}% after {} passes", 100.0 * gap, trained.history.len());
     }
@@ -31,7 +34,10 @@ fn held_out_line(trained: &Trained) -> String {
         count => format!("{count} images"),
     };
     let run = if trained.is_from_shorter_run { ", by a shorter run" } else { "" };
-    format!("held-out IoU {iou:.4} on {tested}{run}; 90% interval for new images like these: {low:.2} to {high:.2}")
+    let measure = if trained.model.classes().planes() > 1 { "mean class IoU" } else { "IoU" };
+    format!(
+        "held-out {measure} {iou:.4} on {tested}{run}; 90% interval for new images like these: {low:.2} to {high:.2}"
+    )
 }
 
 /// What the rounds on unlabelled images have left unused, and why.
@@ -45,7 +51,7 @@ pub fn verdicts(trained: &Trained, semi: Semi) -> Vec<String> {
         (times > 0).then(|| format!("in {times} of {} rounds, {what}", rounds.len()))
     };
     let empty = verdict(
-        &|round| round.is_mostly_empty() && semi.foreground_fraction.is_none(),
+        &|round| round.is_mostly_empty() && trained.model.classes().planes() == 1 && semi.foreground_fraction.is_none(),
         "most unlabelled images looked empty, so no share of foreground was assumed; \
          the option `foreground_fraction` states one",
     );

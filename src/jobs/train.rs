@@ -54,6 +54,7 @@ impl TrainJob {
         self.check_outputs(runner, &checkpoint)?;
         let mut examples = ExampleFiles::with_labels(&self.images, &self.labels)?;
         examples.require_foreground()?;
+        settings.check_classes(examples.classes())?;
         let labelled = examples.count();
         if let Some(unlabeled) = &self.unlabeled {
             examples.add_unlabeled(unlabeled)?;

@@ -55,8 +55,9 @@ impl Augmentation {
                 WeakLabel::Band(Mask::from_labels(rect.width, warp.labels(rect, trimap.frame(), trimap.labels())))
             }
             WeakLabel::Boxes(boxes) => {
-                let parts = boxes.iter().map(|&source| warp.cover(source).within(rect)).filter(|part| part.area() > 0);
-                WeakLabel::Boxes(parts.map(|part| part.relative_to(rect)).collect())
+                let parts = boxes.iter().map(|&(source, label)| (warp.cover(source).within(rect), label));
+                let parts = parts.filter(|(part, _)| part.area() > 0);
+                WeakLabel::Boxes(parts.map(|(part, label)| (part.relative_to(rect), label)).collect())
             }
         };
         let pyramid = original.pyramid.clone();
@@ -92,8 +93,9 @@ impl Augmentation {
     }
 
     fn tint(self, original: &Loaded, rng: &mut Random) -> Tint {
-        let mut factor =
-            |reach: f64| if self.jitter { (reach * rng.random_range(-1.0..1.0)).exp() as f32 } else { 1.0 };
+        let mut factor = |reach: f64| {
+            if self.jitter { (original.tint_share * reach * rng.random_range(-1.0..1.0)).exp() as f32 } else { 1.0 }
+        };
         let brightness = factor(GAIN);
         let gains = (0..original.pyramid.channels()).map(|_| brightness * factor(DISTORTION)).collect();
         Tint { gains, saturation: factor(GAIN), black: original.black }

@@ -40,7 +40,7 @@ pub struct Epoch {
     pub duality_gap: Option<f64>,
 }
 
-/// What was decided in a round, and how it came out.
+/// What was decided in a round, and how it came out. For several classes, it has the mean of their weights and shares.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Round {
@@ -64,6 +64,19 @@ pub struct Round {
 }
 
 impl Round {
+    /// The record of a round, from that of each class.
+    pub(crate) fn of_classes(all: &[Self]) -> Self {
+        let mean = |figure: fn(&Self) -> f64| all.iter().map(figure).sum::<f64>() / all.len() as f64;
+        Self {
+            vote_correlation: mean(|own| own.vote_correlation.into()) as f32,
+            graph_weight: mean(|own| own.graph_weight.into()) as f32,
+            cardinality_weight: mean(|own| own.cardinality_weight),
+            empty_share: mean(|own| own.empty_share),
+            gap: all.iter().filter_map(|own| own.gap).reduce(f64::max),
+            ..all[0]
+        }
+    }
+
     /// Whether most unlabelled images seem to hold no foreground, so that the labelled ones say nothing of their share.
     pub fn is_mostly_empty(&self) -> bool {
         self.empty_share > 0.5
@@ -76,7 +89,7 @@ impl Round {
 pub struct Trained {
     /// The model.
     pub model: Model,
-    /// Its pooled IoU on full masks that no part of it has seen, unless there are too few. With under about 30 images,
+    /// Its pooled IoU, or the mean of its classes', on full masks that no part of it has seen, unless there are too few. With under about 30 images,
     /// it is that of a shorter run, since the model is trained on the test images too.
     pub held_out_iou: Option<f64>,
     /// The 90% confidence interval of that IoU, as an estimate for new images like the examples.

@@ -38,7 +38,7 @@ impl<'a, 's, B: Backend> Run<'a, 's, B> {
         // A net that reads only the extra planes cannot recognise an image, and each image has its planes from a probe
         // that has not seen it. So every image can judge that net.
         let judges_on_all = choices.subset == FeatureSubset::Extra && set.split.holds == HoldOut::Images;
-        let pieces = if judges_on_all { set.split.sample_of_all() } else { set.split.held.clone() };
+        let pieces = if judges_on_all { set.split.sample_of_all(&set.store) } else { set.split.held.clone() };
         let held_out = HeldOut::new(trainer.backend, set, &pieces, &choices.fit.model.bank, trainer.settings)?;
         Ok(Self { trainer, set, held_out, history: History::default(), is_short })
     }

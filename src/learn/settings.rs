@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Annotation;
+use crate::data::{Annotation, Classes};
 use crate::infer::Distance;
 use crate::model::Scale;
 use crate::unary::{Backbone, FeatureKind, UnaryKind};
@@ -61,8 +61,14 @@ impl Loss {
             (Self::Pascal | Self::Hamming | Self::Log | Self::ZeroOne, _) => self,
             (_, Annotation::Mask) => Self::Pascal,
             (_, Annotation::Trimap) => Self::Lbc,
-            (_, Annotation::Boxes(_)) => Self::Fullness,
+            (_, Annotation::Boxes(_) | Annotation::ClassBoxes(_)) => Self::Fullness,
         })
+    }
+
+    /// The same in a set of some classes. The paths of `lbc` run between two labels, so with more, strokes are masks
+    /// that are mostly void.
+    pub(crate) fn for_classes(self, annotation: &Annotation, classes: &Classes) -> Option<Self> {
+        self.under(annotation).map(|loss| if loss == Self::Lbc && classes.planes() > 1 { Self::Pascal } else { loss })
     }
 
     /// The measure that this loss stands for.
@@ -81,7 +87,7 @@ impl Loss {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Metric {
-    /// Pooled intersection over union
+    /// Pooled intersection over union, or its mean over the classes
     Iou,
     /// The share of pixels that are right
     Accuracy,
@@ -189,6 +195,19 @@ impl Settings {
         Error::usage_if(is_solved && self.unary != UnaryKind::Linear, message)?;
         let message = "the cutting-plane learner minimises a hinge, which the log loss is not";
         Error::usage_if(is_solved && self.loss == Loss::Log, message)
+    }
+
+    /// Refuses what is meant for one foreground, if there are several classes.
+    pub(crate) fn check_classes(&self, classes: &Classes) -> Result<()> {
+        let for_one = [
+            (self.learner == Learner::CuttingPlane, "the cutting-plane learner"),
+            (self.loss == Loss::Lbc, "the lbc loss"),
+            (self.semi.foreground_fraction.is_some(), "the option `foreground_fraction`"),
+        ];
+        let unfit = for_one.into_iter().find(|&(is_chosen, _)| is_chosen && classes.planes() > 1);
+        unfit.map_or(Ok(()), |(_, what)| {
+            Err(Error::Usage(format!("{what} takes one foreground, and not several classes")))
+        })
     }
 
     /// Whether a step searches for its labelling over several cuts, each of which the host must wait for.

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::run::{History, Run};
 use super::select::{Estimate, TestSet, Tuned};
 use super::semi::Rounds;
-use super::set::{HoldOut, Store, Summary, TrainingSet, examples_of};
+use super::set::{HoldOut, Store, Summary, TrainingSet, counts_of, examples_of};
 use super::stages::{CheckpointFile, Choices, Epochs, Passes, choose, warm_start};
 use super::{Checkpoint, Learner, Loss, Progress, Settings, Trained, Trainer};
-use crate::data::{Examples, Runs};
+use crate::data::{BACKGROUND, Examples, Runs};
 use crate::unary::FeatureBank;
 use crate::{Backend, Error, Model, Result, ensure};
 
@@ -77,6 +77,8 @@ impl<B: Backend> Trainer<'_, B> {
         let (backend, settings) = (self.backend, self.settings);
         settings.check()?;
         let store = Store::new(examples, settings, &|done| self.report(Progress::Reading(done)))?;
+        check_classes(&store)?;
+        settings.check_classes(&store.classes)?;
         check_labels(&store.summaries, settings)?;
         let takes_margin = |own: &Summary| matches!(own.loss, Some(Loss::Pascal | Loss::Hamming | Loss::ZeroOne));
         let message = "a margin of your own needs masks, and does not go with the log loss";
@@ -143,14 +145,36 @@ impl<B: Backend> Trainer<'_, B> {
     }
 }
 
+/// Refuses labels that do not fit the classes of the set, and a class that has no pixel.
+fn check_classes(store: &Store<'_>) -> Result<()> {
+    let (classes, labelled) = (&store.classes, || store.summaries.iter().filter(|summary| summary.loss.is_some()));
+    for Summary { name, classes: own, whole, .. } in labelled() {
+        let last = whole.counts.present().next_back().unwrap_or(BACKGROUND);
+        ensure!(own == classes, "{name} has other classes than the rest of the set; give all the same");
+        ensure!(
+            usize::from(last) < classes.labels(),
+            "{name} has the label {last}, but the labels of its classes end at {}",
+            classes.labels() - 1
+        );
+    }
+    let counts = counts_of(labelled().map(|summary| &summary.whole));
+    match classes.scored().find(|&label| classes.is_named() && counts.get(label) == 0) {
+        Some(label) => Err(Error::Invalid(format!(
+            "no labelled pixel is of the class {:?}, so it cannot be learned; leave it out of the option `classes`",
+            classes.named()[usize::from(label)].name
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// Refuses labels from which nothing can be learned.
 fn check_labels(summaries: &[Summary], settings: &Settings) -> Result<()> {
     ensure!(
-        summaries.iter().any(|summary| summary.whole.counts.foreground > 0),
+        summaries.iter().any(|summary| summary.whole.counts.foreground() > 0),
         "no label holds any foreground, so there is nothing to learn"
     );
-    let has_background = summaries.iter().any(|summary| summary.whole.counts.background > 0);
-    if let Some(trimap) = summaries.iter().find(|summary| summary.is_trimap) {
+    let has_background = summaries.iter().any(|summary| summary.whole.counts.get(BACKGROUND) > 0);
+    if let Some(trimap) = summaries.iter().find(|summary| summary.is_trimap && summary.classes.planes() == 1) {
         ensure!(
             has_background,
             "no label holds any background, so there is nothing to learn; mark some in the trimap of {}",

@@ -1,6 +1,6 @@
 //! The structured hinge of a canvas, and its slope in a model's weights.
 
-use super::{Margin, Objective, StructuredHinge};
+use super::{ClassHinges, ClassTerm, Margin, Objective, StructuredHinge};
 use crate::backend::{Backend, Canvas, EDGE_TERMS, Pairwise, Params, Truth};
 use crate::infer::{Field, contrasts_of};
 use crate::unary::Unary;
@@ -58,4 +58,22 @@ pub fn add_hinge_gradient<'a, B: Backend>(
         StructuredHinge { margin, shape: canvas.shape, contrasts, truth, pairwise }.evaluate(backend, scores)?;
     unary.backward(backend, canvas, trace, &hinge.slopes)?;
     Ok(hinge.value)
+}
+
+/// The same for some classes, under [`ClassHinges`]. A unary with one plane takes just the one term of its foreground.
+pub fn add_class_gradients<'a, B: Backend>(
+    backend: &'a B,
+    (unary, pairwise): (&mut impl Unary<B>, &mut Params<B>),
+    terms: &[ClassTerm<B>],
+    canvas: &Canvas<'_, B>,
+) -> Result<Pending<'a, f64>> {
+    let (Some(first), planes) = (terms.first(), unary.planes()) else { return Ok(Pending::ready(0.0)) };
+    if planes == 1 {
+        return add_hinge_gradient(backend, (unary, pairwise), &*first.margin, canvas, &first.truth);
+    }
+    let contrasts = contrasts_of(backend, canvas, Some(&Truth::new(backend, &first.truth)?))?;
+    let (scores, trace) = unary.forward(backend, canvas)?;
+    let hinges = ClassHinges { terms, planes, shape: canvas.shape, contrasts, pairwise }.evaluate(backend, scores)?;
+    unary.backward(backend, canvas, trace, &hinges.slopes)?;
+    Ok(hinges.value)
 }

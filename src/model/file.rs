@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 use super::{Model, Scale};
 use crate::backend::plan::DEPTH;
 use crate::backend::{Pairwise, Scaling};
-use crate::data::{MAX_CHANNELS, Units};
+use crate::data::{Classes, MAX_CHANNELS, Units};
 use crate::io::write_atomically;
 use crate::unary::{Backbone, Exposure, FeatureBank, FeatureKind, Input, MAX_LEVELS, Net, Probe, Standardiser};
 use crate::{At, Error, Result, ensure};
 
-/// The latest version of the file. Version 2 adds a probe, and version 3 the units of the images.
-pub const FORMAT_VERSION: u32 = 3;
+/// The latest version of the file. Version 2 adds a probe, version 3 the units of the images, and version 4 classes.
+pub const FORMAT_VERSION: u32 = 4;
 /// All metadata is under one key, since safetensors writes several in no fixed order.
 const KEY: &str = "holseg";
 /// Far above any real model, and small enough to refuse a wrong file at once.
@@ -36,7 +36,9 @@ struct Header {
     backbone: Option<Identity>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     units: Option<Units>,
-    /// CRC-32 of the tensors' bytes, in the order of [`Model::tensors`], and then of the units as JSON.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    classes: Option<Classes>,
+    /// CRC-32 of the tensors' bytes, in the order of [`Model::tensors`], and then of the units and classes as JSON.
     checksum: u32,
 }
 
@@ -59,8 +61,9 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::Invalid(format!("is not a holseg model, or is damaged: {cause}"))
 }
 
-fn with_units(mut checksum: crc32fast::Hasher, units: Option<Units>) -> u32 {
+fn with_metadata(mut checksum: crc32fast::Hasher, units: Option<Units>, classes: &Option<Classes>) -> u32 {
     units.iter().for_each(|units| checksum.update(&serde_json::to_vec(units).expect("plain fields")));
+    classes.iter().for_each(|classes| checksum.update(&serde_json::to_vec(classes).expect("plain fields")));
     checksum.finalize()
 }
 
@@ -128,9 +131,13 @@ impl Model {
             Ok(())
         });
         gathered.expect("a model's weights are valid");
-        let units = self.bank.input.units;
+        let (units, classes) = (self.bank.input.units, self.classes.is_named().then(|| self.classes.clone()));
         let header = Header {
-            format_version: if units.is_some() { 3 } else { 1 + u32::from(self.bank.probe.is_some()) },
+            format_version: match (&classes, units, &self.bank.probe) {
+                (Some(_), ..) => 4,
+                (_, Some(_), _) => 3,
+                (.., probe) => 1 + u32::from(probe.is_some()),
+            },
             features: self.bank.kind,
             channels: self.bank.input.channels(),
             levels: self.bank.levels,
@@ -139,10 +146,11 @@ impl Model {
             backbone: self.bank.probe.as_ref().map(|probe| Identity {
                 name: (probe.checksum == Backbone::PUBLISHED_CHECKSUM).then(|| Backbone::REPOSITORY.into()),
                 sha256: probe.checksum.clone(),
-                width: probe.weights.len() - 1,
+                width: probe.width(),
             }),
             units,
-            checksum: with_units(checksum, units),
+            checksum: with_metadata(checksum, units, &classes),
+            classes,
         };
         let metadata = HashMap::from([(KEY.to_owned(), serde_json::to_string(&header).expect("plain fields"))]);
         let views = tensors.iter().map(|(name, shape, bytes)| {
@@ -171,7 +179,7 @@ impl Model {
             Ok(())
         });
         filled.map_err(damaged)?;
-        if with_units(checksum, header.units) == header.checksum {
+        if with_metadata(checksum, header.units, &header.classes) == header.checksum {
             Ok(model)
         } else {
             Err(damaged("its checksum does not match"))
@@ -224,10 +232,12 @@ impl Header {
         ensure!(width.is_none_or(|width| width <= 4 * MAX_WIDTH), "it claims a backbone of width {width:?}");
         let is_digest = |text: &str| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         ensure!(self.backbone.iter().all(|backbone| is_digest(&backbone.sha256)), "its backbone's SHA-256 is not one");
+        let classes = self.classes.clone().unwrap_or_default();
         let probe = self.backbone.as_ref().map(|backbone| Probe {
             checksum: backbone.sha256.clone(),
             exposure: Exposure { range: [0.0, 1.0], is_grey: self.channels == 1 },
-            weights: vec![0.0; backbone.width + 1],
+            planes: classes.planes(),
+            weights: vec![0.0; classes.planes() * (backbone.width + 1)],
             backbone: None,
         });
         let Self { features: kind, levels, position, .. } = *self;
@@ -237,8 +247,9 @@ impl Header {
             scale: Scale::default(),
             bank,
             standardiser: Standardiser { mean: vec![0.0; dimensions], scale: vec![0.0; dimensions] },
-            net: Net::zeros(dimensions, &self.hidden),
+            net: Net::zeros(dimensions, &self.hidden, classes.planes()),
             pairwise: Pairwise::default(),
+            classes,
         })
     }
 }

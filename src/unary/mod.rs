@@ -8,7 +8,7 @@ mod preprocessor;
 mod scorer;
 
 pub use dinov2::{Backbone, Encoder, PATCH, Probe, Weights};
-pub(crate) use dinov2::{EXTRA_PLANES, Exposure, LabelledImage, MAX_PATCHES, PatchFeatures, Probes, patch_count};
+pub(crate) use dinov2::{Exposure, LabelledImage, MAX_PATCHES, PatchFeatures, Probes, patch_count};
 pub use filters::{FeatureBank, FeatureKind, Input};
 pub(crate) use filters::{MAX_LEVELS, Moments, oriented_gradients};
 pub use mlp::Mlp;

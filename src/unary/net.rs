@@ -1,4 +1,4 @@
-//! The unary term: a linear map or a small rectified net from features to one score.
+//! The unary term: a linear map or a small rectified net from features to a score for each plane.
 
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
@@ -7,6 +7,8 @@ use crate::backend::Layer;
 
 /// The widths of the hidden layers of a new net.
 const HIDDEN: [usize; 2] = [32, 16];
+/// The same for several classes, whose scores all come from the last of them.
+const HIDDEN_FOR_CLASSES: [usize; 2] = [32, 32];
 
 /// The form of the unary term.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,7 +23,7 @@ pub enum UnaryKind {
     Linear,
 }
 
-/// Layers with a ReLU after all but the last, which has one output. Gradients have the order of `parameters`.
+/// Layers with a ReLU after all but the last. Gradients have the order of `parameters`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Net {
     layers: Vec<Layer>,
@@ -30,16 +32,21 @@ pub struct Net {
 
 impl Net {
     /// A net of zeros. Every width but the last output is a multiple of 16.
-    pub(crate) fn zeros(inputs: usize, hidden: &[usize]) -> Self {
-        let layers = Layer::chain(inputs, hidden, 1);
+    pub(crate) fn zeros(inputs: usize, hidden: &[usize], outputs: usize) -> Self {
+        let layers = Layer::chain(inputs, hidden, outputs);
         Self { parameters: vec![0.0; layers[hidden.len()].biases().end], layers }
     }
 
     /// A net with random weights that keep the variance of a signal through its layers.
-    pub(crate) fn random(kind: UnaryKind, inputs: usize, rng: &mut impl Rng) -> Self {
-        let mut net = Self::zeros(inputs, if kind == UnaryKind::Mlp { &HIDDEN } else { &[] });
-        for layer in &net.layers {
-            let reach = (if layer.outputs == 1 { 0.5 } else { 3.0 } / layer.inputs as f32).sqrt();
+    pub(crate) fn random(kind: UnaryKind, inputs: usize, outputs: usize, rng: &mut impl Rng) -> Self {
+        let hidden: &[usize] = match kind {
+            UnaryKind::Linear => &[],
+            UnaryKind::Mlp if outputs == 1 => &HIDDEN,
+            UnaryKind::Mlp => &HIDDEN_FOR_CLASSES,
+        };
+        let mut net = Self::zeros(inputs, hidden, outputs);
+        for (index, layer) in net.layers.iter().enumerate() {
+            let reach = (if index == hidden.len() { 0.5 } else { 3.0 } / layer.inputs as f32).sqrt();
             net.parameters[layer.weights()].fill_with(|| rng.random_range(-reach..reach));
         }
         net
@@ -65,10 +72,14 @@ impl Net {
         &mut self.parameters
     }
 
-    /// Adds a constant to every score.
-    pub(crate) fn shift(&mut self, bias: f32) {
-        let last = self.parameters.len() - 1;
-        self.parameters[last] += bias;
+    /// The constant in the scores of each plane.
+    pub(crate) fn output_biases(&mut self) -> &mut [f32] {
+        &mut self.parameters[self.layers[self.layers.len() - 1].biases()]
+    }
+
+    /// Adds to each of those.
+    pub(crate) fn shift(&mut self, biases: &[f32]) {
+        self.output_biases().iter_mut().zip(biases).for_each(|(own, bias)| *own += bias);
     }
 }
 

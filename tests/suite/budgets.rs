@@ -5,6 +5,7 @@ use holseg::gpu::Counters;
 use holseg::{Backend, Gpu};
 use serde_json::Value;
 
+use crate::classes::write_shapes;
 use crate::support::{Folder, field, new_gpu, scene_model, scenes, write_set};
 
 fn counted(gpu: &Gpu, work: impl FnOnce()) -> Counters {
@@ -29,6 +30,19 @@ fn training_and_predicting_on_six_images_keep_to_their_budgets() {
     assert_within(&trained, &[("waits", 300), ("dispatches", 20_000), ("buffers", 3000)]);
     let predicted = folder.run("predict --model model --out out images --backend gpu --profile --json").json();
     assert_within(&predicted, &[("waits", 12), ("dispatches", 600)]);
+}
+
+#[test]
+fn several_classes_keep_to_those_budgets() {
+    let folder = Folder::new();
+    write_shapes(&folder, [0, 1, 2, 3]);
+    let train = "train --images images --masks masks --classes all --out model --epochs 2 --unary linear";
+    let trained = folder.run(&format!("{train} --backend gpu --profile --json")).json();
+    assert_within(&trained, &[("waits", 300), ("dispatches", 20_000), ("buffers", 3000)]);
+    let predicted = folder.run("predict --model model --out out images --backend gpu --profile --json").json();
+    assert_within(&predicted, &[("waits", 12), ("dispatches", 600)]);
+    let scores = folder.run("eval --predictions out --masks masks --json").json();
+    assert!(scores["mean_class_iou"].as_f64().unwrap() > 0.85, "{scores}");
 }
 
 #[test]

@@ -1,8 +1,14 @@
 //! Gradients against central finite differences.
 
+use std::sync::Arc;
+
 use holseg::backend::{AdamState, Canvas, Pairwise, Params, Pick, Rows};
+use holseg::data::Classes;
 use holseg::experiment::scenes::scene;
-use holseg::loss::{Hamming, LogLoss, Margin, Objective, Pascal, add_hinge_gradient, subgradient};
+use holseg::loss::{
+    ClassTerm, Hamming, LogLoss, Margin, Objective, Pascal, SoftmaxLoss, add_class_gradients, add_hinge_gradient,
+    subgradient,
+};
 use holseg::model::{FeatureKind, UnaryKind};
 use holseg::unary::{Mlp, Net, Unary};
 use holseg::{Backend, Cpu, Model};
@@ -94,6 +100,58 @@ fn gradients_match<B: Backend>(backend: &B) {
             }
         }
     }
+}
+
+fn class_gradients_match<B: Backend>(backend: &B) {
+    let (example, classes) = (scene(32, 5), Classes::new(["a", "b", "c", "d", "e"]).unwrap());
+    // The last class is absent, and so has no hinge.
+    let truth: Vec<u8> = (0..32 * 32).map(|pixel| (pixel % 32 / 11 + pixel / 32 / 20) as u8).collect();
+    let model = Model::untrained_for(classes, example.image(), FeatureKind::Filters, UnaryKind::Mlp, 1);
+    let (mut net, mut features) = (model.net().clone(), [features(&model, &example)]);
+    backend.keep(&mut features).unwrap();
+    let canvas = &Canvas::stack([(&features[0], example.image().frame())]);
+    let mlp = |net: &Net| model.unary_with(backend, &AdamState::plain(net.parameters())).unwrap();
+    let gradient = |mut mlp: Mlp<B>| mlp.params().download_gradient(backend).unwrap();
+
+    let (labels, offsets) =
+        (&backend.upload_labels(&truth).unwrap(), &backend.upload(&[0.4, 0.0, -1.0, 0.2, 0.1]).unwrap());
+    let log_loss = |net: &Net| {
+        let mut mlp = mlp(net);
+        let scores = mlp.forward(backend, canvas).unwrap().0;
+        let loss = SoftmaxLoss { labels, rows: 0..truth.len(), planes: 5, offsets }.evaluate(backend, scores).unwrap();
+        mlp.backward(backend, canvas, (), &loss.slopes).unwrap();
+        (loss.value.wait().unwrap(), mlp)
+    };
+    assert_gradient(&net, &gradient(log_loss(&net).1), |net| log_loss(net).0);
+
+    let last = net.layers()[net.layers().len() - 1];
+    net.parameters_mut()[last.weights()].iter_mut().for_each(|weight| *weight *= 20.0);
+    let margins: [(Arc<dyn Margin<B> + Send + Sync>, f32); 2] =
+        [(Arc::new(Hamming { margin: 1.0 }), 0.2), (Arc::new(Pascal { margin: 4.0 }), 0.0)];
+    for (margin, weight) in margins {
+        let term = |class: u8| {
+            let truth = truth.iter().map(|&label| u8::from(label == class)).collect();
+            ClassTerm { class, truth, margin: margin.clone(), weight: 0.5 + f32::from(class) }
+        };
+        let terms: Vec<_> = (0..4).map(term).collect();
+        let at = |net: &Net, weights: [f32; 4]| {
+            let (mut mlp, mut pairwise) = (mlp(net), Params::new(backend, &AdamState::plain(&weights)).unwrap());
+            let hinge = add_class_gradients(backend, (&mut mlp, &mut pairwise), &terms, canvas).unwrap();
+            (hinge.wait().unwrap(), mlp, pairwise.download_gradient(backend).unwrap())
+        };
+        let (_, mlp, pairwise) = at(&net, [weight; 4]);
+        assert_gradient(&net, &gradient(mlp), |net| at(net, [weight; 4]).0);
+        if weight > 0.0 {
+            let expected = f64::from(pairwise[1]);
+            assert_slope(expected, expected.abs(), |step| at(&net, [weight, weight + step, weight, weight]).0);
+        }
+    }
+}
+
+#[test]
+fn the_gradients_of_several_classes_match_finite_differences_on_both_backends() {
+    class_gradients_match(&Cpu);
+    class_gradients_match(gpu());
 }
 
 #[test]

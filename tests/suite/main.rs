@@ -4,6 +4,7 @@ mod annotations;
 mod backbone;
 mod batches;
 mod budgets;
+mod classes;
 mod cli;
 mod cli_errors;
 mod constrained_cut;

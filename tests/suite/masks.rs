@@ -102,7 +102,7 @@ fn the_coding_is_decided_for_the_whole_set() {
 fn ambiguous_masks_are_refused() {
     assert!(read(&[grey(&[0, 1])], Some("3"), None).unwrap_err().contains("`class=3` occurs in no mask"));
     let colours = Row(2, ColorType::Rgb, BitDepth::Eight, None, &[9, 0, 0, 0, 9, 0]);
-    assert!(read(&[colours], None, None).unwrap_err().contains("#000900, #090000; name the foreground"));
+    assert!(read(&[colours], None, None).unwrap_err().contains("#000900, #090000; add `classes=all`"));
 }
 
 #[test]

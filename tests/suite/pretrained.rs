@@ -12,6 +12,7 @@ use holseg::{Backend, Cpu, Learner, Loss, Model, Settings};
 use ndarray::Array2;
 use rand::RngExt;
 
+use crate::classes;
 use crate::support::{Folder, drawn, epochs, gpu, holseg_with, in_square, pooled, random, squares, train, write_set};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v2");
@@ -49,6 +50,15 @@ fn every_loss_learns_beside_a_backbone() {
     for (settings, images) in by_steps.into_iter().chain([linear]).zip([6, 1, 6, 3, 6]) {
         let model = train(&squares(0..images), &settings).model;
         assert!(model.bank().probe().is_some() && pooled(&Cpu, &model, &squares(20..24)).iou() > 0.85, "{settings:?}");
+    }
+}
+
+#[test]
+fn several_classes_learn_beside_a_backbone_and_survive_their_file() {
+    let bytes = train(&classes::shapes(0..7), &settings()).model.to_bytes();
+    let model = Model::from_bytes(&bytes).unwrap().with_backbone(backbone()).unwrap();
+    for found in [classes::ious(&Cpu, &model), classes::ious(gpu(), &model)] {
+        assert!(found.iter().all(|&iou| iou > 0.7), "{found:?}");
     }
 }
 

@@ -5,7 +5,7 @@ use rand::RngExt;
 use super::case::{Case, Outputs, Random, random_truth};
 use crate::Result;
 use crate::backend::{
-    Backend, Comparison, Cpu, EDGE_TERMS, Effort, LabelBias, Link, Links, NO_EDGE, Pairwise, Shape, Truth,
+    Backend, ClassScores, Comparison, Cpu, EDGE_TERMS, Effort, LabelBias, Link, Links, NO_EDGE, Pairwise, Shape, Truth,
 };
 
 /// Several tiles of the cut each way, which no tile or vector divides.
@@ -58,8 +58,30 @@ impl Case for Pixelwise {
     }
 }
 
-/// Two cuts of that canvas, of which the second starts from the flow of the first. Their scores are compared, since
-/// two labellings may tie.
+/// The same scores as the planes of several classes.
+pub struct Rivals<'a>(pub &'a Pixelwise);
+
+impl Case for Rivals<'_> {
+    fn run<B: Backend>(&self, backend: &B) -> Result<Outputs> {
+        const PLANES: usize = 7;
+        let (scores, pixels) = (&backend.upload(&self.0.scores)?, SHAPE.pixels() / PLANES);
+        let labels = backend.upload_labels(&(0..pixels + 3).map(|row| (row % PLANES) as u8).collect::<Vec<_>>())?;
+        let softmax = backend.softmax_slopes(scores, &labels, 3, &backend.upload(&self.0.contrasts[..PLANES])?)?;
+        let mut outputs = vec![("softmax_slopes", backend.download(&softmax, SHAPE.pixels())?)];
+        let mut slopes = backend.filled(0.5, SHAPE.pixels())?;
+        for class in [0, 1, 6] {
+            let of_class = || ClassScores { scores, planes: PLANES, class };
+            let margins = backend.class_margins(of_class())?;
+            backend.add_margin_slopes(of_class(), &margins, 0.3, &mut slopes)?;
+            outputs.push(("class_margins", backend.download(&margins, pixels)?));
+        }
+        outputs.push(("margin_slopes", backend.download(&slopes, SHAPE.pixels())?));
+        Ok(outputs)
+    }
+}
+
+/// Two cuts of that canvas, of which the second starts from the flow of the first, and a third from weights on the host.
+/// Their scores are compared, since two labellings may tie.
 pub struct Cuts<'a>(pub &'a Pixelwise);
 
 impl Case for Cuts<'_> {
@@ -67,14 +89,15 @@ impl Case for Cuts<'_> {
         let Pixelwise { scores, contrasts, pairwise, .. } = self.0;
         let (mut grid, nothing) =
             (backend.grid(SHAPE, &backend.upload(contrasts)?, *pairwise)?, vec![0; SHAPE.pixels()]);
-        let cut = |bias: f32| {
+        let cut = |grid: &mut B::Grid, bias: f32| -> Result<_> {
             let scores: Vec<f32> = scores.iter().map(|score| score + bias).collect();
             let read = |labels: &B::Labels| backend.fetch_labels(labels);
-            let labels = backend.cut_and_read(&mut grid, &backend.upload(&scores)?, Effort::Close, read)?;
+            let labels = backend.cut_and_read(grid, &backend.upload(&scores)?, Effort::Close, read)?;
             let tally = Cpu.tally(SHAPE, &scores, contrasts, &Truth::new(&Cpu, &nothing)?, &labels)?;
             Ok(("cut", vec![tally.preference(*pairwise) as f32]))
         };
-        [0.0, 0.2].into_iter().map(cut).collect()
+        let mut weighted = backend.weighted_grid(SHAPE, &pairwise.weigh(contrasts.clone()), pairwise.strength())?;
+        Ok(vec![cut(&mut grid, 0.0)?, cut(&mut grid, 0.2)?, cut(&mut weighted, 0.1)?])
     }
 }
 

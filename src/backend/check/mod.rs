@@ -11,7 +11,7 @@ use rand::SeedableRng;
 use serde::Serialize;
 
 use self::case::{Case, Random};
-use self::grid::{Cuts, LinkedCut, Pixelwise};
+use self::grid::{Cuts, LinkedCut, Pixelwise, Rivals};
 use self::layers::{Learning, Scene};
 use self::tokens::TokenOperations;
 use super::{Cpu, Job};
@@ -56,6 +56,7 @@ pub fn check_kernels(gpu: &Gpu) -> Result<Vec<Check>> {
     let pixelwise = Pixelwise::new(&mut checker.rng);
     checker.compare(&pixelwise)?;
     checker.compare(&Cuts(&pixelwise))?;
+    checker.compare(&Rivals(&pixelwise))?;
     checker.compare(&LinkedCut(&pixelwise))?;
     for tokens in TokenOperations::all(&mut checker.rng) {
         checker.compare(&tokens)?;

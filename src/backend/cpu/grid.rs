@@ -10,7 +10,7 @@ use super::features::maps::read_channels;
 use crate::backend::canvas::Source;
 use crate::backend::pairwise::edge_terms;
 use crate::backend::plan::Region;
-use crate::backend::{Canvas, Comparison, LabelBias, NO_EDGE, Pairwise, Shape, Tally, Window};
+use crate::backend::{Canvas, Comparison, LabelBias, NO_EDGE, Shape, Tally, Window};
 use crate::data::{BACKGROUND, FOREGROUND, Rect, VOID};
 use crate::parallel::lock;
 
@@ -69,14 +69,6 @@ fn detach_void(edges: &mut [[f32; 2]], place: Rect, labels: &[u8], stride: usize
             }
         }
     }
-}
-
-pub fn edge_weights(contrasts: &[f32], pairwise: Pairwise) -> Vec<f32> {
-    let mut weights = contrasts.to_vec();
-    weights
-        .par_chunks_mut(CHUNK)
-        .for_each(|chunk| chunk.iter_mut().for_each(|edge| *edge = pairwise.edge_weight(*edge)));
-    weights
 }
 
 pub fn add_label_bias(scores: &[f32], truth: &[u8], bias: LabelBias) -> Vec<f32> {

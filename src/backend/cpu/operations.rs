@@ -12,8 +12,8 @@ use crate::backend::arrays::Sealed;
 use crate::backend::crf::{CERTAIN, MEAN_FIELD_ROUNDS};
 use crate::backend::params::AdamStep;
 use crate::backend::{
-    Activation, Affine, Arrays, Backend, Canvas, Comparison, Effort, Features, LabelBias, Links, Pairwise, Params,
-    Perceptron, Pick, Rows, Shape, Tally, Truth,
+    Activation, Affine, Arrays, Backend, Canvas, ClassScores, Comparison, Effort, Features, LabelBias, Links, Pairwise,
+    Params, Perceptron, Pick, Rows, Shape, Tally, Truth,
 };
 use crate::data::LabelCounts;
 use crate::factor::cardinality::{Potential, cardinality_differences};
@@ -135,6 +135,30 @@ impl Backend for Cpu {
         timed("error_slopes", || learning::error_slopes(&truth.labels, labels))
     }
 
+    fn softmax_slopes(
+        &self,
+        scores: &Vec<f32>,
+        labels: &Vec<u8>,
+        first: usize,
+        offsets: &Vec<f32>,
+    ) -> Result<Vec<f32>> {
+        timed("softmax_slopes", || learning::softmax_slopes(scores, &labels[first..], offsets))
+    }
+
+    fn class_margins(&self, scores: ClassScores<'_, Self>) -> Result<Vec<f32>> {
+        timed("class_margins", || learning::class_margins(scores))
+    }
+
+    fn add_margin_slopes(
+        &self,
+        scores: ClassScores<'_, Self>,
+        margin_slopes: &Vec<f32>,
+        weight: f32,
+        slopes: &mut Vec<f32>,
+    ) -> Result<()> {
+        timed("margin_slopes", || learning::add_margin_slopes(scores, margin_slopes, weight, slopes))
+    }
+
     fn adam(&self, params: &mut Params<Self>, step: AdamStep) -> Result<()> {
         timed("adam", || learning::adam(params, step))
     }
@@ -175,8 +199,12 @@ impl Backend for Cpu {
     fn learned_grid(&self, shape: Shape, contrasts: &Vec<f32>, pairwise: &Vec<f32>) -> Result<mincut::Grid> {
         let pairwise = Pairwise::projected(std::array::from_fn(|term| pairwise[term]));
         timed("edge_weights", || {
-            mincut::Grid::new(shape.width, &grid::edge_weights(contrasts, pairwise), pairwise.strength())
+            mincut::Grid::new(shape.width, &pairwise.weigh(contrasts.clone()), pairwise.strength())
         })
+    }
+
+    fn weighted_grid(&self, shape: Shape, weights: &[f32], heaviest: f32) -> Result<mincut::Grid> {
+        timed("edge_weights", || mincut::Grid::new(shape.width, weights, heaviest))
     }
 
     fn linked_grid(&self, shape: Shape, weights: &[f32], links: &Links) -> Result<Self::Grid> {
@@ -208,7 +236,7 @@ impl Backend for Cpu {
         start: &Vec<u8>,
     ) -> Result<Vec<f32>> {
         timed("mean_field", || {
-            let weights = grid::edge_weights(contrasts, pairwise);
+            let weights = pairwise.weigh(contrasts.clone());
             let round = |odds: Vec<f32>, _| grid::mean_field(shape, &weights, scores, &odds);
             (0..MEAN_FIELD_ROUNDS).fold(grid::add_label_bias(scores, start, CERTAIN), round)
         })

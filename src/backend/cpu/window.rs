@@ -3,6 +3,7 @@
 //! Interpolation and the first layer are both linear, so they commute. Applying the layer to each level's cells and
 //! interpolating its few outputs gives the same scores for a fraction of the work, as most features are coarse.
 
+use std::borrow::Cow;
 use std::sync::{Mutex, PoisonError};
 
 use pulp::{Arch, Simd};
@@ -32,11 +33,8 @@ struct Level {
 fn levels(net: &Folded<'_>, plan: &Plan) -> Vec<Level> {
     let outputs = net.layers[0].outputs;
     let of_group = |group: Vec<usize>| {
-        let mut weights = Vec::new();
-        for row in group.iter().flat_map(|column| net.weights[column * DEPTH * outputs..].chunks(outputs).take(DEPTH)) {
-            weights.extend(row);
-            weights.resize(weights.len().next_multiple_of(DEPTH), 0.0);
-        }
+        let rows = |column: &usize| &net.weights[column * DEPTH * outputs..][..DEPTH * outputs];
+        let weights = group.iter().map(|column| in_whole_cells(rows(column), outputs)).collect::<Vec<_>>().concat();
         Level { maps: group.iter().map(|&column| plan.maps[column]).collect(), weights }
     };
     plan.map_groups().into_iter().map(of_group).collect()
@@ -94,7 +92,7 @@ impl Sweep<'_> {
     }
 }
 
-/// The scores of a patch, row by row, with those of a pixel side by side.
+/// The scores of a patch, row by row. Within a row, they are in the order of the outputs.
 #[pulp::with_simd(score_patch = Arch::new())]
 #[inline(always)]
 fn score_patch_with<'a, S: Simd>(
@@ -105,10 +103,7 @@ fn score_patch_with<'a, S: Simd>(
     patch: Rect,
 ) -> Vec<f32> {
     let (first, (fine, coarse)) = (net.layers[0], levels.split_first().expect("a map at full resolution"));
-    let depth = first.outputs.next_multiple_of(DEPTH);
-    let mut biases = net.weights[first.biases()].to_vec();
-    biases.resize(depth, 0.0);
-    let biases = biases.repeat(patch.width);
+    let biases = in_whole_cells(&net.weights[first.biases()], first.outputs).repeat(patch.width);
     let sweep = |level: &'a Level| Sweep {
         level,
         patch: level.maps[0].local(patch),
@@ -138,37 +133,45 @@ fn score_patch_with<'a, S: Simd>(
 /// Takes the first layer's sums through the rest of the net, and appends the scores.
 #[inline(always)]
 fn finish<S: Simd>(simd: S, net: &Folded<'_>, [sums, spare]: [&mut Vec<f32>; 2], scores: &mut Vec<f32>) {
-    if net.layers.len() == 1 {
-        let outputs = net.layers[0].outputs;
-        sums.chunks(outputs.next_multiple_of(DEPTH)).for_each(|row| scores.extend(&row[..outputs]));
-    }
-    for (index, layer) in net.layers.iter().enumerate().skip(1) {
+    for layer in &net.layers[1..] {
         let (weights, biases) = (&net.weights[layer.weights()], &net.weights[layer.biases()]);
         for sum in sums.iter_mut() {
             *sum = sum.max(0.0);
         }
-        if index + 1 == net.layers.len() {
-            // The weights of one output after another.
-            spare.clear();
-            spare.extend((0..layer.outputs).flat_map(|output| weights[output..].iter().step_by(layer.outputs)));
+        // A product with whole cells of columns would be wasted on one output.
+        if let [bias] = biases {
             for row in sums.chunks_exact(layer.inputs) {
-                for (weights, bias) in spare.chunks_exact(layer.inputs).zip(biases) {
-                    let mut score = Lanes::splat(simd, 0.0);
-                    for (inputs, weights) in row.chunks_exact(S::F32_LANES).zip(weights.chunks_exact(S::F32_LANES)) {
-                        score = Lanes::load(simd, inputs).mul_add(Lanes::load(simd, weights), score);
-                    }
-                    scores.push(score.sum() + bias);
+                let mut score = Lanes::splat(simd, 0.0);
+                for (inputs, weights) in row.chunks_exact(S::F32_LANES).zip(weights.chunks_exact(S::F32_LANES)) {
+                    score = Lanes::load(simd, inputs).mul_add(Lanes::load(simd, weights), score);
                 }
+                scores.push(score.sum() + bias);
             }
             return;
         }
+        let (weights, biases) = (in_whole_cells(weights, layer.outputs), in_whole_cells(biases, layer.outputs));
         spare.clear();
         (0..sums.len() / layer.inputs)
             .for_each(|_| biases.as_chunks::<DEPTH>().0.iter().for_each(|cell| spare.extend_from_slice(cell)));
         let (cells, stride) = (sums.as_chunks().0, layer.inputs / DEPTH);
-        add_cell_products(simd, (0..stride).map(|first| &cells[first..]), stride, weights, spare);
+        add_cell_products(simd, (0..stride).map(|first| &cells[first..]), stride, &weights, spare);
         std::mem::swap(sums, spare);
     }
+    let outputs = net.layers[net.layers.len() - 1].outputs;
+    for output in 0..outputs {
+        scores.extend(sums[output..].iter().step_by(outputs.next_multiple_of(DEPTH)));
+    }
+}
+
+/// Rows of some width, each padded with zeros to whole cells.
+fn in_whole_cells(rows: &[f32], width: usize) -> Cow<'_, [f32]> {
+    if width.is_multiple_of(DEPTH) {
+        return rows.into();
+    }
+    let mut padded = vec![0.0; rows.len() / width * width.next_multiple_of(DEPTH)];
+    let pairs = padded.chunks_mut(width.next_multiple_of(DEPTH)).zip(rows.chunks(width));
+    pairs.for_each(|(padded, row)| padded[..width].copy_from_slice(row));
+    padded.into()
 }
 
 pub fn forward_canvas(net: Perceptron<'_, Cpu>, canvas: &Canvas<'_, Cpu>) -> Vec<f32> {
@@ -185,9 +188,7 @@ pub fn forward_canvas(net: Perceptron<'_, Cpu>, canvas: &Canvas<'_, Cpu>) -> Vec
             for (output, plane) in planes.chunks_mut(shape.pixels()).enumerate() {
                 let rows = patch.relative_to(window.piece).of_mut(&mut plane[window.top * shape.width..], shape.width);
                 for (row, scores) in rows.zip(scores.chunks(patch.width * outputs)) {
-                    row.iter_mut()
-                        .zip(scores[output..].iter().step_by(outputs))
-                        .for_each(|(slot, score)| *slot = *score);
+                    row.copy_from_slice(&scores[output * patch.width..][..patch.width]);
                 }
             }
         }

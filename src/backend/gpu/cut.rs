@@ -60,6 +60,7 @@ struct Tile {
 #[repr(C)]
 struct Weighing {
     width: u32,
+    is_weighed: u32,
 }
 
 /// `Parameters` in `shaders/crf/cut_labels.wgsl`, with which those of a round begin.
@@ -106,11 +107,12 @@ pub fn rows_apart(gpu: &Gpu, height: usize) -> usize {
 }
 
 impl TiledGrid {
-    pub fn new(gpu: &Gpu, shape: Shape, contrasts: &Buffer<f32>, pairwise: &Buffer<f32>) -> Result<Self> {
+    /// `edges` holds contrasts, or without pairwise weights, the weights of the edges themselves.
+    pub fn new(gpu: &Gpu, shape: Shape, edges: &Buffer<f32>, pairwise: Option<&Buffer<f32>>) -> Result<Self> {
         let fours = shape.width.div_ceil(4) * shape.height;
         let [weights, relaxed, right_flows, down_flows] = gpu.scratches(8 * fours)?;
-        let parameters = Weighing { width: shape.width as u32 };
-        gpu.run(EDGE_WEIGHTS, parameters, &[contrasts, pairwise, &weights], Work::each(fours, 64))?;
+        let parameters = Weighing { width: shape.width as u32, is_weighed: pairwise.is_none().into() };
+        gpu.run(EDGE_WEIGHTS, parameters, &[edges, pairwise.unwrap_or(edges), &weights], Work::each(fours, 64))?;
         let side = gpu.tuning().cut_tile as usize;
         let count = shape.width.div_ceil(side) * shape.height.div_ceil(side);
         let tiles = [gpu.zeroed(count)?, gpu.scratch(count)?];

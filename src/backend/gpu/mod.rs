@@ -2,6 +2,7 @@
 
 mod arena;
 mod cardinality;
+mod classes;
 mod cut;
 mod grid;
 mod linked_cut;
@@ -23,8 +24,8 @@ use super::arrays::Sealed;
 use super::canvas::picks_beside;
 use super::params::AdamStep;
 use super::{
-    Activation, Affine, Arrays, Backend, Canvas, Comparison, Effort, Features, Job, LabelBias, Layer, Links, Pairwise,
-    Params, Perceptron, Pick, Rows, Shape, Tally, Truth, Window,
+    Activation, Affine, Arrays, Backend, Canvas, ClassScores, Comparison, EDGE_TERMS, Effort, Features, Job, LabelBias,
+    Layer, Links, Pairwise, Params, Perceptron, Pick, Rows, Shape, Tally, Truth, Window,
 };
 use crate::data::LabelCounts;
 use crate::factor::cardinality::Potential;
@@ -221,6 +222,30 @@ impl Backend for Gpu {
         Ok(slopes)
     }
 
+    fn softmax_slopes(
+        &self,
+        scores: &Buffer<f32>,
+        labels: &Buffer<u8>,
+        first: usize,
+        offsets: &Buffer<f32>,
+    ) -> Result<Buffer<f32>> {
+        classes::softmax_slopes(self, scores, labels, first, offsets)
+    }
+
+    fn class_margins(&self, scores: ClassScores<'_, Self>) -> Result<Buffer<f32>> {
+        classes::class_margins(self, scores)
+    }
+
+    fn add_margin_slopes(
+        &self,
+        scores: ClassScores<'_, Self>,
+        margin_slopes: &Buffer<f32>,
+        weight: f32,
+        slopes: &mut Buffer<f32>,
+    ) -> Result<()> {
+        classes::add_margin_slopes(self, scores, margin_slopes, weight, slopes)
+    }
+
     fn adam(&self, params: &mut Params<Self>, step: AdamStep) -> Result<()> {
         let work = Work::each(params.values.len(), 44);
         self.run(shaders::ADAM, step, &[&params.values, &params.gradient, &params.average, &params.state], work)
@@ -262,7 +287,14 @@ impl Backend for Gpu {
     }
 
     fn learned_grid(&self, shape: Shape, contrasts: &Buffer<f32>, pairwise: &Buffer<f32>) -> Result<Grid> {
-        cut::TiledGrid::new(self, shape, contrasts, pairwise).map(Grid::Tiled)
+        cut::TiledGrid::new(self, shape, contrasts, Some(pairwise)).map(Grid::Tiled)
+    }
+
+    fn weighted_grid(&self, shape: Shape, weights: &[f32], _: f32) -> Result<Grid> {
+        // The kernel binds these in place of the pairwise weights too, so there must be as many.
+        let padded = [weights, &[0.0; EDGE_TERMS]];
+        let edges = if weights.len() < EDGE_TERMS { self.buffer_of(&padded.concat()) } else { self.buffer_of(weights) };
+        cut::TiledGrid::new(self, shape, &edges?, None).map(Grid::Tiled)
     }
 
     fn linked_grid(&self, shape: Shape, weights: &[f32], links: &Links) -> Result<Grid> {

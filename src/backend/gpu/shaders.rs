@@ -29,6 +29,7 @@ crate::gpu::shaders! {
     PICK_SLOPES = Groups "nn/pick_slopes"
         + "include/fixed" + "include/cooperation" + "include/marks" + "nn/include/sloping";
     LOG_LOSS_SLOPES = Threads "nn/log_loss_slopes" + "include/labels";
+    SOFTMAX_SLOPES = Threads "nn/softmax_slopes" + "include/labels";
     ADAM = Threads "nn/adam";
     AFFINE = Groups "nn/affine" + "nn/include/matrix";
     LAYER_NORM = Groups "nn/layer_norm" + "include/sums";
@@ -38,6 +39,8 @@ crate::gpu::shaders! {
     EDGE_WEIGHTS = Threads "crf/edge_weights" + "crf/include/edges";
     LABEL_BIAS = Threads "crf/label_bias" + "include/labels";
     ERROR_SLOPES = Threads "crf/error_slopes" + "include/labels";
+    CLASS_MARGINS = Threads "crf/class_margins" + "crf/include/rivals";
+    MARGIN_SLOPES = Threads "crf/margin_slopes" + "crf/include/rivals";
     MEAN_FIELD = Threads "crf/mean_field" + "crf/include/edges" + "crf/include/grid";
     TALLY = Groups "crf/tally" + "include/labels" + "include/sums" + "crf/include/edges" + "crf/include/grid";
     CUT_ROUND = Groups "crf/cut_round" + "include/labels" + "include/ledger" + "crf/include/tiles";

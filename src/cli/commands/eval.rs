@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use holseg::Result;
+use holseg::data::ClassScore;
 use holseg::jobs::EvaluateJob;
 
 use crate::cli::flags::Masks;
 use crate::cli::global::Global;
+use crate::cli::report::{aligned, printable};
 
 #[derive(clap::Args)]
 pub struct Eval {
@@ -31,7 +33,16 @@ impl Eval {
         let Self { predictions, labels, negatives, report, images } = self;
         let job = EvaluateJob { predictions, labels: labels.files(), masks: labels.masks, negatives, report, images };
         let result = global.run(|runner| job.run(runner))?;
-        let rows = result.evaluation.figures().map(|(name, value)| format!("{name:<16}{value:.4}"));
-        global.report(&result, &format!("{:<16}{}\n{}", "images", result.evaluation.images, rows.join("\n")))
+        let rows = result.evaluation.figures().into_iter().map(|(name, value)| format!("{name:<16}{value:.4}"));
+        let mut lines: Vec<String> =
+            [format!("{:<16}{}", "images", result.evaluation.images)].into_iter().chain(rows).collect();
+        if let Some(by_class) = &result.evaluation.by_class {
+            let row = |score: &ClassScore| [printable(&score.class)].into_iter().chain(score.figures()).collect();
+            lines.extend([
+                String::new(),
+                aligned(&[&["class"][..], &ClassScore::TITLES].concat(), by_class.per_class.iter().map(row)),
+            ]);
+        }
+        global.report(&result, &lines.join("\n"))
     }
 }

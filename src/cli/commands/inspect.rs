@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use holseg::io::{Inspection, Pair};
+use holseg::io::{ClassSummary, Inspection, Pair};
 use holseg::jobs::{InspectJob, Inspected};
 use holseg::{Error, Result};
 
@@ -49,6 +49,17 @@ fn text(found: &Inspection) -> Vec<String> {
             share(sum(|pair| pair.unknown), pairs)
         ));
     }
+    if !found.classes.is_empty() {
+        let row = |own: &ClassSummary| {
+            let counts = [own.images, own.boxes].map(|count| count.to_string());
+            [printable(&own.class), own.value.to_string(), own.colour.clone(), share(own.pixels, pairs)]
+                .into_iter()
+                .chain(counts)
+                .collect()
+        };
+        lines
+            .push(aligned(&["class", "value", "colour", "pixels %", "images", "boxes"], found.classes.iter().map(row)));
+    }
     lines.extend(found.encodings.iter().map(printable));
     lines
 }
@@ -59,7 +70,8 @@ impl Inspect {
         let job = InspectJob { images, labels: labels.files(), sheet, tries_usual_sheet: !global.json };
         let Inspected { inspection: found, sheet, .. } = global.run(|runner| job.run(runner))?;
         let mut lines = text(&found);
-        lines.extend(sheet.map(|path| format!("contact sheet in {}: foreground pink, unknown yellow", path.display())));
+        let key = if found.classes.is_empty() { "foreground pink, unknown yellow" } else { "each class in its colour" };
+        lines.extend(sheet.map(|path| format!("contact sheet in {}: {key}", path.display())));
         global.report(&found, &lines.join("\n"))?;
         match &found.problems[..] {
             [] => Ok(()),

@@ -1,6 +1,8 @@
 //! `holseg predict`.
 
+use std::fmt::Display;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Instant;
 
 use holseg::jobs::{PredictJob, Predicted};
@@ -17,24 +19,24 @@ pub struct Predict {
     model: PathBuf,
     #[command(flatten)]
     weights: Weights,
-    /// Where to write the masks, as <stem>.png with 0 and 255
+    /// Where to write the masks, as <stem>.png with 0 and 255, or with the values of the classes
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Also write each image with its foreground tinted, as <stem>.png
+    /// Also write each image with its foreground or classes tinted, as <stem>.png
     #[arg(long, value_name = "DIR")]
     overlays: Option<PathBuf>,
-    /// Also write each pixel's score before smoothing, as float32 <stem>.npy
+    /// Also write each pixel's score before smoothing, as float32 <stem>.npy with a plane for each class
     #[arg(long, value_name = "DIR")]
     scores: Option<PathBuf>,
-    /// Also write a CSV file with each image's foreground area and number of objects
+    /// Also write a CSV file with the area and the number of objects of each image and class
     #[arg(long, value_name = "FILE")]
     table: Option<PathBuf>,
-    /// Drop objects of fewer pixels than this
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    min_area: usize,
-    /// Add this to every score: above 0 for more recall, below for more precision. Try steps of 0.5
-    #[arg(long, value_name = "B", default_value_t = 0.0, allow_negative_numbers = true)]
-    bias: f32,
+    /// Drop objects of fewer pixels than this: of every class, or of one, as in `car=50`
+    #[arg(long, value_name = "[CLASS=]N", value_delimiter = ',')]
+    min_area: Vec<ForClass<usize>>,
+    /// Add this to every score, or to one class's, as in `road=0.5`: above 0 for more recall, below for more precision
+    #[arg(long, value_name = "[CLASS=]B", value_delimiter = ',', allow_negative_numbers = true)]
+    bias: Vec<ForClass<f32>>,
     #[command(flatten)]
     units: Units,
     #[command(flatten)]
@@ -44,13 +46,51 @@ pub struct Predict {
     inputs: Vec<PathBuf>,
 }
 
+/// A number for one class, or for all.
+#[derive(Clone)]
+struct ForClass<T>(Option<String>, T);
+
+impl<T: FromStr<Err: Display>> FromStr for ForClass<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let (class, number) =
+            text.rsplit_once('=').map_or((None, text), |(class, number)| (Some(class.trim()), number));
+        Ok(Self(
+            class.map(str::to_owned),
+            number.trim().parse().map_err(|cause| format!("{cause}; expected a number, or CLASS=NUMBER"))?,
+        ))
+    }
+}
+
+/// The last number that is for all classes, or 0, and those for single ones.
+fn divided<T: Copy + Default>(numbers: Vec<ForClass<T>>) -> (T, Vec<(String, T)>) {
+    let for_all = numbers.iter().rfind(|number| number.0.is_none()).map(|number| number.1).unwrap_or_default();
+    (for_all, numbers.into_iter().filter_map(|ForClass(class, number)| Some((class?, number))).collect())
+}
+
 impl Predict {
     pub(crate) fn run(self, global: Global) -> Result<()> {
         let started = Instant::now();
         self.profiling.start();
         let Self { model, out, overlays, scores, table, min_area, bias, inputs, .. } = self;
         let (weights, white) = (self.weights.folder, self.units.white);
-        let job = PredictJob { model, weights, inputs, out, overlays, scores, table, min_area, bias, white };
+        let (min_area, class_min_areas) = divided(min_area);
+        let (bias, class_biases) = divided(bias);
+        let job = PredictJob {
+            model,
+            weights,
+            inputs,
+            out,
+            overlays,
+            scores,
+            table,
+            min_area,
+            class_min_areas,
+            bias,
+            class_biases,
+            white,
+        };
         let Predicted { images: done, mut failures, total, device, .. } = global.run(|runner| job.run(runner))?;
         let gap = done.iter().map(|result| result.energy_gap).fold(0.0, f64::max);
         let seconds = started.elapsed().as_secs_f64();

@@ -67,6 +67,7 @@ impl Train {
             TrainOptions { fullness, graph_distance: self.semi.graph_distance, ..self.training.options(settings) };
         let job = TrainJob { images, labels: self.labels.files(), unlabeled, options, out, resume, report };
         let Training { trained, labelled, summary, seconds, device, .. } = global.run(|runner| job.run(runner))?;
+        let classes = trained.model.classes();
         let mut json = json!({
             "held_out_iou": trained.held_out_iou,
             "held_out_interval": trained.held_out_interval,
@@ -78,6 +79,7 @@ impl Train {
             "loss": if let [(only, _)] = trained.losses[..] { only } else { loss },
             "losses": trained.losses.iter().copied().collect::<BTreeMap<_, _>>(),
             "duality_gap": trained.duality_gap(),
+            "classes": classes.named().iter().skip(classes.scored().start.into()).map(|class| &class.name).collect::<Vec<_>>(),
             "images": labelled,
             "unlabeled": trained.unlabeled,
             "rounds": trained.rounds,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use holseg::io::{Class, Coding, LabelFiles, Void};
+use holseg::io::{Class, ClassChoice, Coding, LabelFiles, Void};
 
 /// Full masks, as a result is scored against.
 #[derive(clap::Args)]
@@ -13,6 +13,9 @@ pub struct Masks {
     /// The foreground: values (`1`, `1,2`, `0` for black), a colour ('#E2A929'), `nonzero`, or names (`cow`)
     #[arg(long, value_name = "C")]
     class: Option<Foreground>,
+    /// Several classes: `all`, or a list such as `1,2+3` or `road,water` [default: those of the model, if it has any]
+    #[arg(long, value_name = "LIST", conflicts_with = "class")]
+    classes: Option<ClassChoice>,
     /// The value or colour to leave out, or `none` [default: index 255 of a class palette]
     #[arg(long, value_name = "V")]
     void: Option<Void>,
@@ -26,7 +29,13 @@ impl Masks {
     pub fn files(&self) -> LabelFiles {
         let Foreground { class, names } = self.class.clone().unwrap_or_default();
         let coding = Coding { class, void: self.void.unwrap_or_default() };
-        LabelFiles { coding, names, suffix: self.suffix.clone(), ..LabelFiles::default() }
+        LabelFiles {
+            coding,
+            names,
+            classes: self.classes.clone(),
+            suffix: self.suffix.clone(),
+            ..LabelFiles::default()
+        }
     }
 }
 
@@ -61,7 +70,8 @@ pub struct Labels {
     /// Full masks, as images or as LabelMe, COCO, CVAT, YOLO or VOC files: a folder, even the images' own, or one file
     #[arg(long, value_name = "PATH")]
     masks: Option<PathBuf>,
-    /// Trimaps or scribbles: 0 is background, 255 foreground, and anything between unknown
+    /// Trimaps or scribbles: 0 is background, 255 foreground, and anything between unknown. With --classes, strokes
+    /// have a value for each class, on 0 or 255
     #[arg(long, value_name = "PATH")]
     trimaps: Option<PathBuf>,
     /// Bounding boxes, in VOC or CVAT XML, YOLO text, LabelMe JSON or COCO JSON
@@ -73,6 +83,9 @@ pub struct Labels {
     /// The foreground: values (`1`, `1,2`, `0` for black), a colour ('#E2A929'), `nonzero`, names (`cow`), or `10,cow`
     #[arg(long, value_name = "C")]
     class: Option<Foreground>,
+    /// Several classes in one model: `all`, or a list of values, colours or names, in which `a+b` makes one class of two
+    #[arg(long, value_name = "LIST", conflicts_with_all = ["class", "foreground", "background"])]
+    classes: Option<ClassChoice>,
     /// The value or colour of masks to leave out, or `none` [default: index 255 of a class palette]
     #[arg(long, value_name = "V")]
     void: Option<Void>,
@@ -112,6 +125,7 @@ impl Labels {
             trimaps: self.trimaps.clone(),
             boxes: self.boxes.clone(),
             coding: Coding { class, void: self.void.unwrap_or_default() },
+            classes: self.classes.clone(),
             foreground: self.foreground,
             background: self.background,
             unknown: self.unknown,

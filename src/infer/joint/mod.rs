@@ -6,5 +6,4 @@ mod decomposition;
 mod problem;
 
 pub use count::Count;
-pub(crate) use decomposition::JointLabels;
 pub use problem::{Distance, Joint};

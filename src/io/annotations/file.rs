@@ -1,37 +1,27 @@
 //! The objects that an annotation file draws on one image, as a mask or as boxes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
 
 use super::geometry::Geometry;
-use super::object::{Format, HOLE, IGNORED, Object};
+use super::object::{Format, Object};
 use super::{AnnotationFile, voc, yolo};
-use crate::data::{BACKGROUND, FOREGROUND, Mask, Rect, VOID, check_aspect, check_size};
-use crate::error::list;
-use crate::{Error, Result};
-
-impl Object {
-    fn is_class(&self) -> bool {
-        ![IGNORED, HOLE].contains(&&*self.name)
-    }
-
-    /// A number counts only if it is not also one of the set's `names`.
-    fn is_called(&self, name: &str, names: &BTreeSet<String>) -> bool {
-        let name = name.to_lowercase();
-        self.name.to_lowercase() == name || (self.number.as_ref() == Some(&name) && !names.contains(&name))
-    }
-}
+use crate::Result;
+use crate::data::{BACKGROUND, Mask, Rect, VOID, check_aspect, check_size};
 
 impl AnnotationFile {
+    /// Its objects that are of a chosen class.
+    fn wanted(&self) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(|object| ![BACKGROUND, VOID].contains(&object.label))
+    }
+
     pub fn has_foreground(&self) -> bool {
-        self.objects.iter().any(|object| object.label == FOREGROUND)
+        self.wanted().next().is_some()
     }
 
     /// Whether an object of its foreground is known only by its box.
     pub fn has_bare_box(&self) -> bool {
-        let mut wanted = self.objects.iter().filter(|object| object.label == FOREGROUND);
-        wanted.any(|object| matches!(object.figures[..], [Geometry::Box(_)]))
+        self.wanted().any(|object| matches!(object.figures[..], [Geometry::Box(_)]))
     }
 
     /// The frame that it was drawn in, which must have the proportions of the image's.
@@ -68,7 +58,17 @@ impl AnnotationFile {
         }
         let mut labels = vec![BACKGROUND; frame.area()];
         let has_layers = [Format::LabelMe, Format::Cvat].contains(&self.format);
-        for object in self.objects.iter().filter(|object| object.label != BACKGROUND || has_layers) {
+        let mut objects: Vec<&Object> =
+            self.objects.iter().filter(|object| object.label != BACKGROUND || has_layers).collect();
+        if !has_layers && objects.iter().any(|object| object.label != objects[0].label) {
+            // The order of the other formats means nothing, and a small object is likelier to lie on a large one.
+            objects.sort_by_cached_key(|object| {
+                let mut area = 0;
+                _ = self.trace(object, &object.figures, frame, &mut |_, columns| area += columns.len());
+                (object.label == VOID, std::cmp::Reverse(area))
+            });
+        }
+        for object in objects {
             let paint = &mut |y: usize, columns: Range<usize>| labels[y * frame.width..][columns].fill(object.label);
             self.trace(object, &object.figures, frame, paint)?;
         }
@@ -86,10 +86,17 @@ impl AnnotationFile {
                 self.trace(object, &object.figures, frame, paint)
             };
             if object.label != BACKGROUND {
+                let is_hidden = |pixel: usize, labels: &[u8]| {
+                    is_covered[pixel] || ![BACKGROUND, VOID, object.label].contains(&labels[pixel])
+                };
                 let mut counts = [0usize; 2];
-                each_pixel(&mut |pixel| counts[usize::from(is_covered[pixel])] += 1)?;
+                each_pixel(&mut |pixel| counts[usize::from(is_hidden(pixel, &labels))] += 1)?;
                 let is_on_top = !is_polygon || counts[1] >= counts[0];
-                each_pixel(&mut |pixel| labels[pixel] |= object.label * u8::from(is_on_top || !is_covered[pixel]))?;
+                each_pixel(&mut |pixel| {
+                    if labels[pixel] != VOID && (is_on_top || !is_hidden(pixel, &labels)) {
+                        labels[pixel] = object.label;
+                    }
+                })?;
             } else if is_polygon {
                 each_pixel(&mut |pixel| is_covered[pixel] = true)?;
             }
@@ -97,10 +104,10 @@ impl AnnotationFile {
         Ok(Mask::from_labels(frame.width, labels))
     }
 
-    /// The box around each object of the foreground, on an image of this size.
-    pub fn boxes(&self, image: Rect) -> Result<Vec<Rect>> {
-        let (frame, mut boxes, mut groups) = (self.frame(image)?, Vec::<Rect>::new(), BTreeMap::new());
-        for object in self.objects.iter().filter(|object| object.label == FOREGROUND) {
+    /// The box around each chosen object, with its label, on an image of this size.
+    pub fn boxes(&self, image: Rect) -> Result<Vec<(Rect, u8)>> {
+        let (frame, mut boxes, mut groups) = (self.frame(image)?, Vec::<(Rect, u8)>::new(), BTreeMap::new());
+        for object in self.wanted() {
             let mut bounds: Option<Rect> = None;
             let figures = object.bounds.as_ref().map_or(&object.figures[..], std::slice::from_ref);
             self.trace(object, figures, frame, &mut |y, columns| {
@@ -111,45 +118,10 @@ impl AnnotationFile {
             let bounds = bounds.ok_or_else(|| self.entry.error(outside()))?.scaled(frame, image);
             let own = boxes.len();
             match object.group.as_ref().map_or(own, |group| *groups.entry((&object.name, group)).or_insert(own)) {
-                index if index == own => boxes.push(bounds),
-                index => boxes[index] = boxes[index].joined(bounds),
+                index if index == own => boxes.push((bounds, object.label)),
+                index => boxes[index].0 = boxes[index].0.joined(bounds),
             }
         }
         Ok(boxes)
     }
-}
-
-/// Makes the objects of some names the foreground, whatever their case, and says so in words. Without any names, the
-/// drawings must hold only one, unless `takes_all`.
-pub(crate) fn select(
-    drawings: &mut [AnnotationFile],
-    names: &[String],
-    takes_all: bool,
-    root: &Path,
-) -> Result<String> {
-    let classes = || drawings.iter().flat_map(|drawing| &drawing.objects).filter(|object| object.is_class());
-    let found: BTreeSet<String> = classes().map(|object| object.name.to_lowercase()).collect();
-    let quoted = |names: &BTreeSet<String>| list(names.iter().map(|name| format!("{name:?}")));
-    if let Some(missing) = names.iter().find(|name| !classes().any(|object| object.is_called(name, &found))) {
-        let others =
-            if found.is_empty() { "the files hold none".into() } else { format!("the names are {}", quoted(&found)) };
-        return Err(Error::file(root, format!("`class={missing}` names no object; {others}")));
-    }
-    if let Some(first) = found.first().filter(|_| names.is_empty() && !takes_all && found.len() > 1) {
-        let (listed, prefix) = (quoted(&found), if first.parse::<i64>().is_ok() { "name:" } else { "" });
-        let cause =
-            format!("the objects have the names {listed}; choose the foreground, as in `class='{prefix}{first}'`");
-        return Err(Error::file(root, cause));
-    }
-    let mut chosen = BTreeSet::new();
-    for object in drawings.iter_mut().flat_map(|drawing| &mut drawing.objects) {
-        let is_wanted =
-            object.is_class() && (names.is_empty() || names.iter().any(|name| object.is_called(name, &found)));
-        object.label = if object.name == IGNORED { VOID } else { is_wanted.into() };
-        chosen.extend(is_wanted.then(|| object.name.to_lowercase()));
-    }
-    let others: BTreeSet<String> = found.difference(&chosen).cloned().collect();
-    let others = if others.is_empty() { String::new() } else { format!("; background {}", quoted(&others)) };
-    let format = drawings.first().map_or("annotations", |drawing| drawing.format.name());
-    Ok(format!("{format}: foreground {}{others}", if chosen.is_empty() { "none".into() } else { quoted(&chosen) }))
 }

@@ -8,9 +8,11 @@ mod geometry;
 mod labelme;
 mod object;
 mod pose;
+mod selection;
 mod voc;
 mod yolo;
 
-pub(crate) use file::select;
 pub(crate) use folder::AnnotationFiles;
-pub(crate) use object::AnnotationFile;
+pub(crate) use object::{AnnotationFile, read_text};
+pub(crate) use selection::{codes_of, label_objects, select};
+pub(crate) use yolo::{LEVELS_UP, MAX_NAMES_BYTES};

@@ -16,9 +16,9 @@ use crate::io::paths::{has_extension, identity};
 
 /// Rounding and augmentation leave coordinates this far outside the image.
 const OVERSHOOT: f64 = 0.1;
-const MAX_NAMES_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_NAMES_BYTES: u64 = 1 << 20;
 /// The names are looked for beside the labels, and this many folders up, as in `set/labels/train`.
-const LEVELS_UP: usize = 2;
+pub(crate) const LEVELS_UP: usize = 2;
 
 /// Whether a file lists the names of classes, one to a line.
 pub(crate) fn lists_names(path: &Path) -> bool {

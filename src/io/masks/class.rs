@@ -25,14 +25,9 @@ pub enum Class {
     Colours(Vec<[u8; 3]>),
 }
 
-fn colour(text: &str) -> Option<Colour> {
+pub(crate) fn colour(text: &str) -> Option<Colour> {
     let digits = text.strip_prefix('#').filter(|digits| digits.len() == 6 && !digits.starts_with('+'))?;
     u32::from_str_radix(digits, 16).ok().map(u32::to_be_bytes).map(|[_, colour @ ..]| colour)
-}
-
-/// A colour as it is written on the command line.
-pub(crate) fn hex([red, green, blue]: Colour) -> String {
-    format!("#{red:02X}{green:02X}{blue:02X}")
 }
 
 impl FromStr for Class {

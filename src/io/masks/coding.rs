@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::palette::{refuse_doubtful_palettes, refuse_shuffled_palettes};
 use super::survey::MaskSummary;
-use super::{Class, Kind, ReadOptions, Survey, Void, hex};
+use super::{Class, Kind, ReadOptions, Survey, Void};
 use crate::Result;
-use crate::data::{BACKGROUND, FOREGROUND, Mask, VOID};
+use crate::data::{BACKGROUND, FOREGROUND, Mask, VOID, hex};
 use crate::error::{ensure, list};
 use crate::io::Entry;
 use crate::io::images::{Colour, grey};
@@ -69,6 +69,11 @@ impl Legend {
             reading: survey.reading,
             note,
         }
+    }
+
+    /// The legend of several classes, by value or else by colour.
+    pub(crate) fn of_classes(survey: &Survey, labels: Vec<u8>, colours: Option<BTreeMap<Colour, u8>>) -> Self {
+        Self { colours, ..Self::of_values(survey, labels) }
     }
 
     /// Reads one mask of the set.
@@ -162,7 +167,7 @@ impl Coding {
             Class::Auto if classes.len() > 1 => {
                 let (values, first) = (list(&found), classes[0]);
                 let cause = format!(
-                    "the masks hold the values {values}; \
+                    "the masks hold the values {values}; add `classes=all` to take each as a class, or \
                      name the foreground, as in `class={first}` or `class=nonzero`"
                 );
                 return Err(first_with(survey, |file| file.values.contains_key(&classes[1])).error(cause));
@@ -210,8 +215,10 @@ impl Coding {
                 } else {
                     ""
                 };
-                let cause =
-                    format!("the masks hold the colours {listed}; name the foreground, as in `class='{first}'`{doubt}");
+                let cause = format!(
+                    "the masks hold the colours {listed}; add `classes=all` to take each as a class, or \
+                     name the foreground, as in `class='{first}'`{doubt}"
+                );
                 return Err(first_with(survey, |file| shown(file).contains(&classes[1])).error(cause));
             }
             Class::Auto | Class::Nonzero => classes,
@@ -249,7 +256,7 @@ impl Coding {
     }
 
     /// An optimiser stores some files of a 0/255 set in one bit. There, and under `class=255`, their "on" is 255.
-    fn bit_value(&self, survey: &Survey) -> u16 {
+    pub(crate) fn bit_value(&self, survey: &Survey) -> u16 {
         let others = survey.values_of(|kind| kind != Kind::Bit);
         let wants_255 = others.contains(&255) || self.class == Class::Values(vec![255]);
         if wants_255 && is_binary(&others) && self.void != Void::Value(255) { 255 } else { 1 }

@@ -213,7 +213,7 @@ fn whole_numbers(values: &[f32]) -> Result<Vec<u16>> {
     let is_soft = values.iter().any(|value| value.fract() != 0.0);
     let allowed = if is_soft { 0.0..=255.0 } else { 0.0..=f32::MAX };
     let white = if is_soft && values.iter().all(|&value| value <= 1.0) { 255.0 } else { 1.0 };
-    let stray = values.iter().find(|value| !allowed.contains(value));
+    let stray = values.iter().find(|value| !allowed.contains(*value));
     ensure!(
         stray.is_none(),
         "holds the value {}; a mask has whole numbers from 0 up, or fractions up to 255",

@@ -8,10 +8,11 @@ mod softness;
 mod survey;
 mod trimap;
 
-pub(crate) use class::hex;
+pub(crate) use class::colour;
 pub use class::{Class, Void};
 pub use coding::Coding;
 pub(crate) use coding::Legend;
 pub(crate) use mask_file::{Kind, Layers, MaskFile};
-pub(crate) use survey::{ReadOptions, Survey};
+pub(crate) use palette::refuse_shuffled_palettes;
+pub(crate) use survey::{MaskSummary, ReadOptions, Survey};
 pub(crate) use trimap::TrimapCoding;

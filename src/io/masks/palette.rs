@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::survey::MaskSummary;
-use super::{Kind, Survey, hex};
+use super::{Kind, Survey};
 use crate::Result;
+use crate::data::hex;
 use crate::error::list;
 
 /// An optimiser orders each file's palette anew, and the same index is then another class from file to file.

@@ -71,11 +71,15 @@ impl TrimapCoding<'_> {
     pub fn legend(&self, survey: &Survey, root: &Path) -> Result<Legend> {
         survey.refuse_lossy()?;
         let found = &survey.found();
-        let refuse = |cause: &str| {
+        let refuse_with = |cause: &str, first_advice: &str| {
             let advice = "name all three, as in `class=1, background=2, unknown=0`, \
                           with the option `foreground` for the option `class` if masks differ";
-            Err(Error::file(root, format!("the trimaps hold the values {}, {cause}; {advice}", list(found))))
+            Err(Error::file(
+                root,
+                format!("the trimaps hold the values {}, {cause}{first_advice} {advice}", list(found)),
+            ))
         };
+        let refuse = |cause: &str| refuse_with(cause, ";");
         let named = [self.background, self.unknown];
         let foreground: BTreeSet<u16> = match self.class {
             Class::Auto => [255].into(),
@@ -90,7 +94,12 @@ impl TrimapCoding<'_> {
             let are_classes = between().next_back().is_some_and(|&last| last <= LAST_CLASS);
             let lacks_white = between().next().is_some() && found.last() != Some(&255);
             if foreground != [255].into() || are_classes || lacks_white || survey.has(Kind::Palette) {
-                return refuse("which are not 0 for background, 255 for foreground and greys for unknown");
+                let several = "; add `classes=all` if each is a class, or else";
+                let several = if between().count() > 1 { several } else { ";" };
+                return refuse_with(
+                    "which are not 0 for background, 255 for foreground and greys for unknown",
+                    several,
+                );
             }
             if let Some([grey, ground]) = between().next().and_then(|_| strokes(survey)) {
                 let flags = match (ground, found.len()) {

@@ -8,7 +8,8 @@ use super::label_files::{LabelSource, MatchedLabels, Role, first_of};
 use super::label_reader::{Label, LabelReader};
 use super::one_folder::take_results;
 use super::{LabelFiles, list_inputs};
-use crate::data::{Example, Examples};
+use crate::data::{Classes, Example, Examples};
+use crate::io::classes::Predictions;
 use crate::io::images::{join_named, list_reachable};
 use crate::io::paths::identity;
 use crate::io::{Coding, Entry, join_channel_files, list_images};
@@ -92,9 +93,11 @@ impl ExampleFiles {
         } else {
             String::new()
         };
-        problems.extend(
-            lonely.map(|index| images[index].error(format!("has no {lack} of the same name in {roots}{advice}"))),
-        );
+        // People scribble on a few of their images, and their tools save no file for the others.
+        let are_scribbles = labels.trimaps.is_some() && labels.masks.is_none() && labels.boxes.is_none();
+        let (mut unscribbled, lonely): (Vec<usize>, Vec<usize>) = lonely.partition(|_| are_scribbles);
+        let lacking = |index: usize| images[index].error(format!("has no {lack} of the same name in {roots}{advice}"));
+        problems.extend(lonely.into_iter().map(lacking));
         let mut notes = Vec::new();
         for matched in &matched {
             let (root, count) = (matched.root.display(), matched.strays.len());
@@ -107,7 +110,13 @@ impl ExampleFiles {
             notes.extend(matched.suffix_note());
         }
 
-        let (mut reader, chosen) = LabelReader::new(matched, labels, problems)?;
+        let (mut reader, mut chosen) = LabelReader::new(matched, labels, &Predictions::default(), problems)?;
+        let blank: HashSet<String> = reader.blank_scribbles.iter().map(Entry::to_string).collect();
+        let is_blank = |label: &Label| matches!(label, Label::Trimap(entry) if blank.contains(&entry.to_string()));
+        unscribbled.extend(chosen.extract_if(.., |_, label| is_blank(label)).map(|(index, _)| index));
+        notes.extend(unscribbled.iter().min().map(|&first| {
+            format!("{} images have no strokes and are passed over, such as {}", unscribbled.len(), images[first])
+        }));
         reader.notes.splice(0..0, notes);
         let files = chosen.into_iter().map(|(index, label)| (images[index].clone(), label)).collect();
         let mut set = Self { files, reader, roots, white: labels.white };
@@ -119,6 +128,7 @@ impl ExampleFiles {
 
     /// Adds images that hold no foreground. Files that the set has already, as images or as labels, are passed over.
     pub fn add_negatives(&mut self, images: &Path) -> Result<()> {
+        self.classes().check_negatives()?;
         self.add(images, || Label::Negative)
     }
 
@@ -152,6 +162,11 @@ impl ExampleFiles {
         self.reader.all_notes()
     }
 
+    /// What the labels of its examples stand for.
+    pub fn classes(&self) -> &Classes {
+        &self.reader.classes
+    }
+
     /// The image of each example.
     pub fn images(&self) -> impl Iterator<Item = &Entry> {
         self.files.iter().map(|(image, _)| image)
@@ -178,6 +193,6 @@ impl Examples for ExampleFiles {
         let image = entry.open()?;
         let image = if let Some(white) = self.white { image.with_white(white)? } else { image };
         let (mask, annotation) = self.reader.read(label, image.frame()).map_err(|error| error.about(entry))?;
-        Ok(Example::from_parts(entry.to_string(), image, mask, annotation))
+        Ok(Example::from_parts(entry.to_string(), image, mask, annotation).with_classes(self.classes().clone()))
     }
 }

@@ -6,8 +6,9 @@ use image::RgbImage;
 use serde::Serialize;
 
 use super::{ExampleFiles, LabelFiles};
-use crate::data::{Annotation, BACKGROUND, Examples, FOREGROUND, ImageSummary, SetImage, VOID, common_units};
-use crate::io::picture::{contact_sheet, labelled, thumbnail};
+use crate::data::{Annotation, ClassCounts, Classes, Examples, ImageSummary, Mask, SetImage, VOID, common_units, hex};
+use crate::io::legend::with_legend;
+use crate::io::picture::{contact_sheet, labelled, thumbnail, tinted_by_class};
 use crate::parallel::stream;
 use crate::{Error, Result};
 
@@ -33,7 +34,7 @@ pub struct Pair {
     pub height: usize,
     /// Its channels.
     pub channels: usize,
-    /// The pixels that are known to be foreground.
+    /// The pixels that are known to be foreground, or of any class.
     pub foreground: usize,
     /// Those known to be background.
     pub background: usize,
@@ -43,12 +44,48 @@ pub struct Pair {
     pub boxes: usize,
 }
 
+/// How much of one class a set holds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ClassSummary {
+    /// Its name.
+    pub class: String,
+    /// Its value in predicted masks.
+    pub value: u8,
+    /// Its colour there, as in `#E2A929`.
+    pub colour: String,
+    /// The pixels that are known to be of it.
+    pub pixels: usize,
+    /// Its boxes.
+    pub boxes: usize,
+    /// The images that have any of either.
+    pub images: usize,
+}
+
+/// The summaries of the classes of a set, before any image has been counted.
+fn empty_summaries(classes: &Classes) -> Vec<ClassSummary> {
+    let named = classes.named().iter().skip(classes.scored().start.into());
+    named
+        .map(|own| ClassSummary {
+            class: own.name.clone(),
+            value: own.value,
+            colour: hex(own.colour),
+            pixels: 0,
+            boxes: 0,
+            images: 0,
+        })
+        .collect()
+}
+
 /// What [`inspect`] has found.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Inspection {
     /// Every pair that can be read.
     pub pairs: Vec<Pair>,
+    /// Each class but the background, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub classes: Vec<ClassSummary>,
     /// How the labels are understood.
     pub encodings: Vec<String>,
     /// What is done to them that was not asked for.
@@ -89,16 +126,20 @@ pub fn inspect(images: &Path, labels: &LabelFiles, progress: &dyn Fn(f64)) -> Re
 
 fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f64)) -> Result<Inspection> {
     let (count, mut pairs, mut panels) = (files.count(), Vec::<Pair>::new(), Vec::new());
-    let mut profiles = Vec::new();
+    let (classes, mut profiles) = (files.classes(), Vec::new());
+    let mut summaries = empty_summaries(classes);
     let read = |index: usize| {
         let ((entry, label), example) = (&files.files[index], files.load(index)?);
         let (image, mask) = (example.image(), example.mask());
-        let (kind, boxes) = match example.annotation() {
-            Annotation::Trimap => ("trimap", 0),
-            Annotation::Boxes(boxes) => ("boxes", boxes.len()),
-            Annotation::Mask | Annotation::Unlabeled => ("mask", 0),
+        let (boxes, counts) = (example.annotation().boxes(), ClassCounts::of([mask.labels()]));
+        let kind = match example.annotation() {
+            Annotation::Trimap => "trimap",
+            Annotation::Boxes(_) | Annotation::ClassBoxes(_) => "boxes",
+            Annotation::Mask | Annotation::Unlabeled => "mask",
         };
-        let [foreground, background, unknown] = [FOREGROUND, BACKGROUND, VOID].map(|label| mask.count(label));
+        let boxes_of = |class: u8| boxes.iter().flatten().filter(|(_, label)| *label == class).count();
+        let per_class: Vec<[usize; 2]> = classes.scored().map(|class| [counts.get(class), boxes_of(class)]).collect();
+        let (foreground, unknown) = (per_class.iter().map(|[pixels, _]| pixels).sum(), mask.count(VOID));
         let pair = Pair {
             image: entry.path.display().to_string(),
             page: entry.page.map(|page| page.number),
@@ -108,13 +149,18 @@ fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f
             height: image.height(),
             channels: image.channels(),
             foreground,
-            background,
+            background: counts.known() - foreground,
             unknown,
-            boxes,
+            boxes: boxes.as_ref().map_or(0, Vec::len),
         };
         let is_shown = index * MAX_SHOWN % count < MAX_SHOWN;
-        let panel = is_shown.then(|| thumbnail(&labelled(image, mask), SIDE));
-        Ok((pair, (entry.to_string(), ImageSummary::of(image)), panel))
+        let picture = || match boxes {
+            _ if !classes.is_named() => labelled(image, mask),
+            Some(boxes) => tinted_by_class(image, &Mask::of_labelled_boxes(image.frame(), boxes), classes),
+            None => tinted_by_class(image, mask, classes),
+        };
+        let panel = is_shown.then(|| thumbnail(&picture(), SIDE));
+        Ok((pair, per_class, (entry.to_string(), ImageSummary::of(image)), panel))
     };
     stream(
         &(0..count).collect::<Vec<_>>(),
@@ -122,7 +168,12 @@ fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f
         |&index, read| {
             progress((index + 1) as f64 / count as f64);
             match read {
-                Ok((pair, profile, panel)) => {
+                Ok((pair, per_class, profile, panel)) => {
+                    for (summary, [pixels, boxes]) in summaries.iter_mut().zip(per_class) {
+                        summary.pixels += pixels;
+                        summary.boxes += boxes;
+                        summary.images += usize::from(pixels + boxes > 0);
+                    }
                     profiles.push(profile);
                     pairs.push(pair);
                     panels.extend(panel);
@@ -147,9 +198,11 @@ fn read_all(files: &ExampleFiles, problems: &mut Vec<Error>, progress: &dyn Fn(f
     let mut notes = files.notes();
     notes.extend(files.require_foreground().err().filter(|_| count > 0).map(|lack| lack.to_string()));
     let known: usize = pairs.iter().map(|pair| pair.foreground + pair.background).sum();
-    if pairs.iter().filter(|pair| pair.kind == "mask").map(|pair| 4 * pair.foreground).sum::<usize>() > 3 * known {
+    let in_masks: usize = pairs.iter().filter(|pair| pair.kind == "mask").map(|pair| pair.foreground).sum();
+    if !classes.is_named() && 4 * in_masks > 3 * known {
         notes.push("most pixels are foreground; if the objects are the black parts, add `class=0`".into());
     }
-    let (sheet, paths) = (contact_sheet(&panels, SIDE), files.paths().map(Path::to_owned).collect());
-    Ok(Inspection { pairs, encodings, notes, problems: Vec::new(), sheet, paths })
+    let sheet = contact_sheet(&panels, SIDE).map(|sheet| with_legend(sheet, classes, classes.scored()));
+    let paths = files.paths().map(Path::to_owned).collect();
+    Ok(Inspection { pairs, classes: summaries, encodings, notes, problems: Vec::new(), sheet, paths })
 }

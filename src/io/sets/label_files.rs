@@ -8,7 +8,7 @@ use super::pairing::Pairing;
 use crate::io::annotations::{AnnotationFile, AnnotationFiles};
 use crate::io::images::pictures;
 use crate::io::paths::{comparable, identity};
-use crate::io::{Coding, Entry};
+use crate::io::{ClassChoice, Coding, Entry};
 use crate::{Error, Result};
 
 /// Where the labels of a set are, and how to read them. Each path is a folder, or one file.
@@ -23,6 +23,8 @@ pub struct LabelFiles {
     /// The foreground of masks and trimaps, and the void of masks. Without such images, its values are the numbers of
     /// classes in annotation files.
     pub coding: Coding,
+    /// Several classes, in place of one foreground.
+    pub classes: Option<ClassChoice>,
     /// The foreground of trimaps, if not that of masks.
     pub foreground: Option<u16>,
     /// The background of trimaps, if not 0.

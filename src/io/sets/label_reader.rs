@@ -6,9 +6,10 @@ use std::sync::Mutex;
 
 use super::LabelFiles;
 use super::label_files::MatchedLabels;
-use crate::data::{Annotation, BACKGROUND, Mask, Rect, VOID, check_aspect};
+use crate::data::{Annotation, BACKGROUND, Classes, Mask, Rect, VOID, check_aspect, hex};
 use crate::io::annotations::{AnnotationFile, select};
-use crate::io::masks::{Legend, ReadOptions, Survey, TrimapCoding, hex};
+use crate::io::classes::Predictions;
+use crate::io::masks::{Legend, ReadOptions, Survey, TrimapCoding};
 use crate::io::{Class, Entry, Void};
 use crate::parallel::lock;
 use crate::{Error, Result, ensure};
@@ -34,8 +35,11 @@ impl Label {
 
 #[derive(Default)]
 pub(crate) struct LabelReader {
-    masks: Legend,
-    trimaps: Legend,
+    pub(super) masks: Legend,
+    pub(super) trimaps: Legend,
+    pub classes: Classes,
+    /// The files of scribbles in which nothing is drawn.
+    pub blank_scribbles: Vec<Entry>,
     pub has_foreground: bool,
     /// How each path is understood.
     pub encodings: Vec<String>,
@@ -44,41 +48,40 @@ pub(crate) struct LabelReader {
     resized: Mutex<BTreeMap<(String, OsString), [Rect; 2]>>,
 }
 
-fn entries(matched: &MatchedLabels) -> Vec<&Entry> {
-    matched.pictures.iter().map(|(_, entry)| entry).collect()
+/// Surveys the pictures of some labels. Those that cannot be read are taken out of them, and added to `problems`.
+pub(super) fn surveyed(
+    matched: &mut MatchedLabels,
+    problems: &mut Vec<Error>,
+    survey: impl FnOnce(&[&Entry]) -> Survey,
+) -> Survey {
+    let mut survey = survey(&matched.pictures.iter().map(|(_, entry)| entry).collect::<Vec<_>>());
+    for (entry, error) in survey.failures.drain(..) {
+        matched.pictures.retain(|(_, picture)| *picture != entry);
+        problems.push(error);
+    }
+    survey
 }
 
 impl LabelReader {
     /// Decides what the masks, trimaps and boxes mean. Returns the fullest label of each image that has one, by the
     /// image's index. Files that cannot be read are added to `problems`.
     pub fn new(
-        [mut masks, mut trimaps, mut boxes]: [MatchedLabels; 3],
+        mut matched: [MatchedLabels; 3],
         files: &LabelFiles,
+        predictions: &Predictions,
         problems: &mut Vec<Error>,
     ) -> Result<(Self, BTreeMap<usize, Label>)> {
-        let mut reader = Self::default();
+        let (mut reader, [masks, trimaps, boxes]) = (Self::default(), &matched);
         let has_others = !(masks.drawings.is_empty() && trimaps.pictures.is_empty() && boxes.drawings.is_empty());
         if masks.pictures.is_empty() && has_others && matches!(files.coding.void, Void::Value(_) | Void::Colour(_)) {
             let cause = "the option `void` applies only to masks that are images; trimaps take the option `unknown`";
             return Err(Error::Usage(cause.into()));
         }
-        reader.decide_pictures(&mut masks, &mut trimaps, files, problems)?;
-        let has_pictures = !(masks.pictures.is_empty() && trimaps.pictures.is_empty());
-        let mut names = files.names.clone();
-        if has_pictures && masks.drawings.is_empty() && files.boxes.is_none() && !names.is_empty() {
-            let advice = "which only annotation files have; these masks take values, a colour, or `nonzero`";
-            return Err(Error::Usage(format!("`class={}` is a name, {advice}", names.join(","))));
+        match &files.classes {
+            Some(choice) => reader.decide_classes(&mut matched, (files, choice), predictions, problems)?,
+            None => reader.decide_foreground(&mut matched, files, problems)?,
         }
-        match &files.coding.class {
-            Class::Values(values) if !has_pictures => names.extend(values.iter().map(u16::to_string)),
-            Class::Colours(colours) if !has_pictures => names.extend(colours.iter().copied().map(hex)),
-            _ => {}
-        }
-        for drawn in [&mut masks, &mut boxes].into_iter().filter(|matched| !matched.drawings.is_empty()) {
-            let encoding = select(&mut drawn.drawings, &names, files.coding.class == Class::Nonzero, &drawn.root)?;
-            reader.encodings.push(encoding);
-            reader.has_foreground |= drawn.drawings.iter().any(AnnotationFile::has_foreground);
-        }
+        let [masks, trimaps, boxes] = matched;
         if let Some(drawing) = masks.drawings.iter().find(|drawing| drawing.has_bare_box()) {
             let advice = "the option `boxes` learns the shapes inside them";
             reader.notes.push(format!("rectangles, such as in {}, are filled in; {advice}", drawing.entry));
@@ -90,6 +93,33 @@ impl LabelReader {
         labels.extend(masks.drawn_on.into_iter().zip(masks.drawings.into_iter().map(Label::Outlines)));
         labels.extend(masks.pictures.into_iter().map(|(image, entry)| (image, Label::Mask(entry))));
         Ok((reader, labels))
+    }
+
+    fn decide_foreground(
+        &mut self,
+        [masks, trimaps, boxes]: &mut [MatchedLabels; 3],
+        files: &LabelFiles,
+        problems: &mut Vec<Error>,
+    ) -> Result<()> {
+        self.decide_pictures(masks, trimaps, files, problems)?;
+        let has_pictures = !(masks.pictures.is_empty() && trimaps.pictures.is_empty());
+        let mut names = files.names.clone();
+        if has_pictures && masks.drawings.is_empty() && files.boxes.is_none() && !names.is_empty() {
+            let advice = "which only annotation files have; these masks take values, a colour, or `nonzero`, \
+                          and the option `classes` takes the names of a classes.txt";
+            return Err(Error::Usage(format!("`class={}` is a name, {advice}", names.join(","))));
+        }
+        match &files.coding.class {
+            Class::Values(values) if !has_pictures => names.extend(values.iter().map(u16::to_string)),
+            Class::Colours(colours) if !has_pictures => names.extend(colours.iter().copied().map(hex)),
+            _ => {}
+        }
+        for drawn in [masks, boxes].into_iter().filter(|matched| !matched.drawings.is_empty()) {
+            let encoding = select(&mut drawn.drawings, &names, files.coding.class == Class::Nonzero, &drawn.root)?;
+            self.encodings.push(encoding);
+            self.has_foreground |= drawn.drawings.iter().any(AnnotationFile::has_foreground);
+        }
+        Ok(())
     }
 
     fn decide_pictures(
@@ -104,14 +134,8 @@ impl LabelReader {
             files.trimaps.is_some() || foreground.or(background).or(unknown).is_none(),
             "the option `foreground`, the option `background` and the option `unknown` apply only to trimaps"
         );
-        let mut set_aside = |survey: &mut Survey, matched: &mut MatchedLabels| {
-            for (entry, error) in survey.failures.drain(..) {
-                matched.pictures.retain(|(_, picture)| *picture != entry);
-                problems.push(error);
-            }
-        };
-        let (mut coding, mut survey) = (files.coding.clone(), Survey::new(&entries(masks), ReadOptions::default()));
-        set_aside(&mut survey, masks);
+        let mut coding = files.coding.clone();
+        let mut survey = surveyed(masks, problems, |entries| Survey::new(entries, ReadOptions::default()));
         if !trimaps.pictures.is_empty() {
             // Beside masks, trimaps in the usual coding leave the class to them.
             let is_shared = foreground.is_none() && (survey.files.is_empty() || background.or(unknown).is_some());
@@ -123,8 +147,7 @@ impl LabelReader {
                 coding.class = Class::Auto;
             }
             let coding = TrimapCoding { class, background, unknown };
-            let mut survey = coding.survey(&entries(trimaps));
-            set_aside(&mut survey, trimaps);
+            let survey = surveyed(trimaps, problems, |entries| coding.survey(entries));
             if !survey.files.is_empty() {
                 self.trimaps = coding.legend(&survey, &trimaps.root)?;
                 self.encodings.push(format!("trimaps of {}", self.trimaps.description));
@@ -157,7 +180,9 @@ impl LabelReader {
             Label::Boxes(drawing) => {
                 fitted(&drawing.entry, drawing.frame(frame)?)?;
                 let boxes = drawing.boxes(frame)?;
-                (Mask::of_boxes(frame, &boxes, VOID), Annotation::Boxes(boxes))
+                let rects: Vec<Rect> = boxes.iter().map(|&(rect, _)| rect).collect();
+                let mask = Mask::of_boxes(frame, &rects, VOID);
+                (mask, if self.classes.is_named() { Annotation::ClassBoxes(boxes) } else { Annotation::Boxes(rects) })
             }
             Label::Negative => (Mask::of_boxes(frame, &[], BACKGROUND), Annotation::Mask),
             Label::Unlabeled => (Mask::of_boxes(frame, &[frame], VOID), Annotation::Unlabeled),

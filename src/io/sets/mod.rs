@@ -1,5 +1,6 @@
 //! Whole folders: which files are images, and which label belongs to each.
 
+mod class_reader;
 mod example_files;
 mod inputs;
 mod inspection;
@@ -12,7 +13,7 @@ mod prediction_files;
 
 pub use example_files::ExampleFiles;
 pub(crate) use inputs::list_inputs;
-pub use inspection::{Inspection, Pair, inspect};
+pub use inspection::{ClassSummary, Inspection, Pair, inspect};
 pub use label_files::LabelFiles;
 pub(crate) use one_folder::are_photographs;
 pub use prediction_files::PredictionFiles;

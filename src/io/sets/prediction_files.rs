@@ -8,12 +8,13 @@ use super::label_reader::{Label, LabelReader};
 use super::names::{Name, label_words};
 use super::pairing::Pairing;
 use super::{LabelFiles, list_inputs, one_folder};
-use crate::data::{Confusion, Evaluation, ImageScore, Mask, VOID};
+use crate::data::{Classes, ConfusionMatrix, Evaluation, ImageScore, Mask, VOID};
+use crate::io::classes::Predictions;
 use crate::io::images::{join_named, list_reachable};
 use crate::io::masks::{Kind, Layers, MaskFile};
 use crate::io::paths::identity;
-use crate::io::picture::recorded_gaps;
-use crate::io::{Coding, Entry};
+use crate::io::picture::{recorded_classes, recorded_gaps};
+use crate::io::{Class, ClassChoice, Coding, Entry};
 use crate::parallel::try_map;
 use crate::{Error, Result};
 
@@ -25,6 +26,17 @@ fn take_predictions_of_masks(entries: &mut Vec<Entry>) -> Option<String> {
     let taken: Vec<_> =
         entries.extract_if(.., |entry| is_marked(entry) && plain.contains(&Name::of(entry).bare())).collect();
     Some(format!("{} predictions are passed over as those of masks, such as {}", taken.len(), taken.first()?))
+}
+
+/// A prediction of one foreground.
+fn read_binary(entry: &Entry) -> Result<Mask> {
+    let file = MaskFile::open(entry, Layers { has_no_gaps: true, ..Layers::default() })?;
+    let has_classes = recorded_classes(&entry.path).is_some_and(|classes| classes.planes() > 1);
+    if has_classes || file.kind == Kind::Colour || file.distinct().range(1..).count() > 1 {
+        return Err(entry
+            .error("is not a binary mask, which holds 0 and one other value; for several, use the option `classes`"));
+    }
+    Ok(Mask::from_labels(file.width, file.values.iter().map(|&value| u8::from(value != 0)).collect()))
 }
 
 /// Predicted masks, each with its true labels.
@@ -46,6 +58,7 @@ pub struct PredictionFiles {
     /// The predictions that have no label, and are not scored.
     unlabelled: Vec<Entry>,
     reader: LabelReader,
+    predictions: Predictions,
     masks: PathBuf,
 }
 
@@ -73,14 +86,20 @@ impl PredictionFiles {
         let mut problems = std::mem::take(&mut matched.problems);
         problems.extend(matched.stray_problems("prediction", predictions));
         let note = matched.suffix_note();
-        let read =
-            LabelReader::new([matched, MatchedLabels::default(), MatchedLabels::default()], labels, &mut problems);
+        let (mut known, mut labels) = (Predictions::recorded(&entries)?, labels.clone());
+        if known.model.is_some() && labels.coding.class == Class::Auto && labels.names.is_empty() {
+            labels.classes.get_or_insert(ClassChoice::All);
+        } else if known.model.is_none() && labels.classes.is_some() {
+            known.survey(&entries);
+        }
+        let matched = [matched, MatchedLabels::default(), MatchedLabels::default()];
+        let read = LabelReader::new(matched, &labels, &known, &mut problems);
         let (mut reader, labels) = first_of(problems, "").and(read)?;
         reader.notes.extend(note.into_iter().chain(of_masks).chain(unreachable.iter().map(Error::to_string)));
         let unlabelled = (0..entries.len()).filter(|index| !labels.contains_key(index));
         let unlabelled = unlabelled.map(|index| entries[index].clone()).collect();
         let files = labels.into_iter().map(|(index, label)| (entries[index].clone(), label)).collect();
-        Ok(Self { files, unlabelled, reader, masks: masks.to_owned() })
+        Ok(Self { files, unlabelled, reader, predictions: known, masks: masks.to_owned() })
     }
 
     /// The predictions that have no label of the same name. They are not scored.
@@ -90,6 +109,7 @@ impl PredictionFiles {
 
     /// Scores those too, as predictions of images without foreground: all of them, or those of the images at a path.
     pub fn add_negatives(&mut self, images: Option<&Path>) -> Result<()> {
+        self.classes().check_negatives()?;
         let partners = match images {
             Some(images) => Pairing::new(&self.unlabelled, &list_inputs(&[images])?.images).partners,
             None => vec![Some(0); self.unlabelled.len()],
@@ -107,26 +127,38 @@ impl PredictionFiles {
     /// The predicted and the true mask of one image, in the order of [`Evaluation::per_image`].
     pub fn load(&self, index: usize) -> Result<[Mask; 2]> {
         let (entry, label) = &self.files[index];
-        let file = MaskFile::open(entry, Layers { has_no_gaps: true, ..Layers::default() })?;
-        if file.kind == Kind::Colour || file.distinct().range(1..).count() > 1 {
-            return Err(entry.error("is not a binary mask; a prediction holds 0 and one other value"));
-        }
-        let predicted = Mask::from_labels(file.width, file.values.iter().map(|&value| u8::from(value != 0)).collect());
+        let predicted =
+            if self.classes().is_named() { self.predictions.read(entry, self.classes()) } else { read_binary(entry) }?;
         let (truth, _) = self.reader.read(label, predicted.frame()).map_err(|error| error.about(entry))?;
-        let gaps = recorded_gaps(&entry.path, predicted.frame());
-        Ok([predicted, truth.with_gaps_as(VOID, gaps.as_ref())])
+        let truth = truth.with_gaps_as(VOID, recorded_gaps(&entry.path, predicted.frame()).as_ref());
+        if predicted.labels().iter().zip(truth.labels()).any(|(&found, &real)| found == VOID && real != VOID) {
+            return Err(entry.error("holds 255 where its mask has a class; a prediction gives each pixel a class"));
+        }
+        Ok([predicted, truth])
+    }
+
+    /// What the labels of those masks stand for.
+    pub fn classes(&self) -> &Classes {
+        &self.reader.classes
     }
 
     /// Scores every prediction.
     pub fn evaluate(&self) -> Result<Evaluation> {
-        let scores = try_map(0..self.files.len(), |index| {
-            let [predicted, truth] = self.load(index)?;
-            Ok(ImageScore::new(self.files[index].0.name.display().to_string(), Confusion::between(&predicted, &truth)?))
-        })?;
-        if scores.iter().all(|score| score.confusion == Confusion::default()) {
+        let (classes, mut scores, mut total) = (self.classes(), Vec::new(), ConfusionMatrix::new(self.classes()));
+        let count = |&index: &usize| {
+            self.load(index).and_then(|[predicted, truth]| ConfusionMatrix::between(&predicted, &truth, classes))
+        };
+        // Each image has a whole matrix, so only some are held at a time.
+        for indices in (0..self.files.len()).collect::<Vec<_>>().chunks(64) {
+            for (&index, matrix) in indices.iter().zip(try_map(indices, count)?) {
+                scores.push(ImageScore::of_classes(self.files[index].0.name.display().to_string(), &matrix, classes));
+                total.add(&matrix);
+            }
+        }
+        if total == ConfusionMatrix::new(classes) {
             return Err(Error::file(&self.masks, "every pixel is void, so there is nothing to score"));
         }
-        Ok(Evaluation::new(scores))
+        Ok(Evaluation::new(scores).with_classes(total, classes))
     }
 
     /// The image in a folder that each prediction is of.

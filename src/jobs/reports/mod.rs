@@ -1,5 +1,6 @@
 //! The HTML pages of training and evaluation.
 
+mod classes;
 mod page;
 mod training;
 

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::classes::{self, swatch};
 use crate::Result;
-use crate::data::{Evaluation, ImageScore};
+use crate::data::{Classes, Evaluation, ImageScore};
 use crate::io::picture::{FOUND, MISSED, SPURIOUS, thumbnail};
 use crate::io::{Seal, Writer};
 use base64::Engine;
@@ -65,6 +66,23 @@ impl Curve {
 }
 
 impl Page<'_> {
+    fn several_classes(&self) -> Option<&Classes> {
+        self.evaluation.by_class.as_ref().map(|own| &own.classes).filter(|classes| classes.planes() > 1)
+    }
+
+    /// What the colours of the errors mean.
+    fn key(&self) -> Markup {
+        let of_one = [(FOUND, "found"), (SPURIOUS, "false positive"), (MISSED, "false negative (missed)")];
+        html! {
+            @if let Some(classes) = self.several_classes() {
+                "A wrong pixel has the colour of what it was taken for: " (classes::key(classes))
+                @if classes.has_background() { span.entry { (swatch(FOUND)) "background" } }
+            } @else {
+                @for (colour, meaning) in of_one { (swatch(colour)) (meaning) }
+            }
+        }
+    }
+
     fn figure(&self, index: usize) -> Result<Markup> {
         let (ImageScore { name, iou, confusion }, mut png) = (&self.evaluation.per_image[index], Vec::new());
         let encoder = image::codecs::png::PngEncoder::new(&mut png);
@@ -77,7 +95,8 @@ impl Page<'_> {
                 figcaption {
                     bdi { (name) } br;
                     @if self.has_iou { (format!("IoU {iou:.3}; ")) }
-                    (format!("{spurious} px false positive, {missed} missed"))
+                    @if self.several_classes().is_some() { (missed) " px of a class missed or mistaken" }
+                    @else { (format!("{spurious} px false positive, {missed} missed")) }
                 }
             }
         })
@@ -95,7 +114,6 @@ impl Page<'_> {
         let gallery =
             |indices: &[usize]| indices.iter().take(SHOWN).map(|&index| self.figure(index)).collect::<Result<Vec<_>>>();
         let galleries = [("Worst images", gallery(worst)?), ("Best images", gallery(&best)?)];
-        let key = [(FOUND, "found"), (SPURIOUS, "false positive"), (MISSED, "false negative (missed)")];
         let curves: Vec<_> = self.curves.iter().filter(|curve| !curve.points.is_empty()).collect();
         let page = html! {
             (DOCTYPE)
@@ -124,11 +142,10 @@ impl Page<'_> {
                             tr { td { (name) } td { (format!("{value:.4}")) } }
                         }
                     }
+                    @if let Some(by_class) = &self.evaluation.by_class { (classes::tables(by_class)) }
                     @for (title, figures) in galleries.iter().filter(|gallery| !gallery.1.is_empty()) {
                         h2 { (title) }
-                        p { @for ([red, green, blue], meaning) in key {
-                            span.swatch style={ "background: rgb(" (red) "," (green) "," (blue) ")" } {} (meaning)
-                        } }
+                        p { (self.key()) }
                         .gallery { @for figure in figures { (figure) } }
                     }
                     @if self.has_iou { details {

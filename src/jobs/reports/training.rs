@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::Page;
 use super::page::{Curve, SIDE};
-use crate::data::{Annotation, Confusion, Evaluation, Example, Examples, FOREGROUND, ImageScore, Mask, VOID};
+use crate::data::{ConfusionMatrix, Evaluation, Example, Examples, ImageScore, Mask, VOID};
 use crate::infer::Segmenter;
-use crate::io::picture::{errors, thumbnail};
+use crate::io::picture::{class_errors, thumbnail};
 use crate::jobs::{Event, Runner};
 use crate::learn::{Epoch, Trained};
 use crate::{Device, Result};
@@ -15,13 +15,10 @@ use crate::{Device, Result};
 const MAX_IMAGES: usize = 40;
 
 /// The labels to score against. Nothing inside a box is known, so it is taken as full.
-fn truth(example: &Example) -> Result<Mask> {
-    let mask = example.mask();
-    let is_boxed = matches!(example.annotation(), Annotation::Boxes(_));
-    Mask::new(ndarray::Array2::from_shape_fn((mask.height(), mask.width()), |(y, x)| {
-        let label = mask.labels()[y * mask.width() + x];
-        if is_boxed && label == VOID { FOREGROUND } else { label }
-    }))
+fn truth(example: &Example) -> Mask {
+    let filled =
+        |boxes| Mask::of_labelled_boxes(example.mask().frame(), boxes).with_gaps_as(VOID, example.image().gaps());
+    example.annotation().boxes().map_or_else(|| example.mask().clone(), filled)
 }
 
 fn curves(trained: &Trained) -> Vec<Curve> {
@@ -59,22 +56,29 @@ pub fn write_training_page(
     let chosen: Vec<usize> = all.iter().copied().step_by(all.len().div_ceil(MAX_IMAGES)).collect();
     let (mut scores, mut pictures, mut has_boxes) = (Vec::new(), Vec::new(), false);
     let segmenter = Segmenter::new(device, &trained.model)?;
+    let (classes, mut total) = (trained.model.classes(), ConfusionMatrix::new(trained.model.classes()));
     for &index in &chosen {
         runner.tell(Event::Working("report", scores.len() as f64 / chosen.len() as f64));
         let example = examples.load(index)?;
         let predicted = segmenter.predict(example.image())?.mask;
-        let truth = truth(&example)?;
-        has_boxes |= matches!(example.annotation(), Annotation::Boxes(_));
-        scores.push(ImageScore::new(example.name().to_owned(), Confusion::between(&predicted, &truth)?));
-        pictures.push(thumbnail(&errors(Some(example.image()), &predicted, &truth), SIDE));
+        let truth = truth(&example);
+        let matrix = ConfusionMatrix::between(&predicted, &truth, classes)?;
+        has_boxes |= example.annotation().boxes().is_some();
+        total.add(&matrix);
+        scores.push(ImageScore::of_classes(example.name().to_owned(), &matrix, classes));
+        pictures.push(thumbnail(&class_errors(Some(example.image()), &predicted, &truth, classes), SIDE));
     }
     if !has_iou {
-        subject += " Their scores would not be those of new images, so only the errors are shown.";
+        subject += match classes.is_named() {
+            true => " The model has learned from them, so these figures flatter it.",
+            false => " Their scores would not be those of new images, so only the errors are shown.",
+        };
     }
     if has_boxes {
         subject += " Boxes are drawn as if they were full, so a true outline has misses in their corners.";
     }
-    let (evaluation, picture) = (&Evaluation::new(scores), &|index: usize| Ok(pictures[index].clone()));
+    let (evaluation, picture) =
+        (&Evaluation::new(scores).with_classes(total, classes), &|index: usize| Ok(pictures[index].clone()));
     Page { title, facts, curves: curves(trained), subject: &subject, evaluation, has_iou, picture }
         .write(runner.writer(), path)
 }

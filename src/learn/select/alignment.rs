@@ -19,24 +19,32 @@ pub fn pixels_on_grid(image: Shape, grid: Shape) -> impl Iterator<Item = usize> 
     })
 }
 
-/// A mask on the grid, with NaN for void.
-pub fn labels_on_grid(mask: &Mask, grid: Shape) -> Vec<f32> {
-    let labels = pixels_on_grid(mask.frame().into(), grid).map(|pixel| mask.labels()[pixel]);
-    labels.map(|label| if label == VOID { f32::NAN } else { label.into() }).collect()
+/// A mask on the grid.
+pub fn labels_on_grid(mask: &Mask, grid: Shape) -> Vec<u8> {
+    pixels_on_grid(mask.frame().into(), grid).map(|pixel| mask.labels()[pixel]).collect()
 }
 
-/// Whether the objects are framed alike: each labelled image's mask correlates with the sum of the others.
+/// 1 where some labels are of a class, 0 where they are not, and NaN where they are void.
+pub fn indicator(labels: &[u8], class: u8) -> Vec<f32> {
+    labels.iter().map(|&label| if label == VOID { f32::NAN } else { f32::from(label == class) }).collect()
+}
+
+/// Whether the objects are framed alike: each labelled image's mask correlates with the sum of the others, in the mean
+/// of the classes.
 pub fn is_aligned(set: &TrainingSet<'_>) -> Result<bool> {
     let mut examples = [examples_of(&set.split.train), examples_of(&set.split.held)].concat();
     examples.sort_unstable();
     examples.dedup();
     examples.truncate(set.store.room_for(examples.iter().copied()));
-    let grid = Shape { width: GRID_SIDE, height: GRID_SIDE };
-    let masks = set.store.map(&examples, |loaded| Ok(labels_on_grid(&loaded.mask, grid)))?;
-    let sum = |cell: usize| masks.iter().map(|mask| mask[cell]).filter(|label| !label.is_nan()).sum::<f32>();
-    let sums: Vec<f32> = (0..grid.pixels()).map(sum).collect();
-    let votes = masks.iter().flat_map(|mask| sums.iter().zip(mask).map(|(sum, &own)| (sum - own, own)));
-    Ok(correlation(votes) >= MIN_CORRELATION)
+    let (grid, classes) = (Shape { width: GRID_SIDE, height: GRID_SIDE }, set.store.classes.scored());
+    let labels = set.store.map(&examples, |loaded| Ok(labels_on_grid(&loaded.mask, grid)))?;
+    let of_class = |class: u8| {
+        let masks: Vec<_> = labels.iter().map(|labels| indicator(labels, class)).collect();
+        let sum = |cell: usize| masks.iter().map(|mask| mask[cell]).filter(|label| !label.is_nan()).sum::<f32>();
+        let sums: Vec<f32> = (0..grid.pixels()).map(sum).collect();
+        correlation(masks.iter().flat_map(|mask| sums.iter().zip(mask).map(|(sum, &own)| (sum - own, own))))
+    };
+    Ok(classes.clone().map(of_class).sum::<f32>() / classes.len() as f32 >= MIN_CORRELATION)
 }
 
 /// The correlation of some votes with the labels that they are about. NaN is left out.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Model;
 
-const BIAS_UNIT: f32 = 0.125;
+pub const BIAS_UNIT: f32 = 0.125;
 /// The strongest smoothing, 45.
 pub const MAX_SMOOTHING: i32 = 16;
 
@@ -12,7 +12,7 @@ pub const MAX_SMOOTHING: i32 = 16;
 pub struct Calibration {
     /// 0 for none. From 1, which is a strength of 1/4, every second step doubles it.
     pub smoothing: i32,
-    /// In units of [`BIAS_UNIT`].
+    /// That of one foreground, in units of [`BIAS_UNIT`].
     pub bias: i32,
 }
 
@@ -33,7 +33,7 @@ impl Calibration {
     /// The model with this smoothing, and this bias added to its own.
     pub fn apply(self, model: &Model) -> Model {
         let mut model = Model { pairwise: model.pairwise.mix().times(self.strength()), ..model.clone() };
-        model.net.shift(self.bias());
+        model.net.shift(&[self.bias()]);
         model
     }
 }

@@ -5,6 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::Confusion;
+
 /// How much one image's gain usually differs from the mean gain, as a share of the error. A single image shows no spread
 /// of its own, and two or three can agree by chance, so this is added to the spread that is seen.
 const USUAL_GAIN_SPREAD: f64 = 0.3;
@@ -15,6 +17,36 @@ const USUAL_GAIN_SPREAD: f64 = 0.3;
 pub struct Errors(pub Vec<[f64; 2]>);
 
 impl Errors {
+    /// `1 − IoU` from the counts of each class on each image. Classes that the truth lacks are left out.
+    pub fn of_iou(images: &[Vec<Confusion>]) -> Self {
+        let classes = images.first().map_or(0, Vec::len);
+        let is_true =
+            |&class: &usize| images.iter().any(|all| all[class].true_positives + all[class].false_negatives > 0);
+        let of_class = |class: usize| {
+            Self(images.iter().map(|all| [all[class].errors(), all[class].union()].map(|count| count as f64)).collect())
+        };
+        let present: Vec<Self> = (0..classes).filter(is_true).map(of_class).collect();
+        if present.is_empty() { Self::mean((0..classes).map(of_class).collect()) } else { Self::mean(present) }
+    }
+
+    /// The mean of the errors of some classes. Each image pulls it by the mean of how far it pulls theirs.
+    pub fn mean(mut classes: Vec<Self>) -> Self {
+        if classes.len() <= 1 {
+            return classes.pop().unwrap_or(Self(Vec::new()));
+        }
+        let mean_of = |figure: fn(&Self) -> f64| classes.iter().map(figure).sum::<f64>() / classes.len() as f64;
+        let (error, size) = (mean_of(Self::pooled), mean_of(Self::total_size));
+        let mut images = vec![[0.0; 2]; classes[0].0.len()];
+        for class in &classes {
+            let (weight, total) = (size / classes.len() as f64, class.total_size());
+            for ((image, own), departure) in images.iter_mut().zip(&class.0).zip(class.departures()) {
+                image[0] += weight * (departure + error * own[1] / total);
+                image[1] += weight * own[1] / total;
+            }
+        }
+        Self(images)
+    }
+
     fn total_size(&self) -> f64 {
         self.0.iter().map(|[_, size]| size).sum::<f64>().max(f64::MIN_POSITIVE)
     }
@@ -49,6 +81,12 @@ impl Errors {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_error_of_several_classes_is_the_mean_of_theirs() {
+        let (common, rare) = (Errors(vec![[100.0, 900.0], [0.0, 100.0]]), Errors(vec![[0.0, 0.0], [5.0, 10.0]]));
+        assert!((Errors::mean(vec![common, rare]).pooled() - 0.3).abs() < 1e-12);
+    }
 
     #[test]
     fn a_gain_must_be_large_on_few_images_and_steady_on_many() {

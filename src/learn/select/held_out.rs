@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::calibration::MAX_SMOOTHING;
 use super::{Calibration, Errors};
 use crate::backend::{Backend, Canvas, Features, NO_EDGE, Pairwise, Shape, Window};
-use crate::data::{BACKGROUND, FOREGROUND, LabelCounts, Mask, Rect, VOID, View};
+use crate::data::{ClassCounts, Classes, ConfusionMatrix, Mask, Rect, VOID, View};
 use crate::infer::stack;
 use crate::learn::set::{HoldOut, Piece, Store, TrainingSet};
 use crate::learn::{Metric, Settings};
@@ -15,6 +15,9 @@ use crate::loss::log_loss;
 use crate::parallel::try_map;
 use crate::unary::{FeatureBank, Unary};
 use crate::{Model, Pending, Result, profile};
+
+/// The usual smoothing of several classes whose labels show no outlines.
+const SMOOTHING_OF_STROKES: f32 = 8.0;
 
 /// A model, and how it does on the held-out data.
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,13 +35,14 @@ pub struct HeldOut<'a, B: Backend> {
     pub(super) backend: &'a B,
     /// Each piece, with its first row in the canvas.
     pieces: Vec<(Piece, usize)>,
-    /// The pixels of each image that [`Errors`] counts, and its true foreground and background.
-    images: Vec<(Range<usize>, LabelCounts)>,
+    /// The pixels of each image that [`Errors`] counts.
+    pub(super) images: Vec<Range<usize>>,
+    pub(super) classes: Classes,
     pub(super) shape: Shape,
-    labels: Vec<u8>,
+    pub(super) labels: Vec<u8>,
     /// Void pixels keep their edges, as they do in prediction.
     pub(super) contrasts: B::Floats,
-    metric: Metric,
+    pub(super) metric: Metric,
     shows_iou: bool,
     /// The default calibration.
     pub usual: Calibration,
@@ -61,20 +65,26 @@ fn in_groups<B: Backend>(
             own.iter().map(|(piece, _)| features(&view, piece.rect)).collect::<Result<Vec<_>>>()
         };
         let tiles: Vec<_> = try_map(&images, of_image)?.into_iter().flatten().collect();
-        let windows = tiles.iter().zip(pieces).map(|(features, &(piece, top))| Window::new(features, piece.rect, top));
+        let windows = tiles.iter().zip(pieces).map(|(features, (piece, top))| Window::new(features, piece.rect, *top));
         work(&Canvas { windows: windows.collect(), shape })?;
         pieces = &pieces[tiles.len()..];
     }
     Ok(())
 }
 
-/// The foreground's area for each edge of its outline. Smoothing of this strength weighs as much as a score of 1 does.
-fn thickness(labels: &[u8], width: usize) -> f32 {
-    let edges = |step: usize| labels.iter().zip(&labels[step..]).filter(|(a, b)| *a ^ *b == 1).count();
-    match edges(1) + edges(width) {
-        0 => 1.0,
-        outline => LabelCounts::of(labels).foreground as f32 / outline as f32,
+/// A class's area for each edge of its outline, in the geometric mean of the classes. Smoothing of this strength weighs
+/// as much as a score of 1 does.
+fn thickness(labels: &[u8], width: usize, classes: &Classes) -> f32 {
+    let (areas, mut outlines) = (ClassCounts::of([labels]), [0usize; 256]);
+    let edges = [1, width].into_iter().flat_map(|step| labels.iter().zip(&labels[step..]));
+    for (&a, &b) in edges.filter(|(a, b)| a != b && **a != VOID && **b != VOID) {
+        outlines[usize::from(a)] += 1;
+        outlines[usize::from(b)] += 1;
     }
+    let outlined = classes.scored().filter(|&label| outlines[usize::from(label)] > 0);
+    let logarithms: Vec<f32> =
+        outlined.map(|label| (areas.get(label) as f32 / outlines[usize::from(label)] as f32).ln()).collect();
+    (logarithms.iter().sum::<f32>() / logarithms.len().max(1) as f32).exp()
 }
 
 impl<'a, B: Backend> HeldOut<'a, B> {
@@ -89,22 +99,28 @@ impl<'a, B: Backend> HeldOut<'a, B> {
         let crop = |piece: &Piece| Ok(store.get(piece.example)?.mask.cropped(piece.rect));
         let masks = held.iter().map(crop).collect::<Result<Vec<Mask>>>()?;
         let (shape, labels, tops) = stack(&masks.iter().map(|mask| (mask, mask.frame())).collect::<Vec<_>>());
-        let pieces: Vec<_> = held.iter().copied().zip(tops).collect();
+        let pieces: Vec<_> = held.iter().cloned().zip(tops).collect();
         let image = |own: &[(Piece, usize)]| {
-            let (last, top) = own[own.len() - 1];
-            let pixels = own[0].1 * shape.width..(top + last.rect.height) * shape.width;
-            (pixels.clone(), LabelCounts::of(&labels[pixels]))
+            let (last, top) = &own[own.len() - 1];
+            own[0].1 * shape.width..(top + last.rect.height) * shape.width
         };
         let images = pieces.chunk_by(|a, b| set.split.image_of(&a.0) == set.split.image_of(&b.0)).map(image).collect();
         let mut contrasts = backend.filled(NO_EDGE, 2 * shape.pixels())?;
         let add_contrasts = |canvas: &Canvas<'_, B>| backend.contrast(canvas, None, &mut contrasts);
         in_groups(store, &pieces, shape, |view, _| bank.pixels(view), add_contrasts)?;
         let has_outlines = !store.positives().is_empty() || store.summaries.iter().any(|summary| summary.has_outlines);
-        let strength = if settings.pairwise { thickness(&labels, shape.width) } else { 0.0 };
+        let strength = match (settings.pairwise, store.classes.planes(), has_outlines) {
+            (false, ..) => 0.0,
+            (_, 1, _) => thickness(&labels, shape.width, &store.classes),
+            // One strength must serve all classes, and the thin ones suffer most from too much.
+            (.., true) => thickness(&labels, shape.width, &store.classes) / 2.0,
+            (.., false) => SMOOTHING_OF_STROKES,
+        };
         Ok(Self {
             backend,
             pieces,
             images,
+            classes: store.classes.clone(),
             shape,
             labels,
             contrasts,
@@ -118,7 +134,7 @@ impl<'a, B: Backend> HeldOut<'a, B> {
     /// A model's scores on the canvas.
     pub(super) fn scores(&self, store: &Store<'_>, model: &Model) -> Result<B::Floats> {
         let (_stage, backend) = (profile::stage("scoring held-out pixels"), self.backend);
-        let (unary, mut scores) = (model.unary(backend)?, backend.zeros(self.shape.pixels())?);
+        let (unary, mut scores) = (model.unary(backend)?, backend.zeros(self.classes.planes() * self.shape.pixels())?);
         let add_scores = |canvas: &Canvas<'_, B>| {
             scores = backend.add(&scores, &unary.forward(backend, canvas)?.0)?;
             Ok(())
@@ -130,8 +146,12 @@ impl<'a, B: Backend> HeldOut<'a, B> {
     /// How a model does as it is.
     pub fn judge(&self, store: &Store<'_>, model: &Model) -> Result<Tuned> {
         let (backend, scores) = (self.backend, self.scores(store, model)?);
-        let labels = backend.cut(&mut backend.grid(self.shape, &self.contrasts, model.pairwise)?, &scores)?.labels;
-        let (errors, iou) = self.measure(model.pairwise, 1.0, &scores, &labels)?.wait()?;
+        let (errors, iou) = if self.classes.planes() > 1 {
+            self.judge_classes(&scores, model.pairwise)?
+        } else {
+            let cut = backend.cut(&mut backend.grid(self.shape, &self.contrasts, model.pairwise)?, &scores)?;
+            self.measure(model.pairwise, 1.0, &scores, &cut.labels)?.wait()?
+        };
         Ok(Tuned { model: model.clone(), calibration: self.usual, errors, iou })
     }
 
@@ -150,31 +170,26 @@ impl<'a, B: Backend> HeldOut<'a, B> {
             let odds = backend.mean_field(shape, &self.contrasts, mix.times(strength), &scores, labels)?;
             backend.download(&odds, shape.pixels())
         };
-        let odds = if self.metric == Metric::Likelihood { log_odds()? } else { Vec::new() };
-        Ok(backend.fetch_labels(labels)?.map(move |found| {
-            let (mut by_union, mut by_metric) = (Vec::new(), Vec::new());
-            for (pixels, counts) in &self.images {
-                let truth = &self.labels[pixels.clone()];
-                let [missed, spurious] = count_errors(&found[pixels.clone()], truth);
-                let by_iou = [missed + spurious, counts.foreground as f64 + spurious];
-                by_union.push(by_iou);
-                by_metric.push(match self.metric {
-                    Metric::Iou => by_iou,
-                    Metric::Accuracy => [missed + spurious, counts.known() as f64],
-                    Metric::Likelihood => {
-                        let known = odds[pixels.clone()].iter().zip(truth).filter(|(_, label)| **label != VOID);
-                        [known.map(|(&odds, &label)| log_loss(odds, label)).sum(), counts.known() as f64]
-                    }
-                });
-            }
-            (Errors(by_metric), self.shows_iou.then(|| 1.0 - Errors(by_union).pooled()))
-        }))
+        let odds = (self.metric == Metric::Likelihood).then(log_odds).transpose()?;
+        Ok(backend.fetch_labels(labels)?.map(move |found| self.errors_of(&found, odds.as_deref())))
     }
-}
 
-/// The false negatives and false positives of a labelling.
-pub fn count_errors(found: &[u8], truth: &[u8]) -> [f64; 2] {
-    [[BACKGROUND, FOREGROUND], [FOREGROUND, BACKGROUND]].map(|[said, real]| {
-        found.iter().zip(truth).map(|(&found, &truth)| u32::from((found == said) & (truth == real))).sum::<u32>().into()
-    })
+    /// The errors and the IoU of a labelling. Likelihood needs each pixel's log odds, and without them accuracy stands in.
+    pub(super) fn errors_of(&self, found: &[u8], odds: Option<&[f32]>) -> (Errors, Option<f64>) {
+        let (mut per_class, mut per_pixel) = (Vec::new(), Vec::new());
+        for pixels in &self.images {
+            let truth = &self.labels[pixels.clone()];
+            let matrix = ConfusionMatrix::of_labels(&found[pixels.clone()], truth, &self.classes);
+            let [wrong, known] = matrix.errors().map(|count| count as f64);
+            let loss = odds.map(|odds| {
+                let known = odds[pixels.clone()].iter().zip(truth).filter(|(_, label)| **label != VOID);
+                known.map(|(&odds, &label)| log_loss(odds, label)).sum()
+            });
+            per_class.push(matrix.per_class(&self.classes));
+            per_pixel.push([loss.unwrap_or(wrong), known]);
+        }
+        let by_iou = Errors::of_iou(&per_class);
+        let iou = self.shows_iou.then(|| 1.0 - by_iou.pooled());
+        (if self.metric == Metric::Iou { by_iou } else { Errors(per_pixel) }, iou)
+    }
 }

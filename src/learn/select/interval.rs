@@ -5,7 +5,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use crate::data::Confusion;
+use super::Errors;
 
 /// The usual deviation between the images of a set, on that scale. One image shows no spread of its own, and two or
 /// three can agree by chance, so this counts as `USUAL_WEIGHT` more images.
@@ -34,18 +34,19 @@ fn student_95(freedom: f64) -> f64 {
     1.645 + 1.524 / freedom + 1.420 / freedom.powi(2) + 0.983 / freedom.powi(3)
 }
 
-/// The 90% confidence interval of the IoU on new images, from the counts on each image of a test.
-pub fn interval(images: &[Confusion], test: Test) -> [f64; 2] {
-    let union = |image: &Confusion| (image.true_positives + image.false_positives + image.false_negatives) as f64;
-    let (iou, total) = (images.iter().copied().sum::<Confusion>().iou(), images.iter().map(union).sum::<f64>());
+/// The 90% confidence interval of the IoU on new images, from the errors and the union of each image of a test.
+pub fn interval(errors: &Errors, test: Test) -> [f64; 2] {
+    let (images, union) = (&errors.0, |image: &[f64; 2]| image[1]);
+    let (iou, total) = (1.0 - errors.pooled(), images.iter().map(union).sum::<f64>());
     if total == 0.0 {
         return [0.0, 1.0];
     }
-    let angle = |iou: f64| iou.sqrt().asin();
-    let squared_share = |image: &Confusion| (union(image) / total).powi(2);
+    let angle = |iou: f64| iou.clamp(0.0, 1.0).sqrt().asin();
+    let own_iou = |&[wrong, union]: &[f64; 2]| if union > 0.0 { 1.0 - wrong / union } else { 1.0 };
+    let squared_share = |image: &[f64; 2]| (union(image) / total).powi(2);
     // Images count by their unions, so one large object among small ones is little more than one image.
     let count = images.iter().map(squared_share).sum::<f64>().recip();
-    let departure = |image: &Confusion| squared_share(image) * (angle(image.iou()) - angle(iou)).powi(2);
+    let departure = |image: &[f64; 2]| squared_share(image) * (angle(own_iou(image)) - angle(iou)).powi(2);
     let squares = count.powi(2) * images.iter().map(departure).sum::<f64>();
     let freedom = count - 1.0 + USUAL_WEIGHT;
     let variance = (squares + USUAL_WEIGHT * USUAL_SPREAD.powi(2)) / freedom;

@@ -5,12 +5,14 @@ use std::collections::HashSet;
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
+use super::Errors;
 use super::interval::{Test, interval};
-use crate::data::{Confusion, Rect};
+use crate::data::{ConfusionMatrix, Rect};
 use crate::infer::predict_parts;
 use crate::learn::Random;
 use crate::learn::set::{
-    HoldOut, PARTS, Piece, Store, TrainingSet, examples_of, parts_of, pieces, stratified, with_foreground,
+    HoldOut, PARTS, Piece, Store, TrainingSet, counts_of, examples_of, parts_of, pieces, sparing_rare_classes,
+    stratified, with_foreground,
 };
 use crate::{Backend, Model, Result, profile};
 
@@ -43,26 +45,32 @@ impl TestSet {
             split.held.iter().filter(|_| split.holds == HoldOut::Images).map(image_of).collect();
         let candidates = store.summaries.iter().filter(|summary| summary.has_full_mask);
         let candidates: Vec<_> = candidates.filter(|summary| seen.insert(summary.fingerprints[0])).collect();
-        let images: Vec<Piece> = candidates.iter().map(|summary| summary.whole).collect();
+        let images: Vec<Piece> = candidates.iter().map(|summary| summary.whole.clone()).collect();
         let has_whole_images = split.holds == HoldOut::Images && with_foreground(&images) >= PARTS - 1;
         let is_borrowed = has_whole_images && with_foreground(&images) < MIN_IMAGES_TO_SPARE;
         // What is never trained on is about half as much as the tuning data.
-        let sparing = 2 * parts_of(&images).min(images.len() / 10).max(PARTS) - 1;
+        let sparing = 2 * parts_of(store, &images).min(images.len() / 10).max(PARTS) - 1;
+        let trained_on = &counts_of(&split.train);
         let (mut pieces, withheld) = if has_whole_images {
             let chosen = stratified(images, if is_borrowed { PARTS } else { sparing }, rng);
+            let chosen = sparing_rare_classes(store, chosen, trained_on);
+            if with_foreground(&chosen) == 0 {
+                return Self::default();
+            }
             let all: Vec<Piece> = chosen.iter().flat_map(|image| pieces(&store.summaries[image.example])).collect();
-            let parts = parts_of(&all);
+            let parts = parts_of(store, &all);
             (stratified(all, parts, rng), chosen)
         } else {
             let tuned_on: HashSet<_> =
                 split.held.iter().map(|piece| (image_of(piece), piece.rect.x, piece.rect.y)).collect();
             let is_free = |block: &Piece| !tuned_on.contains(&(image_of(block), block.rect.x, block.rect.y));
             let blocks: Vec<_> =
-                candidates.iter().flat_map(|summary| summary.blocks.iter().copied()).filter(is_free).collect();
+                candidates.iter().flat_map(|summary| summary.blocks.iter().cloned()).filter(is_free).collect();
             if with_foreground(&blocks) < 2 {
                 return Self::default();
             }
-            let chosen = stratified(blocks, parts_of(&images).max(sparing), rng);
+            let chosen = stratified(blocks, parts_of(store, &images).max(sparing), rng);
+            let chosen = sparing_rare_classes(store, chosen, trained_on);
             (chosen.clone(), chosen)
         };
         pieces.sort_by_key(|piece| piece.example);
@@ -90,11 +98,15 @@ impl TestSet {
             let at_full_size = |piece: &Piece| piece.rect.scaled(loaded.pyramid.frame(), truth.frame());
             let parts: Vec<[Rect; 2]> = pieces.iter().map(|piece| [piece.rect, at_full_size(piece)]).collect();
             let masks = predict_parts(backend, model, &loaded.pyramid, &parts)?;
-            masks.iter().zip(&parts).map(|(mask, [_, full])| Confusion::between(mask, &truth.cropped(*full))).sum()
+            let mut matrix = ConfusionMatrix::new(&store.classes);
+            for (mask, [_, full]) in masks.iter().zip(&parts) {
+                matrix.add(&ConfusionMatrix::between(mask, &truth.cropped(*full), &store.classes)?);
+            }
+            Ok(matrix.per_class(&store.classes))
         };
-        let images =
-            self.pieces.chunk_by(|a, b| a.example == b.example).map(of_example).collect::<Result<Vec<Confusion>>>()?;
-        let iou = images.iter().copied().sum::<Confusion>().iou();
-        Ok((!images.is_empty()).then(|| Estimate { iou, interval: interval(&images, self.kind) }))
+        let images = self.pieces.chunk_by(|a, b| a.example == b.example).map(of_example).collect::<Result<Vec<_>>>()?;
+        let errors = Errors::of_iou(&images);
+        Ok((!images.is_empty())
+            .then(|| Estimate { iou: 1.0 - errors.pooled(), interval: interval(&errors, self.kind) }))
     }
 }

@@ -22,6 +22,9 @@ impl<B: Backend> HeldOut<'_, B> {
     /// Gives a model the usual calibration, or one that clearly beats it. The search is wide unless it has a `start`.
     pub fn tune(&self, store: &Store<'_>, model: &Model, start: Option<Calibration>) -> Result<Tuned> {
         let (scores, mix) = (self.scores(store, model)?, model.pairwise.mix());
+        if self.classes.planes() > 1 {
+            return self.tune_classes(&scores, model, start);
+        }
         let _stage = profile::stage("tuning");
         let mut search = Search { held_out: self, scores, mix, grids: [None, None], known: HashMap::new() };
         let mut best = match start {

@@ -1,9 +1,9 @@
 //! A grid that images of any size have in common. Images of its size or less lose nothing on it.
 
 use super::neighbours::describe;
-use crate::backend::{Backend, Shape};
-use crate::data::{Image, Rect};
-use crate::infer::field_of;
+use crate::backend::{Backend, Cpu, Shape};
+use crate::data::{ClassCounts, Image, Rect};
+use crate::infer::{field_of, margins_of};
 use crate::learn::select::{GRID_SIDE, pixels_on_grid};
 use crate::learn::set::Loaded;
 use crate::{Model, Result};
@@ -13,12 +13,25 @@ pub struct CommonGrid(pub Shape);
 
 /// An image's potentials on the grid.
 pub struct GridSample {
-    pub scores: Vec<f32>,
+    /// A plane for each of the model's.
+    scores: Vec<f32>,
     pub weights: Vec<f32>,
-    /// The model's own labels there, and their share of the whole image.
-    pub labels: Vec<f32>,
-    pub share: f64,
+    /// The model's own labels there, and in the whole image.
+    pub labels: Vec<u8>,
+    counts: ClassCounts,
     pub descriptor: Vec<f32>,
+}
+
+impl GridSample {
+    /// By how much a class leads the best of the others.
+    pub fn margins(&self, class: u8) -> Result<Vec<f32>> {
+        margins_of(&Cpu, &self.scores, self.scores.len() / self.labels.len(), class)
+    }
+
+    /// The share of the image in which the model finds a class.
+    pub fn share(&self, class: u8) -> f64 {
+        self.counts.get(class) as f64 / self.counts.known() as f64
+    }
 }
 
 impl CommonGrid {
@@ -30,10 +43,12 @@ impl CommonGrid {
     /// An edge of the grid costs what the cheapest edge between its samples does, for each pixel of a cell's side.
     pub fn sample<B: Backend>(self, backend: &B, model: &Model, loaded: &Loaded) -> Result<GridSample> {
         let field = field_of(backend, model, &loaded.pyramid)?;
-        let (shape, grid) = (field.shape, self.0);
-        let (scores, contrasts) =
-            (backend.download(&field.scores, shape.pixels())?, backend.download(&field.contrasts, 2 * shape.pixels())?);
-        let labels = field.best_labels(backend)?;
+        let (shape, grid, planes) = (field.shape, self.0, model.classes.planes());
+        let (scores, contrasts) = (
+            backend.download(&field.scores, planes * shape.pixels())?,
+            backend.download(&field.contrasts, 2 * shape.pixels())?,
+        );
+        let labels = field.best_labels(backend, planes)?;
         let pixels: Vec<usize> = pixels_on_grid(shape, grid).collect();
         let edge = |cell: usize, axis: usize| {
             let (is_last, next, step) = [
@@ -48,10 +63,10 @@ impl CommonGrid {
             field.pairwise.edge_weight(sharpest) / between.len().max(1) as f32
         };
         Ok(GridSample {
-            scores: pixels.iter().map(|&pixel| scores[pixel]).collect(),
+            scores: scores.chunks(shape.pixels()).flat_map(|plane| pixels.iter().map(|&pixel| plane[pixel])).collect(),
             weights: (0..2 * grid.pixels()).map(|index| edge(index / 2, index % 2)).collect(),
-            labels: pixels.iter().map(|&pixel| labels[pixel].into()).collect(),
-            share: labels.iter().map(|&label| f64::from(label)).sum::<f64>() / shape.pixels() as f64,
+            labels: pixels.iter().map(|&pixel| labels[pixel]).collect(),
+            counts: ClassCounts::of([&labels[..]]),
             descriptor: describe(loaded),
         })
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{LabelCounts, VOID};
+use crate::data::{ClassCounts, VOID};
 use crate::infer::field_of;
 use crate::learn::set::{Loaded, TrainingSet, examples_of};
 use crate::{Backend, Model, Result};
@@ -17,8 +17,8 @@ pub struct LabelStatistics {
     /// The labelled examples that are trained on and not held out in any part, and those that are.
     pub trained: Vec<usize>,
     pub held: Vec<usize>,
-    /// The foreground's mean share of the labelled images that have any.
-    pub usual_share: f64,
+    /// Each label's mean share of the labelled images that have any foreground.
+    usual_shares: Vec<f64>,
 }
 
 impl LabelStatistics {
@@ -30,22 +30,28 @@ impl LabelStatistics {
         // Scribbles say nothing of the foreground's share, so there the model fills in what is unknown.
         let count = |Loaded { mask, pyramid, .. }: &Loaded| {
             if 4 * mask.count(VOID) <= mask.labels().len() {
-                return Ok(LabelCounts::of(mask.labels()));
+                return Ok(ClassCounts::of([mask.labels()]));
             }
-            let mut labels = field_of(backend, model, pyramid)?.best_labels(backend)?;
+            let mut labels = field_of(backend, model, pyramid)?.best_labels(backend, model.classes.planes())?;
             for (label, &known) in labels.iter_mut().zip(mask.labels()).filter(|(_, known)| **known != VOID) {
                 *label = known;
             }
-            Ok(LabelCounts::of(&labels))
+            Ok(ClassCounts::of([&labels[..]]))
         };
-        let all =
-            set.store.map(&[&trained[..], &held].concat(), count)?.into_iter().filter(|counts| counts.foreground > 0);
-        let shares: Vec<f64> = all.map(|counts| counts.foreground as f64 / counts.known() as f64).collect();
-        Ok(Self { trained, held, usual_share: shares.iter().sum::<f64>() / shares.len() as f64 })
+        let mut all = set.store.map(&[&trained[..], &held].concat(), count)?;
+        all.retain(|counts| counts.foreground() > 0);
+        let usual_share = |label: u8| {
+            all.iter().map(|counts| counts.get(label) as f64 / counts.known() as f64).sum::<f64>() / all.len() as f64
+        };
+        Ok(Self { trained, held, usual_shares: (0..model.classes.labels() as u8).map(usual_share).collect() })
     }
 
-    /// Whether an image in which a model finds this share of foreground looks empty.
-    pub fn looks_empty(&self, share: f64) -> bool {
-        share < EMPTY_SHARE * self.usual_share
+    pub fn usual_share(&self, class: u8) -> f64 {
+        self.usual_shares[usize::from(class)]
+    }
+
+    /// Whether an image in which a model finds this share of a class looks empty of it.
+    pub fn looks_empty(&self, class: u8, share: f64) -> bool {
+        share < EMPTY_SHARE * self.usual_share(class)
     }
 }

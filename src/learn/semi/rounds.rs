@@ -9,7 +9,7 @@ use super::label_statistics::{LabelStatistics, MAX_IMAGES};
 use super::pseudo_labels::assign_labels;
 use crate::learn::augment::Augmentation;
 use crate::learn::run::Run;
-use crate::learn::select::{Tuned, is_aligned};
+use crate::learn::select::{GRID_SIDE, Tuned, is_aligned};
 use crate::learn::set::Store;
 use crate::learn::steps::{EPOCH_STEPS, Fitting, Hinge, Likelihood, TABLES};
 use crate::learn::{Loss, Progress, Random, Round};
@@ -76,7 +76,7 @@ impl Rounds {
     fn choose_images(&mut self, store: &Store<'_>) -> Vec<usize> {
         let (mut examples, mut pixels) = (store.unlabelled(), 0);
         examples.shuffle(&mut self.rng);
-        examples.truncate(MAX_IMAGES);
+        examples.truncate(MAX_IMAGES.min(store.scored_pixels(usize::MAX) / (GRID_SIDE * GRID_SIDE)));
         examples.retain(|&example| {
             let has_room = pixels < MAX_PIXELS;
             pixels += store.summaries[example].whole.rect.area();

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::lru_cache::LruCache;
 use super::summary::pieces_of;
-use super::{Loaded, Piece, Summary};
+use super::{Loaded, Piece, Summary, counts_of};
 use crate::data::{
-    Annotation, BACKGROUND, Conversion, Example, Examples, Image, ImageSummary, LabelCounts, Mask, Pyramid, Rect, Runs,
-    SetImage, Units, VOID, common_units,
+    Annotation, BACKGROUND, ClassCounts, Classes, Conversion, Example, Examples, Image, ImageSummary, MAX_SCORES, Mask,
+    Pyramid, Rect, Runs, SetImage, Units, VOID, common_units,
 };
 use crate::learn::weak::WeakLabel;
 use crate::learn::{Loss, Settings};
@@ -24,12 +24,17 @@ pub const MIN_IN_MEMORY: usize = 2;
 /// The images or pieces that are worked on at one time have at most this many pixels, or are one.
 pub const PIXELS_AT_ONCE: usize = 5_000_000;
 
+/// Several classes are told apart by finer shades than one is from its background, so their colours are varied less.
+const TINT_SHARE_OF_CLASSES: f64 = 0.3;
+
 pub struct Store<'a> {
     load: Box<dyn Fn(usize) -> Result<Example> + Sync + 'a>,
     scale: Scale,
     loss: Loss,
     pub fullness: f64,
     pub summaries: Vec<Summary>,
+    /// Those of the labelled examples.
+    pub classes: Classes,
     /// Those of the labelled images, if there are any.
     pub units: Option<Units>,
     conversions: Vec<Conversion>,
@@ -59,6 +64,7 @@ impl<'a> Store<'a> {
             units: None,
             conversions: Vec::new(),
             summaries: Vec::new(),
+            classes: Classes::default(),
             probes: None,
             recent: Mutex::new(LruCache::new(MAX_VALUES_IN_MEMORY, MIN_IN_MEMORY)),
         };
@@ -73,6 +79,9 @@ impl<'a> Store<'a> {
             summaries.push(summary);
             progress(summaries.len() as f64 / indices.len() as f64)
         })?;
+        let mut labelled = summaries.iter().filter(|summary| summary.loss.is_some());
+        store.classes =
+            labelled.find(|summary| summary.classes.is_named()).map(|own| own.classes.clone()).unwrap_or_default();
         store.summaries = summaries;
         store.convert(&profiles)?;
         Ok(store)
@@ -93,13 +102,20 @@ impl<'a> Store<'a> {
 
     /// An example at its own size, in the set's channels and units.
     pub fn example(&self, index: usize) -> Result<Example> {
-        let (name, image, mask, annotation) = (self.load)(index)?.into_parts();
-        Ok(Example::from_parts(name, self.conversions[index].apply(&image), mask, annotation))
+        let example = (self.load)(index)?;
+        let (classes, (name, image, mask, annotation)) = (example.classes().clone(), example.into_parts());
+        Ok(Example::from_parts(name, self.conversions[index].apply(&image), mask, annotation).with_classes(classes))
     }
 
     /// An example at the model's scale, with its first labels.
-    fn prepare(&self, image: Image, known: Mask, annotation: Annotation) -> (Image, WeakLabel, Mask) {
-        let (frame, loss) = (self.scale.apply(image.frame()), self.loss.under(&annotation));
+    fn prepare(
+        &self,
+        image: Image,
+        known: Mask,
+        annotation: Annotation,
+        loss: Option<Loss>,
+    ) -> (Image, WeakLabel, Mask) {
+        let frame = self.scale.apply(image.frame());
         // A gap is no part of a trimap's band.
         let known = known.with_gaps_as(BACKGROUND, image.gaps().filter(|_| loss == Some(Loss::Lbc)));
         let ((latent, mask), image) =
@@ -110,18 +126,20 @@ impl<'a> Store<'a> {
 
     fn summarise(&self, index: usize, example: Example) -> Summary {
         let _stage = profile::stage("reading examples");
-        let has_full_mask = example.has_full_mask();
+        let (has_full_mask, classes) = (example.has_full_mask(), example.classes().clone());
         let (name, image, mask, annotation) = example.into_parts();
-        let (loss, is_trimap) = (self.loss.under(&annotation), annotation == Annotation::Trimap);
-        let labels = BuildHasherDefault::<DefaultHasher>::new().hash_one((mask.labels(), format!("{annotation:?}")));
+        let (loss, is_trimap) = (self.loss.for_classes(&annotation, &classes), annotation == Annotation::Trimap);
+        let labels =
+            BuildHasherDefault::<DefaultHasher>::new().hash_one((mask.labels(), format!("{annotation:?} {classes:?}")));
         let fingerprints = [image.fingerprint(), labels];
         let range = image.range();
-        let (image, latent, mask) = self.prepare(image, mask, annotation);
+        let (image, latent, mask) = self.prepare(image, mask, annotation, loss);
         let ((whole, blocks), is_latent) = (pieces_of(index, &mask), !matches!(latent, WeakLabel::None));
         let (moments, has_outlines) = (Moments::of(&image), 4 * whole.counts.known() >= image.pixels_with_data());
         Summary {
             name,
             moments,
+            classes,
             loss,
             fingerprints,
             range,
@@ -132,6 +150,11 @@ impl<'a> Store<'a> {
             whole,
             blocks,
         }
+    }
+
+    /// The most pixels whose scores may be held together, if that is less than some limit.
+    pub fn scored_pixels(&self, limit: usize) -> usize {
+        limit.min(MAX_SCORES / 2 / self.classes.planes())
     }
 
     /// How many of these examples, from the first, may be in memory together.
@@ -157,7 +180,8 @@ impl<'a> Store<'a> {
     fn reload(&self, index: usize) -> Result<Arc<Loaded>> {
         let _stage = profile::stage("reading examples");
         let (name, image, mask, annotation) = self.example(index)?.into_parts();
-        let (summary, (image, latent, mut mask)) = (&self.summaries[index], self.prepare(image, mask, annotation));
+        let summary = &self.summaries[index];
+        let (image, latent, mut mask) = self.prepare(image, mask, annotation, summary.loss);
         if let Some(runs) = self.positives.get(&index) {
             mask = Mask::from_runs(summary.whole.rect.width, runs);
         }
@@ -166,8 +190,9 @@ impl<'a> Store<'a> {
             Some(probes) => probes.extend(index, Pyramid::new(&image)).map(|(pyramid, own)| (pyramid, Some(own)))?,
             None => (Pyramid::new(&image), None),
         };
-        let loaded = Loaded { pyramid, mask, latent, black: summary.black(), descriptor };
-        let is_same = |block: &Piece| block.counts == loaded.mask.window(block.rect).map(LabelCounts::of).sum();
+        let tint_share = if self.classes.planes() > 1 { TINT_SHARE_OF_CLASSES } else { 1.0 };
+        let loaded = Loaded { pyramid, mask, latent, black: summary.black(), tint_share, descriptor };
+        let is_same = |block: &Piece| block.counts == ClassCounts::of(loaded.mask.window(block.rect));
         let is_unchanged =
             (image.frame(), loaded.pyramid.channels()) == (summary.whole.rect, summary.moments.channels());
         ensure!(is_unchanged && summary.blocks.iter().all(is_same), "{name} changed during training");
@@ -187,9 +212,9 @@ impl<'a> Store<'a> {
             for block in
                 summary.blocks.iter_mut().filter(|block| rects.iter().any(|rect| rect.within(block.rect) == block.rect))
             {
-                block.counts = LabelCounts::default();
+                block.counts = ClassCounts::default();
             }
-            summary.whole.counts = summary.blocks.iter().map(|block| block.counts).sum();
+            summary.whole.counts = counts_of(&summary.blocks);
             self.withheld.insert(example, rects.clone());
         }
         self.forget_loaded();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{LabelCounts, Mask, Pyramid, Rect};
+use crate::data::{ClassCounts, Classes, Mask, Pyramid, Rect};
 use crate::learn::Loss;
 use crate::learn::weak::WeakLabel;
 use crate::unary::Moments;
@@ -14,17 +14,18 @@ const MIN_BLOCK_SIDE: usize = 8;
 const MIN_BLOCKS: usize = 4;
 
 /// A rectangle of an example, with the counts of its labels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Piece {
     pub example: usize,
     pub rect: Rect,
-    pub counts: LabelCounts,
+    pub counts: ClassCounts,
 }
 
 /// What is known of an example without loading it.
 pub struct Summary {
     pub name: String,
     pub moments: Moments,
+    pub classes: Classes,
     /// None for an image without labels.
     pub loss: Option<Loss>,
     /// Of its image, and of its labels.
@@ -69,6 +70,8 @@ pub struct Loaded {
     pub latent: WeakLabel,
     /// The value about which its brightness is varied.
     pub black: f32,
+    /// The share of the usual range by which its colours are varied.
+    pub tint_share: f64,
     /// What it is compared with other images by, if it has pretrained features.
     pub descriptor: Option<Vec<f32>>,
 }
@@ -79,10 +82,15 @@ pub fn pieces_of(example: usize, mask: &Mask) -> (Piece, Vec<Piece>) {
         let count = len.div_ceil(MAX_BLOCK_SIDE).max(MIN_BLOCKS.min(len / MIN_BLOCK_SIDE));
         (0..count).map(move |index| index * len / count..(index + 1) * len / count)
     };
-    let piece = |rect| Piece { example, rect, counts: mask.window(rect).map(LabelCounts::of).sum() };
+    let piece = |rect| Piece { example, rect, counts: ClassCounts::of(mask.window(rect)) };
     let blocks = spans(mask.height())
         .flat_map(|rows| spans(mask.width()).map(move |columns| Rect::spanning(columns, rows.clone())));
     (piece(mask.frame()), blocks.map(piece).collect())
+}
+
+/// The labels of some pieces together.
+pub fn counts_of<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> ClassCounts {
+    pieces.into_iter().map(|piece| &piece.counts).sum()
 }
 
 /// The examples of some pieces that are in the order of their examples.

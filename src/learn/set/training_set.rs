@@ -43,7 +43,7 @@ impl<'a> TrainingSet<'a> {
     /// The part of that which has one loss.
     pub fn train_under(&self, loss: Option<Loss>) -> Sampler<'_> {
         let pieces = self.split.train.iter().filter(|piece| self.store.summaries[piece.example].loss == loss);
-        Sampler::new(&self.store, pieces.copied().collect(), self.split.hidden())
+        Sampler::new(&self.store, pieces.cloned().collect(), self.split.hidden())
     }
 
     pub fn held(&self) -> Sampler<'_> {
@@ -62,7 +62,7 @@ impl<'a> TrainingSet<'a> {
         let repeats = (pixels(false) / pixels(true) / UNLABELLED_WEIGHT)
             .clamp(1.0, self.split.train.len() as f64)
             .round() as usize;
-        let repeated = |piece: &Piece| std::iter::repeat_n(*piece, if is_labelled(piece) { repeats } else { 1 });
+        let repeated = |piece: &Piece| std::iter::repeat_n(piece.clone(), if is_labelled(piece) { repeats } else { 1 });
         self.split.train = self.split.train.iter().flat_map(repeated).collect();
     }
 
@@ -105,10 +105,15 @@ impl<'a> TrainingSet<'a> {
         let labelled = self.store.summaries.iter().filter(|summary| summary.is_learned_from());
         let labelled = labelled.map(|Summary { whole, .. }| {
             let hidden = self.split.hidden().iter().filter(|held| held.example == whole.example).map(|held| held.rect);
-            LabelledImage { index: whole.example, frame: whole.rect, counts: whole.counts, hidden: hidden.collect() }
+            LabelledImage {
+                index: whole.example,
+                frame: whole.rect,
+                counts: whole.counts.clone(),
+                hidden: hidden.collect(),
+            }
         });
         let mask = |example: usize| Ok(self.store.get(example)?.mask.clone());
-        let probes = Probes::fit(patches, labelled.collect(), &mask, seed)?;
+        let probes = Probes::fit(patches, labelled.collect(), &self.store.classes, &mask, seed)?;
         self.store.set_probes(probes);
         Ok(())
     }
@@ -134,8 +139,8 @@ impl<'a> TrainingSet<'a> {
             pieces.map(|piece| piece.example).filter(|&example| self.store.summaries[example].is_latent).collect();
         examples.sort_unstable();
         examples.dedup();
-        let fullness = self.store.fullness;
-        self.store.relabel(&examples, |_, loaded| positive(backend, loaded, fullness, guide))?;
+        let (fullness, classes) = (self.store.fullness, &self.store.classes.clone());
+        self.store.relabel(&examples, |_, loaded| positive(backend, loaded, classes, fullness, guide))?;
         self.split.recount(&self.store);
         Ok(())
     }

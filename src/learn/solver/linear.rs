@@ -7,12 +7,12 @@ use rand::seq::SliceRandom;
 
 use super::{Fit, Plane, Problem, Solver};
 use crate::backend::{Backend, EDGE_TERMS, Pairwise};
-use crate::data::LabelCounts;
+use crate::data::{BACKGROUND, FOREGROUND};
 use crate::learn::augment::Augmentation;
-use crate::learn::set::{Piece, TrainingSet};
+use crate::learn::set::{Piece, TrainingSet, counts_of};
 use crate::learn::steps::{Batch, PreparedPiece};
 use crate::learn::{Random, Trainer};
-use crate::loss::{Lbc, subgradient};
+use crate::loss::{ClassTerm, Lbc, subgradient};
 use crate::parallel::try_map;
 use crate::unary::Unary;
 use crate::{Model, Result};
@@ -26,7 +26,7 @@ pub const TOLERANCE: f64 = 0.01;
 struct Canvases<'a, B: Backend> {
     backend: &'a B,
     model: &'a Model,
-    batches: Vec<Batch<'a, B>>,
+    batches: Vec<(Batch<'a, B>, ClassTerm<B>)>,
     smooths: bool,
     /// Makes the mean hinge one for each pixel of the rarer label, so that one `C` suits every set.
     scale: f64,
@@ -63,7 +63,8 @@ impl<B: Backend> Problem for Canvases<'_, B> {
 
     fn most_violating(&self, example: usize, weights: &[f64]) -> Result<Plane> {
         let model = self.model(weights);
-        let (mut net, Batch { canvas, truth, margin }) = (model.unary(self.backend)?, &self.batches[example]);
+        let (mut net, (Batch { canvas, .. }, ClassTerm { truth, margin, .. })) =
+            (model.unary(self.backend)?, &self.batches[example]);
         let slope = subgradient(self.backend, (&mut net, model.pairwise), &**margin, canvas, truth)?;
         let gradient = net.params().download_gradient(self.backend)?;
         Ok(Plane { loss: self.scale * slope.loss, slope: self.joined(&gradient, slope.pairwise, self.scale) })
@@ -75,7 +76,7 @@ fn chosen(set: &TrainingSet<'_>, rng: &mut Random) -> Vec<Piece> {
     let mut pieces = set.split.train.clone();
     let share = MAX_PIXELS as f64 / pieces.iter().map(|piece| piece.rect.area() as f64).sum::<f64>();
     pieces.shuffle(rng);
-    let (full, empty): (Vec<_>, Vec<_>) = pieces.into_iter().partition(|piece| piece.counts.foreground > 0);
+    let (full, empty): (Vec<_>, Vec<_>) = pieces.into_iter().partition(|piece| piece.counts.foreground() > 0);
     let first = |pieces: Vec<Piece>| {
         let count = (share * pieces.len() as f64).ceil() as usize;
         pieces.into_iter().take(count)
@@ -97,19 +98,21 @@ pub fn fit_linear<B: Backend>(
     let rng = &mut Random::seed_from_u64(settings.seed);
     let pieces = chosen(set, rng);
     let (sampler, rng) = (set.train(), &*rng);
-    let varied = try_map(&pieces, |&piece| sampler.vary(piece, Augmentation::default(), &mut rng.clone()))?;
+    let varied = try_map(&pieces, |piece| sampler.vary(piece, Augmentation::default(), &mut rng.clone()))?;
     let residents = PreparedPiece::all(backend, &model.bank, varied)?;
     let batch = |(piece, prepared): (&Piece, _)| {
         let (prepared, loss): (&PreparedPiece<B>, _) = (prepared, set.store.summaries[piece.example].loss);
-        Batch::new(trainer, &[(prepared, prepared.mask.frame())], loss, Lbc::alpha_for(model.pairwise))
+        let batch = Batch::new(vec![(prepared, prepared.mask.frame())]);
+        let term = batch.term(trainer, FOREGROUND, loss, Lbc::alpha_for(model.pairwise));
+        (batch, term)
     };
-    let counts: LabelCounts = pieces.iter().map(|piece| piece.counts).sum();
+    let counts = counts_of(&pieces);
     let canvases = Canvases {
         backend,
         model,
         batches: pieces.iter().zip(&residents).map(batch).collect(),
         smooths: settings.pairwise,
-        scale: pieces.len() as f64 / counts.foreground.min(counts.background).max(1) as f64,
+        scale: pieces.len() as f64 / counts.get(FOREGROUND).min(counts.get(BACKGROUND)).max(1) as f64,
     };
     let solver = Solver {
         cost: settings.cost,
@@ -150,12 +153,9 @@ mod tests {
         let batches = residents
             .iter()
             .map(|resident| {
-                Batch::new(
-                    &Trainer::new(&Cpu, &Settings::default()),
-                    &[(resident, resident.rect)],
-                    Some(Loss::Hamming),
-                    0.0,
-                )
+                let batch = Batch::new(vec![(resident, resident.rect)]);
+                let term = batch.term(&Trainer::new(&Cpu, &Settings::default()), FOREGROUND, Some(Loss::Hamming), 0.0);
+                (batch, term)
             })
             .collect();
         let canvases = Canvases { backend: &Cpu, model: &model, batches, smooths: true, scale: 1.0 / 300.0 };

@@ -16,7 +16,8 @@ const LAG: usize = 3;
 const CONTRAST: f64 = 0.5;
 
 /// For each colour, the sums over pairs of cells of: 1, its squared difference, and its difference times the labels'.
-fn sums(Augmented { view, rect, mask, .. }: &Augmented, input: &Input) -> Array2<f64> {
+/// Several classes have no order, so there it is the size of its difference wherever the labels differ.
+fn sums(Augmented { view, rect, mask, .. }: &Augmented, input: &Input, is_binary: bool) -> Array2<f64> {
     let cells = rect.at_level(1);
     let mut planes = vec![0.0; input.channels() * cells.area()];
     view.read(&[(1, cells)], |_, cells| input.scaling.write_planes(cells, view.channels(), &mut planes));
@@ -31,7 +32,8 @@ fn sums(Augmented { view, rect, mask, .. }: &Augmented, input: &Input) -> Array2
         let change = f64::from(label(a)) - f64::from(label(b));
         for (sums, plane) in sums.iter_mut().zip(planes.chunks(cells.area())) {
             let step = f64::from(plane[a] - plane[b]);
-            *sums = [sums[0] + 1.0, sums[1] + step * step, sums[2] + step * change];
+            let agreement = if is_binary { step * change } else { step.abs() * f64::from(change != 0.0) };
+            *sums = [sums[0] + 1.0, sums[1] + step * step, sums[2] + agreement];
         }
     }
     ndarray::arr2(&sums)
@@ -42,7 +44,13 @@ pub fn fit_brightness(sampler: &Sampler<'_>, input: &Input, rng: &Random) -> Res
     if !matches!(input.channels(), 1 | 3) {
         return Ok(None);
     }
-    let of_piece = |piece: Piece| Ok(sums(&sampler.vary(piece, Augmentation::default(), &mut rng.clone())?, input));
+    let of_piece = |piece: Piece| {
+        Ok(sums(
+            &sampler.vary(&piece, Augmentation::default(), &mut rng.clone())?,
+            input,
+            sampler.classes().labels() == 2,
+        ))
+    };
     let parts = try_map(sampler.draw(&mut rng.clone())?, of_piece)?;
     let sums = parts.into_iter().fold(Array2::<f64>::zeros((input.channels(), 3)), |total, sums| total + sums);
     let contrast = |colour: usize| (sums[[colour, 1]] / sums[[colour, 0]]).sqrt();

@@ -82,7 +82,9 @@ impl<B: Backend> Epochs<B> {
             self.fresh_pixels = self.fresh_pixels.saturating_sub(EPOCH_STEPS * hinge.batch_pixels());
         }
         let (objective, model) = self.stepper.epoch(run, self.done, epochs)?;
-        self.last = run.tune(&model, Some(self.last.calibration))?;
+        // The smoothing of several classes is searched for anew only once the hinge has set the size of the scores.
+        let is_wide = model.classes.planes() > 1 && !run.is_short && (self.done == 0 || self.done + 1 == epochs);
+        self.last = run.tune(&model, (!is_wide).then_some(self.last.calibration))?;
         self.done += 1;
         let epoch = Epoch { epoch: self.done, objective, held_out_iou: self.last.iou, duality_gap: None };
         run.history.epochs.push(epoch);

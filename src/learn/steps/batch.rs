@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::backend::{Backend, Canvas, Features};
-use crate::data::{FOREGROUND, Mask, Rect, VOID};
+use crate::data::{BACKGROUND, ClassCounts, Mask, Rect, VOID, against_the_rest, boxes_of};
 use crate::infer::stack;
 use crate::learn::augment::Augmented;
 use crate::learn::trainer::SharedMargin;
 use crate::learn::weak::WeakLabel;
 use crate::learn::{Loss, Trainer};
-use crate::loss::{Fullness, Hamming, Lbc, Pascal, ZeroOne};
+use crate::loss::{ClassTerm, Fullness, Hamming, Lbc, Pascal, ZeroOne};
 use crate::unary::FeatureBank;
 
 /// A varied piece whose features are at hand.
@@ -20,7 +20,7 @@ pub struct PreparedPiece<B: Backend> {
     pub rect: Rect,
     pub mask: Mask,
     latent: WeakLabel,
-    pub foreground: usize,
+    pub counts: ClassCounts,
 }
 
 impl<B: Backend> PreparedPiece<B> {
@@ -32,7 +32,7 @@ impl<B: Backend> PreparedPiece<B> {
         let piece = |(features, Augmented { rect, mask, latent, .. })| Self {
             features,
             rect,
-            foreground: Mask::count(&mask, FOREGROUND),
+            counts: ClassCounts::of([Mask::labels(&mask)]),
             mask,
             latent,
         };
@@ -40,23 +40,28 @@ impl<B: Backend> PreparedPiece<B> {
     }
 }
 
+/// A rectangle of each of some pieces, one below another.
 pub struct Batch<'a, B: Backend> {
+    crops: Vec<(&'a PreparedPiece<B>, Rect)>,
     pub canvas: Canvas<'a, B>,
     /// The positive example.
     pub truth: Vec<u8>,
-    pub margin: SharedMargin<B>,
 }
 
 impl<'a, B: Backend> Batch<'a, B> {
-    /// Stacks a rectangle of each mask. `alpha` is that of the LBC loss.
-    pub fn new(
-        trainer: &Trainer<'_, B>,
-        crops: &[(&'a PreparedPiece<B>, Rect)],
-        loss: Option<Loss>,
-        alpha: f64,
-    ) -> Self {
-        let fullness = trainer.settings.fullness;
-        let (shape, truth, tops) = stack(&crops.iter().map(|(piece, rect)| (&piece.mask, *rect)).collect::<Vec<_>>());
+    pub fn new(crops: Vec<(&'a PreparedPiece<B>, Rect)>) -> Self {
+        let (_, truth, _) = stack(&crops.iter().map(|(piece, rect)| (&piece.mask, *rect)).collect::<Vec<_>>());
+        let pieces = crops.iter().map(|&(piece, rect)| {
+            (&piece.features, Rect { x: piece.rect.x + rect.x, y: piece.rect.y + rect.y, ..rect })
+        });
+        Self { canvas: Canvas::stack(pieces), truth, crops }
+    }
+
+    /// The hinge of one class against the rest, with a weight of 1. `alpha` is that of the LBC loss.
+    pub fn term(&self, trainer: &Trainer<'_, B>, class: u8, loss: Option<Loss>, alpha: f64) -> ClassTerm<B> {
+        let (fullness, shape, truth) =
+            (trainer.settings.fullness, self.canvas.shape, against_the_rest(&self.truth, class));
+        let tops: Vec<usize> = self.canvas.windows.iter().map(|window| window.top).collect();
         let margin: SharedMargin<B> = match loss {
             Some(Loss::Pascal | Loss::Hamming | Loss::ZeroOne) if let Some(own) = &trainer.margin => own.clone(),
             // An unlabelled image only asks that its labels score best.
@@ -64,7 +69,7 @@ impl<'a, B: Backend> Batch<'a, B> {
             Some(Loss::Pascal) => Arc::new(Pascal::default()),
             Some(Loss::ZeroOne) => Arc::new(ZeroOne::default()),
             Some(Loss::Lbc) => {
-                let trimaps = crops.iter().map(|&(piece, rect)| match &piece.latent {
+                let trimaps = self.crops.iter().map(|&(piece, rect)| match &piece.latent {
                     WeakLabel::Band(trimap) => (trimap, rect),
                     _ => (&piece.mask, rect),
                 });
@@ -74,11 +79,12 @@ impl<'a, B: Backend> Batch<'a, B> {
                 let lbc = Lbc::new(shape.width, trimap, &tops, alpha);
                 Arc::new(Lbc { paths: lbc.paths.monotone_under(&truth), ..lbc })
             }
-            Some(Loss::Fullness) if fullness < 1.0 => {
+            Some(Loss::Fullness) if fullness < 1.0 && class != BACKGROUND => {
                 let mut boxes = Vec::new();
-                for (&(piece, crop), top) in crops.iter().zip(&tops) {
+                for (&(piece, crop), top) in self.crops.iter().zip(&tops) {
                     let WeakLabel::Boxes(all) = &piece.latent else { continue };
-                    let parts = all.iter().map(|rect| rect.within(crop)).filter(|part| part.area() > 0);
+                    let parts =
+                        boxes_of(all, class).into_iter().map(|rect| rect.within(crop)).filter(|part| part.area() > 0);
                     boxes.extend(parts.map(|part| part.relative_to(crop)).map(|part| Rect { y: part.y + top, ..part }));
                 }
                 Arc::new(Fullness::new(shape, boxes, fullness).around(&truth))
@@ -86,9 +92,6 @@ impl<'a, B: Backend> Batch<'a, B> {
             // Full boxes are masks. The log loss takes no hinge steps, and no example is left with `Auto`.
             Some(Loss::Hamming | Loss::Fullness | Loss::Log | Loss::Auto) => Arc::new(Hamming::default()),
         };
-        let pieces = crops.iter().map(|&(piece, rect)| {
-            (&piece.features, Rect { x: piece.rect.x + rect.x, y: piece.rect.y + rect.y, ..rect })
-        });
-        Self { canvas: Canvas::stack(pieces), truth, margin }
+        ClassTerm { class, truth, margin, weight: 1.0 }
     }
 }

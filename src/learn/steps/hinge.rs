@@ -3,14 +3,14 @@
 use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
-use super::Batch;
 use super::crops::{CROP_SIDE, CropSampler};
 use super::optimiser::{adam_state_for, averaged};
 use crate::backend::{AdamState, Backend, Params};
+use crate::data::ClassCounts;
 use crate::learn::augment::Augmentation;
 use crate::learn::set::TrainingSet;
 use crate::learn::{Loss, Random, Trainer};
-use crate::loss::{Lbc, add_hinge_gradient, as_pairwise};
+use crate::loss::{ClassTerm, Lbc, add_class_gradients, as_pairwise};
 use crate::unary::Unary;
 use crate::{Model, Pending, Result, profile};
 
@@ -18,7 +18,18 @@ const NET_RATE: f32 = 5e-4;
 /// As a share of the smoothing at the start.
 const PAIRWISE_RATE: f32 = 0.01;
 const MAX_PIXELS: usize = 1 << 17;
+/// Crops are drawn from this many times the pixels of a step.
+const POOL_BATCHES: usize = 8;
 pub const EPOCH_STEPS: usize = 24;
+
+/// A class's PASCAL hinge grows with its pixels. Dividing by them makes the sum one for the mean of the classes' IoU.
+fn weigh_equally<B: Backend>(terms: &mut [ClassTerm<B>], counts: &ClassCounts, shares: &[f64]) {
+    let known = counts.known() as f64;
+    // A few pixels of a class at the edge of a crop must not weigh as much as a whole class.
+    let size = |class: u8| (counts.get(class) as f64).max(shares[usize::from(class)] * known);
+    let even = known / terms.len() as f64;
+    terms.iter_mut().for_each(|term| term.weight = (even / size(term.class)) as f32);
+}
 
 /// A model being fitted by the hinge, as it is between two stretches of steps.
 #[derive(Serialize, Deserialize)]
@@ -47,9 +58,11 @@ impl<B: Backend> Hinge<B> {
         for loss in set.losses().into_iter().map(|(loss, _)| Some(loss)).chain([None]) {
             let own = set.train_under(loss).pixels();
             if own > 0 {
-                let share = (all / 8).min(MAX_PIXELS) as f64 * (own as f64 / all as f64);
+                let share = (all / 8).min(set.store.scored_pixels(MAX_PIXELS)) as f64 * (own as f64 / all as f64);
                 let pixels = (share as usize).max(own.min(CROP_SIDE * CROP_SIDE));
-                sources.push((loss, CropSampler::new(augmentation, pixels, rng.clone())));
+                // Each of several classes takes a cut of its own, so their steps have half the pixels.
+                let batch = if model.classes.planes() > 1 { pixels.div_ceil(2) } else { pixels };
+                sources.push((loss, CropSampler::new(augmentation, batch, POOL_BATCHES * pixels, rng.clone())));
                 rng = Random::seed_from_u64(rng.random());
             }
         }
@@ -102,12 +115,16 @@ impl<B: Backend> Hinge<B> {
         for (loss, crops) in &mut self.sources {
             let sampler = set.train_under(*loss);
             // IoU is flat without foreground, as when the only masks are negatives.
-            let is_flat = *loss == Some(Loss::Pascal) && sampler.counts().foreground == 0;
+            let is_flat = *loss == Some(Loss::Pascal) && sampler.counts().foreground() == 0;
             let loss = if is_flat { Some(Loss::Hamming) } else { *loss };
-            let Batch { canvas, truth, margin } =
-                Batch::new(trainer, &crops.draw(backend, &sampler, &self.model.bank)?, loss, self.alpha);
-            hinges.push(add_hinge_gradient(backend, (unary, pairwise), &*margin, &canvas, &truth)?);
-            pixels += canvas.shape.pixels();
+            let (batch, classes) = crops.draw(backend, &sampler, &self.model.bank)?;
+            let mut terms: Vec<_> =
+                classes.into_iter().map(|class| batch.term(trainer, class, loss, self.alpha)).collect();
+            if loss == Some(Loss::Pascal) && terms.len() > 1 {
+                weigh_equally(&mut terms, &ClassCounts::of([&batch.truth[..]]), &sampler.shares());
+            }
+            hinges.push(add_class_gradients(backend, (unary, pairwise), &terms, &batch.canvas)?);
+            pixels += batch.canvas.shape.pixels();
         }
         Ok(Pending::new(move || Ok(hinges.into_iter().map(Pending::wait).sum::<Result<f64>>()? / pixels as f64)))
     }
@@ -143,7 +160,8 @@ mod tests {
         };
         let store = Store::new(std::slice::from_ref(&example), &Default::default(), &|_| Ok(())).unwrap();
         let mut set = TrainingSet::new(store, 0);
-        set.split = Split { train: vec![set.store.summaries[0].whole], held: Vec::new(), holds: HoldOut::Nothing };
+        set.split =
+            Split { train: vec![set.store.summaries[0].whole.clone()], held: Vec::new(), holds: HoldOut::Nothing };
         let mut hinge = Hinge::new(model.clone(), &set, Augmentation::default(), true, Random::seed_from_u64(0));
         let paces = std::iter::repeat_n(20.0, 100).map(Ok).inspect(|_| assert_eq!(gpu.counters().waits, 0));
         hinge.steps(&Trainer::new(&gpu, &Default::default()), &set, paces).unwrap();

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::optimiser::{adam_state_for, averaged};
-use super::{Table, logit};
+use super::table::{Table, scores_for};
 use crate::backend::plan::DEPTH;
 use crate::backend::{AdamState, Backend, Pairwise, Rows};
 use crate::learn::augment::Augmentation;
 use crate::learn::set::Sampler;
 use crate::learn::{Metric, Random};
-use crate::loss::{LogLoss, Objective};
+use crate::loss::{LogLoss, Objective, SoftmaxLoss};
 use crate::model::{Model, Scale};
 use crate::unary::{FeatureBank, Mlp, Net, Standardiser, Unary, UnaryKind};
 use crate::{Pending, Result, profile};
@@ -32,7 +32,7 @@ pub fn table_rows(known_pixels: usize, dimensions: usize) -> usize {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FeatureSubset {
     All,
-    /// Only the extra planes, which are the last map. They give a net nothing by which to recognise an image.
+    /// Only the extra planes, which are the last maps. They give a net nothing by which to recognise an image.
     Extra,
 }
 
@@ -82,18 +82,18 @@ impl<'a, B: Backend> Fitting<'a, B> {
         augmentation: Augmentation,
         mut rng: Random,
     ) -> Result<Self> {
-        let dimensions = bank.dimensions();
-        let mut net = Net::random(unary, dimensions, &mut rng);
-        net.shift(logit(sampler.foreground_share()));
+        let (dimensions, classes) = (bank.dimensions(), sampler.classes().clone());
+        let mut net = Net::random(unary, dimensions, classes.planes(), &mut rng);
+        net.shift(&scores_for(&sampler.shares(), &classes));
         let rows = table_rows(sampler.counts().known(), dimensions);
         let table =
             Table::draw(backend, sampler, &bank, augmentation, backend.zeros(rows * dimensions)?, rows, &mut rng)?;
         let sample = backend.download(&table.features, rows.min(8 * BATCH) * dimensions)?;
         let mut standardiser = Standardiser::fit(&sample, dimensions);
         if subset == FeatureSubset::Extra {
-            standardiser.mute(DEPTH);
+            standardiser.mute(bank.extra_planes().next_multiple_of(DEPTH));
         }
-        let model = Model { scale: Scale::default(), bank, standardiser, net, pairwise: Pairwise::default() };
+        let model = Model { scale: Scale::default(), bank, standardiser, net, pairwise: Pairwise::default(), classes };
         let fitting = Self::resume(backend, Likelihood::new(model, sampler, augmentation, rng))?;
         Ok(Self { table: Some(table), is_table_new: true, ..fitting })
     }
@@ -115,13 +115,17 @@ impl<'a, B: Backend> Fitting<'a, B> {
             }
         };
         let (_stage, table) = (profile::stage("likelihood steps"), self.table.insert(table));
-        let labels = &backend.upload_labels(&table.labels)?;
+        let (labels, offsets) = (&backend.upload_labels(&table.labels)?, &backend.upload(&table.offsets)?);
         // One layer has far fewer paths from input to score, so each weight must move further.
         let rate = pace * RATE * if model.net.layers().len() == 1 { 4.0 } else { 1.0 };
         for first in (0..*rows).step_by(BATCH).cycle().take((2 * *rows / BATCH).max(MIN_STEPS)) {
             let batch = Rows { table: &table.features, range: first..first + BATCH };
             let (scores, hidden) = self.net.forward_rows(backend, &batch)?;
-            let loss = LogLoss { labels, rows: batch.range.clone(), offset: table.offset }.evaluate(backend, scores)?;
+            let rows = batch.range.clone();
+            let loss = match table.offsets[..] {
+                [offset] => LogLoss { labels, rows, offset }.evaluate(backend, scores)?,
+                _ => SoftmaxLoss { labels, rows, planes: table.offsets.len(), offsets }.evaluate(backend, scores)?,
+            };
             self.net.backward_rows(backend, &batch, hidden, &loss.slopes)?;
             self.net.params().step(backend, rate)?;
         }
@@ -131,7 +135,7 @@ impl<'a, B: Backend> Fitting<'a, B> {
     /// The scores of a table's rows under the running average of the net.
     pub fn scores(&self, table: &Table<B>) -> Result<Pending<'a, Vec<f32>>> {
         let rows = Rows { table: &table.features, range: 0..table.labels.len() };
-        self.backend.fetch(&self.net.averaged_scores(self.backend, &rows)?, table.labels.len())
+        self.backend.fetch(&self.net.averaged_scores(self.backend, &rows)?, self.net.planes() * table.labels.len())
     }
 
     /// The mean log loss of that average on the last round's table.

@@ -10,4 +10,4 @@ mod table;
 pub(crate) use batch::{Batch, PreparedPiece};
 pub(crate) use hinge::{EPOCH_STEPS, Hinge};
 pub(crate) use likelihood::{FeatureSubset, Fitting, Likelihood, TABLES, table_rows};
-pub(crate) use table::{Table, logit};
+pub(crate) use table::Table;

@@ -6,76 +6,119 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
 use crate::backend::{Backend, Canvas, Pick};
-use crate::data::{BACKGROUND, FOREGROUND, LabelCounts};
+use crate::data::{BACKGROUND, Classes, FOREGROUND};
 use crate::learn::augment::Augmentation;
-use crate::learn::select::Errors;
-use crate::learn::set::{Piece, Sampler};
+use crate::learn::select::{Errors, Sample};
+use crate::learn::set::{Piece, Sampler, counts_of};
 use crate::learn::{Metric, Random};
-use crate::loss::log_loss;
+use crate::loss::{log_loss, softmax_loss};
 use crate::parallel::try_map;
 use crate::unary::FeatureBank;
 use crate::{Result, profile};
 
-/// The rarer label gets at least this share of the rows.
-const MIN_SHARE: f64 = 0.2;
+/// Each label gets at least this much of an equal share of the rows.
+const MIN_SHARE: f64 = 0.4;
 
 /// Feature vectors and labels of pixels, in random order.
 pub struct Table<B: Backend> {
     pub features: B::Floats,
     pub labels: Vec<u8>,
-    /// Added to a score, it makes up for the rarer label being drawn too often.
-    pub offset: f32,
-    /// What a foreground row counts for the same reason.
-    foreground_weight: f64,
+    classes: Classes,
+    /// Added to the scores of each plane, they make up for rare labels being drawn too often.
+    pub offsets: Vec<f32>,
+    /// What a row of each label counts for the same reason.
+    weights: Vec<f64>,
     /// Each piece, with the rows that it has filled.
     sources: Vec<(Piece, Vec<u32>)>,
 }
 
-pub fn logit(share: f64) -> f32 {
-    (share / (1.0 - share)).ln() as f32
+/// The scores under which the labels have some chances: the log odds of one foreground, or a logarithm for each label.
+pub fn scores_for(chances: &[f64], classes: &Classes) -> Vec<f32> {
+    match classes.planes() {
+        1 => vec![(chances[usize::from(FOREGROUND)] / chances[usize::from(BACKGROUND)]).ln() as f32],
+        _ => chances.iter().map(|chance| chance.ln() as f32).collect(),
+    }
 }
 
-/// The rows of a table that one piece fills with background, and with foreground.
+/// The shares of some labels, with the rare ones raised to the least that is allowed, and the others lowered alike.
+fn evened(shares: &[f64]) -> Vec<f64> {
+    let (least, mut factor) = (MIN_SHARE / shares.len() as f64, 1.0);
+    // Lowering the others may take some of them below the least too.
+    for _ in shares {
+        let (rare, common): (Vec<f64>, Vec<f64>) = shares.iter().partition(|&&share| share * factor < least);
+        factor = (1.0 - least * rare.len() as f64) / common.iter().sum::<f64>();
+    }
+    shares.iter().map(|share| least.max(share * factor)).collect()
+}
+
+/// The rows of a table that one piece fills with each label.
 struct Share<'a> {
     piece: Piece,
-    rows: [&'a [u32]; 2],
+    rows: Vec<&'a [u32]>,
     seed: u64,
 }
 
+fn add(sum: [f64; 2], part: [f64; 2]) -> [f64; 2] {
+    [sum[0] + part[0], sum[1] + part[1]]
+}
+
 impl<B: Backend> Table<B> {
-    /// The wrong rows and the size that they are a share of, where the rows that score above `threshold` are foreground.
-    fn error_of(&self, scores: &[f32], metric: Metric, threshold: f32, row: usize) -> [f64; 2] {
-        let (label, is_on) = (self.labels[row], scores[row] > threshold);
-        let is_wrong = f64::from(is_on != (label == FOREGROUND));
-        let error = match metric {
-            Metric::Iou => [is_wrong, f64::from(is_on || label == FOREGROUND)],
-            Metric::Accuracy => [is_wrong, 1.0],
-            Metric::Likelihood => [log_loss(scores[row], label), 1.0],
-        };
-        error.map(|part| if label == FOREGROUND { part * self.foreground_weight } else { part })
+    /// Whether a row is wrong about a class, and whether it is in that class's union, each times the row's weight.
+    fn iou_error(&self, row: usize, found: u8, class: u8) -> [f64; 2] {
+        let [is_said, is_true] = [found, self.labels[row]].map(|label| label == class);
+        [is_said != is_true, is_said || is_true].map(|counts| f64::from(counts) * self.weight(row))
     }
 
-    /// The errors of the rows' scores at their best threshold. `image_of` tells which pieces count as one image.
-    pub fn errors<K: Ord>(&self, scores: &[f32], metric: Metric, image_of: impl Fn(&Piece) -> K) -> Errors {
-        let add = |sum: [f64; 2], part: [f64; 2]| [sum[0] + part[0], sum[1] + part[1]];
-        let error = |threshold: f32, row: usize| self.error_of(scores, metric, threshold, row);
+    fn weight(&self, row: usize) -> f64 {
+        self.weights[usize::from(self.labels[row])]
+    }
+
+    /// The labels that the scores of one foreground give at the threshold of least error.
+    fn at_best_threshold(&self, scores: &[f32], error: impl Fn(usize, u8) -> [f64; 2]) -> Vec<u8> {
         let mut order: Vec<usize> = (0..scores.len()).collect();
         order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
         // The threshold rises past one score after another, and each time some rows are turned off.
-        let mut sum = order.iter().map(|&row| error(f32::MIN, row)).fold([0.0; 2], add);
+        let mut sum = order.iter().map(|&row| error(row, FOREGROUND)).fold([0.0; 2], add);
         let mut best = (sum[0] / sum[1], f32::MIN);
         for ties in order.chunk_by(|&a, &b| scores[a] == scores[b]) {
             for &row in ties {
-                sum = add(add(sum, error(f32::MAX, row)), error(f32::MIN, row).map(|part| -part));
+                sum = add(add(sum, error(row, BACKGROUND)), error(row, FOREGROUND).map(|part| -part));
             }
             best = if sum[0] / sum[1] < best.0 { (sum[0] / sum[1], scores[ties[0]]) } else { best };
         }
-        let mut images = BTreeMap::new();
-        for (piece, rows) in &self.sources {
-            let sum = images.entry(image_of(piece)).or_default();
-            *sum = rows.iter().map(|&row| error(best.1, row as usize)).fold(*sum, add);
+        scores.iter().map(|&score| u8::from(score > best.1)).collect()
+    }
+
+    /// The errors of the rows' scores at their best biases. `image_of` tells which pieces count as one image.
+    pub fn errors<K: Ord>(&self, scores: &[f32], metric: Metric, image_of: impl Fn(&Piece) -> K) -> Errors {
+        let (classes, planes) = (&self.classes, self.classes.planes());
+        let loss = |row: usize| match planes {
+            1 => log_loss(scores[row], self.labels[row]),
+            _ => softmax_loss(scores[row..].iter().step_by(self.labels.len()).copied(), self.labels[row]),
+        };
+        let error = |row: usize, found: u8, class: u8| match metric {
+            Metric::Iou => self.iou_error(row, found, class),
+            Metric::Accuracy => [f64::from(found != self.labels[row]), 1.0].map(|part| part * self.weight(row)),
+            Metric::Likelihood => [loss(row), 1.0].map(|part| part * self.weight(row)),
+        };
+        let found = if planes == 1 {
+            self.at_best_threshold(scores, |row, found| error(row, found, FOREGROUND))
+        } else {
+            let sample = Sample { classes, scores, labels: &self.labels, weights: &self.weights };
+            sample.best(&if metric == Metric::Iou { sample.fit_biases() } else { vec![0.0; planes] }, None).0
+        };
+        let of_class = |class: u8| {
+            let mut images = BTreeMap::new();
+            for (piece, rows) in &self.sources {
+                let sum = images.entry(image_of(piece)).or_default();
+                *sum = rows.iter().map(|&row| error(row as usize, found[row as usize], class)).fold(*sum, add);
+            }
+            Errors(images.into_values().collect())
+        };
+        if metric != Metric::Iou || planes == 1 {
+            return of_class(FOREGROUND);
         }
-        Errors(images.into_values().collect())
+        Errors::mean(classes.scored().filter(|class| self.labels.contains(class)).map(of_class).collect())
     }
 
     /// Draws `rows` pixels of a set into `features`, which has room for them.
@@ -93,42 +136,41 @@ impl<B: Backend> Table<B> {
         if augmentation != Augmentation::default() {
             // A few small images are each varied several times.
             let pixels: usize = pieces.iter().map(|piece| piece.rect.area()).sum();
-            pieces = pieces.repeat((16 * rows / pixels).clamp(1, 16));
+            pieces = vec![pieces; (16 * rows / pixels).clamp(1, 16)].concat();
         }
         pieces.sort_by_key(|piece| piece.example);
-        let share = sampler.foreground_share().clamp(MIN_SHARE, 1.0 - MIN_SHARE);
-        let total: LabelCounts = pieces.iter().map(|piece| piece.counts).sum();
-        let foreground_rows = match total {
-            LabelCounts { background: 0, .. } => rows,
-            LabelCounts { foreground: 0, .. } => 0,
-            _ => (share * rows as f64) as usize,
-        };
+        let (classes, total, true_shares) = (sampler.classes(), counts_of(&pieces), sampler.shares());
+        let drawn_shares = evened(&true_shares);
         let mut order: Vec<u32> = (0..rows as u32).collect();
         order.shuffle(rng);
-        let (foreground, background) = order.split_at(foreground_rows);
+        // The rows of each label. The first label that has any pixels takes what the others leave.
+        let (mut of_label, mut rest) = (vec![&order[..0]; classes.labels()], &order[..]);
+        let all: f64 = total.present().map(|label| drawn_shares[usize::from(label)]).sum();
         let mut labels = vec![BACKGROUND; rows];
-        foreground.iter().for_each(|&row| labels[row as usize] = FOREGROUND);
+        for label in total.present().rev() {
+            let due = (drawn_shares[usize::from(label)] / all * rows as f64) as usize;
+            let count = if total.present().next() == Some(label) { rest.len() } else { due };
+            (of_label[usize::from(label)], rest) = rest.split_at(count);
+            of_label[usize::from(label)].iter().for_each(|&row| labels[row as usize] = label);
+        }
 
-        let mut seen = [0, 0];
-        let mut shares = Vec::new();
+        let (mut seen, mut shares) = (vec![0; classes.labels()], Vec::new());
         for piece in pieces {
-            let counts = [
-                (0, background, piece.counts.background, total.background),
-                (1, foreground, piece.counts.foreground, total.foreground),
-            ];
-            let rows = counts.map(|(side, rows, count, total)| {
-                let due = |seen: usize| rows.len() * seen / total.max(1);
-                seen[side] += count;
-                &rows[due(seen[side] - count)..due(seen[side])]
-            });
+            let of_piece = |(label, (rows, seen)): (u8, (&&'_ [u32], &mut usize))| {
+                let due = |seen: usize| rows.len() * seen / total.get(label).max(1);
+                let first = due(*seen);
+                *seen += piece.counts.get(label);
+                first..due(*seen)
+            };
+            let ranges = (0..=u8::MAX).zip(of_label.iter().zip(&mut seen)).map(of_piece);
+            let rows: Vec<&[u32]> = ranges.zip(&of_label).map(|(range, rows)| &rows[range]).collect();
             shares.extend(rows.iter().any(|rows| !rows.is_empty()).then(|| Share { piece, rows, seed: rng.random() }));
         }
         let pick = |share: &Share<'_>| {
-            let (wanted, rng) =
-                ([BACKGROUND, FOREGROUND].into_iter().zip(share.rows), &mut Random::seed_from_u64(share.seed));
-            let mut varied = sampler.vary(share.piece, augmentation, rng)?;
+            let (wanted, rng) = ((0..=u8::MAX).zip(share.rows.iter().copied()), &mut Random::seed_from_u64(share.seed));
+            let mut varied = sampler.vary(&share.piece, augmentation, rng)?;
             if wanted.clone().any(|(label, rows)| !rows.is_empty() && !varied.mask.labels().contains(&label)) {
-                varied = sampler.vary(share.piece, Augmentation::default(), rng)?;
+                varied = sampler.vary(&share.piece, Augmentation::default(), rng)?;
             }
             let mut picks = Vec::new();
             for (label, rows) in wanted {
@@ -147,9 +189,16 @@ impl<B: Backend> Table<B> {
             picks.extend(own.iter().map(|&Pick { pixel, row }| Pick { pixel: in_canvas(pixel), row }));
         }
         backend.gather(&canvas, &picks, &mut features)?;
-        let offset = logit(share) - logit(sampler.foreground_share());
-        let sources = shares.iter().map(|share| (share.piece, share.rows.concat())).collect();
-        Ok(Self { features, labels, offset, foreground_weight: f64::from(-offset).exp(), sources })
+        let excess: Vec<f64> = drawn_shares.iter().zip(&true_shares).map(|(drawn, real)| drawn / real).collect();
+        let sources = shares.into_iter().map(|share| (share.piece, share.rows.concat())).collect();
+        Ok(Self {
+            features,
+            labels,
+            classes: classes.clone(),
+            offsets: scores_for(&excess, classes),
+            weights: excess.iter().map(|own| excess[usize::from(BACKGROUND)] / own).collect(),
+            sources,
+        })
     }
 }
 

@@ -3,10 +3,9 @@
 
 use super::WeakLabel;
 use super::label::centres;
-use crate::data::{BACKGROUND, FOREGROUND, Image, Mask, Pyramid};
+use crate::data::{BACKGROUND, Classes, FOREGROUND, Image, Mask, Pyramid, boxes_of};
 use crate::learn::set::Loaded;
 use crate::loss::UNKNOWN;
-use crate::unary::EXTRA_PLANES;
 
 /// The most that the shape of a band, and of a box, adds to the log odds of a pixel's colour.
 const BAND_TRUST: f32 = 6.0;
@@ -18,8 +17,8 @@ const COURSE_DEMAND: f32 = 0.15;
 /// The bins of each of three colours, and of grey.
 const BINS: [usize; 2] = [10, 32];
 
-/// Positive where foreground is likely. Nothing for labels whose shape says nothing.
-pub fn guess_scores(loaded: &Loaded, fullness: f64) -> Option<Vec<f32>> {
+/// Positive where a class is likely. Nothing for labels whose shape says nothing.
+pub fn guess_scores(loaded: &Loaded, classes: &Classes, class: u8, fullness: f64) -> Option<Vec<f32>> {
     let frame = loaded.mask.frame();
     let (mut scores, leans, trust) = match &loaded.latent {
         WeakLabel::None => return None,
@@ -29,12 +28,14 @@ pub fn guess_scores(loaded: &Loaded, fullness: f64) -> Option<Vec<f32>> {
             (odds, leans, BAND_TRUST)
         }
         WeakLabel::Boxes(boxes) => {
+            let boxes = &boxes_of(boxes, class);
             let odds = colour_odds(&loaded.pyramid, &Mask::of_boxes(frame, boxes, FOREGROUND));
             (odds, centres(frame, boxes, fullness), BOX_TRUST)
         }
     };
     if let Some((_, extra)) = loaded.pyramid.extra() {
-        let first_plane = extra.window(extra.frame()).into_iter().step_by(EXTRA_PLANES).collect();
+        let first = usize::from(class - classes.with_planes().start) * extra.channels() / classes.planes();
+        let first_plane = extra.window(extra.frame()).into_iter().skip(first).step_by(extra.channels()).collect();
         let odds = Image::from_values(extra.width(), 1, first_plane);
         for (score, odds) in scores.iter_mut().zip(odds.resized(frame).into_values()) {
             *score = PROBE_TRUST * odds + *score / PROBE_TRUST;

@@ -1,6 +1,8 @@
 //! What weak labels leave open.
 
-use crate::data::{Annotation, FOREGROUND, Mask, Rect, VOID};
+use std::collections::BTreeSet;
+
+use crate::data::{Annotation, BACKGROUND, Mask, Rect, VOID, boxes_of};
 use crate::learn::Loss;
 use crate::loss::UNKNOWN;
 
@@ -34,23 +36,58 @@ pub enum WeakLabel {
     None,
     /// A trimap, with its band marked [`UNKNOWN`].
     Band(Mask),
-    Boxes(Vec<Rect>),
+    /// Each box, with the label of its class.
+    Boxes(Vec<(Rect, u8)>),
 }
 
 impl WeakLabel {
     /// What is open under a loss, and the first labels to train on. Both are brought to the size `frame`.
     pub fn new(known: Mask, annotation: Annotation, frame: Rect, loss: Option<Loss>, fullness: f64) -> (Self, Mask) {
-        let Annotation::Boxes(boxes) = annotation else {
+        let Some(boxes) = annotation.boxes() else {
             let is_shrunk = annotation == Annotation::Trimap && frame != known.frame();
             let known = if is_shrunk { known.shrunk_with_strokes(frame) } else { known.resized(frame) };
             let band = (loss == Some(Loss::Lbc)).then(|| Self::Band(known.replacing(VOID, UNKNOWN)));
             return (band.unwrap_or(Self::None), known);
         };
-        let boxes: Vec<Rect> = boxes.iter().map(|rect| rect.scaled(known.frame(), frame)).collect();
+        let boxes: Vec<_> = boxes.into_iter().map(|(rect, label)| (rect.scaled(known.frame(), frame), label)).collect();
         if loss != Some(Loss::Fullness) || fullness == 1.0 {
-            return (Self::None, Mask::of_boxes(frame, &boxes, FOREGROUND));
+            return (Self::None, Mask::of_labelled_boxes(frame, boxes));
         }
-        let labels = centres(frame, &boxes, fullness).into_iter().map(|lean| u8::from(lean > 0.0));
-        (Self::Boxes(boxes), Mask::from_labels(frame.width, labels.collect()))
+        let mut claims = Claims::new(frame);
+        for (class, boxes) in by_class(&boxes) {
+            let leans = centres(frame, &boxes, fullness);
+            claims.add(class, leans.iter().map(|&lean| (lean > 0.0).then_some(lean)));
+        }
+        (Self::Boxes(boxes), claims.into_mask())
+    }
+}
+
+/// Each class that has boxes, with them.
+pub fn by_class(boxes: &[(Rect, u8)]) -> impl Iterator<Item = (u8, Vec<Rect>)> {
+    let classes: BTreeSet<u8> = boxes.iter().map(|&(_, label)| label).collect();
+    classes.into_iter().map(|class| (class, boxes_of(boxes, class)))
+}
+
+/// A mask that several classes fill in. Where they overlap, the strongest claim wins.
+pub struct Claims {
+    width: usize,
+    /// The label of each pixel, and the strength of its claim.
+    pixels: Vec<(u8, f32)>,
+}
+
+impl Claims {
+    pub fn new(frame: Rect) -> Self {
+        Self { width: frame.width, pixels: vec![(BACKGROUND, f32::NEG_INFINITY); frame.area()] }
+    }
+
+    /// Takes a class's claim to each pixel, where it has one.
+    pub fn add(&mut self, class: u8, strengths: impl Iterator<Item = Option<f32>>) {
+        for (pixel, strength) in self.pixels.iter_mut().zip(strengths) {
+            *pixel = strength.filter(|&own| own > pixel.1).map_or(*pixel, |own| (class, own));
+        }
+    }
+
+    pub fn into_mask(self) -> Mask {
+        Mask::from_labels(self.width, self.pixels.into_iter().map(|(label, _)| label).collect())
     }
 }

@@ -14,15 +14,15 @@ use super::logistic::fit_logistic;
 use super::patch_cache::PatchCache;
 use super::probe::log_odds;
 use super::upsampling::MAX_CELLS;
-use super::{Backbone, EXTRA_PLANES, Encoder, Exposure, Probe, patches_of, with_extra_planes};
-use crate::data::{Image, LabelCounts, Mask, Pyramid, Rect, VOID};
+use super::{Backbone, Encoder, Exposure, Probe, extra_planes, patches_of, with_extra_planes};
+use crate::data::{ClassCounts, Classes, Image, Mask, Pyramid, Rect, VOID};
 use crate::parallel::stream;
 use crate::{Backend, Result, profile};
 
 const FOLDS: usize = 5;
 const RIDGE: f32 = 0.02;
-/// About the most patches of each label that are fitted on.
-const MAX_ROWS: f64 = 20_000.0;
+/// About the most patches that are fitted on. Each label has an equal claim to them.
+const MAX_ROWS: f64 = 40_000.0;
 /// An image is compared with others by its mean features in this many parts each way.
 const PARTS: usize = 4;
 
@@ -64,7 +64,7 @@ impl PatchFeatures {
 pub struct LabelledImage {
     pub index: usize,
     pub frame: Rect,
-    pub counts: LabelCounts,
+    pub counts: ClassCounts,
     /// Its parts that are held out.
     pub hidden: Vec<Rect>,
 }
@@ -72,6 +72,7 @@ pub struct LabelledImage {
 /// One probe for each fold, which has not seen that fold, and a last one that has seen all.
 pub struct Probes {
     patches: Arc<PatchFeatures>,
+    planes: usize,
     weights: Vec<Vec<f32>>,
     /// The fold of each labelled image, or none if its patches have their own.
     folds: HashMap<usize, Option<usize>>,
@@ -79,16 +80,16 @@ pub struct Probes {
     mean: Vec<f32>,
 }
 
-/// The share of each patch that is background, and foreground.
-fn shares(mask: &Mask, grid: Rect) -> Vec<[f32; 2]> {
-    let mut shares = vec![[0.0; 2]; grid.area()];
+/// For each patch, the share of it that has each of some labels.
+fn shares(mask: &Mask, grid: Rect, labels: usize) -> Vec<f32> {
+    let mut shares = vec![0.0; grid.area() * labels];
     let (frame, share) = (mask.frame(), grid.area() as f32 / mask.frame().area() as f32);
     let patch = |at: usize, len: usize, patches: usize| (2 * at + 1) * patches / (2 * len);
     let columns: Vec<usize> = frame.columns().map(|x| patch(x, frame.width, grid.width)).collect();
     for (y, row) in mask.window(frame).enumerate() {
-        let shares = &mut shares[patch(y, frame.height, grid.height) * grid.width..];
+        let shares = &mut shares[patch(y, frame.height, grid.height) * grid.width * labels..];
         for (&label, &x) in row.iter().zip(&columns).filter(|(label, _)| **label != VOID) {
-            shares[x][usize::from(label)] += share;
+            shares[x * labels + usize::from(label)] += share;
         }
     }
     shares
@@ -99,51 +100,60 @@ impl Probes {
     pub fn fit(
         patches: Arc<PatchFeatures>,
         mut images: Vec<LabelledImage>,
+        classes: &Classes,
         mask: &dyn Fn(usize) -> Result<Mask>,
         seed: u64,
     ) -> Result<Self> {
         let _stage = profile::stage("fitting the probe");
         // Images go to the folds in order of their foreground, so that every fold has some. If only one image has any,
         // its patches are divided among the folds, and no fold's probe sees its held-out blocks.
-        images.sort_by_key(|image| image.counts.foreground);
-        let is_lone = images.iter().filter(|image| image.counts.foreground > 0).count() < 2;
+        images.sort_by_key(|image| image.counts.foreground());
+        let is_lone = images.iter().filter(|image| image.counts.foreground() > 0).count() < 2;
         let has_hidden = images.iter().any(|image| !image.hidden.is_empty());
         let fold = |rank: usize| if is_lone { (!has_hidden).then_some(FOLDS) } else { Some(rank % FOLDS) };
         let folds = images.iter().enumerate().map(|(rank, image)| (image.index, fold(rank))).collect();
-        let mut probes = Self { patches, weights: Vec::new(), folds, mean: Vec::new() };
+        let mut probes = Self { patches, planes: classes.planes(), weights: Vec::new(), folds, mean: Vec::new() };
         images.sort_by_key(|image| image.index);
 
-        let (cache, mut totals) = (&probes.patches.cache, [0.0; 2]);
+        let (cache, labels, mut totals) = (&probes.patches.cache, classes.labels(), vec![0.0; classes.labels()]);
         for LabelledImage { index, frame, counts, .. } in &images {
             let share = cache.grid(*index).area() as f64 / frame.area() as f64;
-            totals = [totals[0] + share * counts.background as f64, totals[1] + share * counts.foreground as f64];
+            counts.present().for_each(|label| totals[usize::from(label)] += share * counts.get(label) as f64);
         }
-        // The rarer label is weighted halfway to a balance, which puts the best threshold for IoU near 0.
-        let boost = ((totals[0] + 1.0) / (totals[1] + 1.0)).sqrt() as f32;
+        // Each class is fitted against all others. The rarer side is weighted halfway to a balance, which puts the best
+        // threshold for IoU near 0.
+        let boost = |label: usize| ((totals.iter().sum::<f64>() - totals[label] + 1.0) / (totals[label] + 1.0)).sqrt();
+        let boosts: Vec<_> = classes.with_planes().map(usize::from).map(|label| (label, boost(label) as f32)).collect();
         let (mut rng, mut rows, mut counts) = (Xoshiro256PlusPlus::seed_from_u64(seed), Vec::new(), Vec::new());
         for image in &images {
             let (features, grid) = (cache.get(image.index)?, cache.grid(image.index));
             let hidden: Vec<Rect> =
                 image.hidden.iter().filter(|_| is_lone).map(|rect| rect.scaled(image.frame, grid)).collect();
-            for (patch, shares) in shares(&mask(image.index)?, grid).into_iter().enumerate() {
-                let demand = |label: usize| f64::from(shares[label]) * MAX_ROWS / totals[label].max(1.0);
-                let chance = (demand(0) + demand(1)).min(1.0) as f32;
+            for (patch, shares) in shares(&mask(image.index)?, grid, labels).chunks(labels).enumerate() {
+                let demand =
+                    |label: usize| f64::from(shares[label]) * MAX_ROWS / labels as f64 / totals[label].max(1.0);
+                let chance = (0..labels).map(demand).sum::<f64>().min(1.0) as f32;
                 if rng.random::<f32>() < chance {
                     let (x, y, own) = (patch % grid.width, patch / grid.width, probes.fold(image.index, grid, patch));
                     features.append_row(y, x..x + 1, &mut rows);
                     let is_hidden = hidden.iter().any(|rect| rect.contains(x, y));
                     let is_seen = |fold: usize| fold == FOLDS || !(fold == own || is_hidden);
-                    let count = [shares[0] / chance, boost * shares[1] / chance];
-                    counts.extend((0..=FOLDS).map(|fold| if is_seen(fold) { count } else { [0.0; 2] }));
+                    let known: f32 = shares.iter().sum();
+                    for fold in 0..=FOLDS {
+                        let weight = if is_seen(fold) { chance.recip() } else { 0.0 };
+                        let count = |&(label, boost): &(usize, f32)| [known - shares[label], boost * shares[label]];
+                        counts.extend(boosts.iter().map(|class| count(class).map(|part| weight * part)));
+                    }
                 }
             }
         }
-        let counts = Array2::from_shape_vec((counts.len() / (FOLDS + 1), FOLDS + 1), counts).expect("whole rows");
+        let fits = (FOLDS + 1) * probes.planes;
+        let counts = Array2::from_shape_vec((counts.len() / fits, fits), counts).expect("whole rows");
         let width = probes.patches.backbone.width();
         let features = Array2::from_shape_vec((counts.nrows(), width), rows).expect("whole rows");
         probes.mean = features.mean_axis(ndarray::Axis(0)).map_or(vec![0.0; width], |mean| mean.to_vec());
-        probes.weights =
-            fit_logistic(features, &counts, RIDGE).columns().into_iter().map(|column| column.to_vec()).collect();
+        let weights: Vec<f32> = fit_logistic(features, &counts, RIDGE).t().iter().copied().collect();
+        probes.weights = weights.chunks(probes.planes * (width + 1)).map(<[f32]>::to_vec).collect();
         Ok(probes)
     }
 
@@ -156,7 +166,7 @@ impl Probes {
 
     /// The most values that the extra planes of an image have.
     pub fn extra_values(&self, image: usize) -> usize {
-        self.patches.cache.grid(image).area() * MAX_CELLS * MAX_CELLS * EXTRA_PLANES
+        self.patches.cache.grid(image).area() * MAX_CELLS * MAX_CELLS * extra_planes(self.planes)
     }
 
     pub fn for_new_images(&self) -> Probe {
@@ -164,6 +174,7 @@ impl Probes {
         Probe {
             checksum: backbone.checksum().to_owned(),
             exposure: *exposure,
+            planes: self.planes,
             weights: self.weights[FOLDS].clone(),
             backbone: Some(backbone.clone()),
         }
@@ -174,8 +185,11 @@ impl Probes {
         let patches = self.patches.cache.get(image)?;
         let (grid, features) = (patches.frame(), patches.window(patches.frame()));
         let score = |(patch, features)| log_odds(&self.weights[self.fold(image, grid, patch)], features);
-        let scores =
-            Image::from_values(grid.width, 1, features.chunks(patches.channels()).enumerate().map(score).collect());
+        let scores = Image::from_values(
+            grid.width,
+            self.planes,
+            features.chunks(patches.channels()).enumerate().flat_map(score).collect(),
+        );
         let mut descriptor = patches.resized(Rect::whole(PARTS, PARTS)).into_values();
         descriptor.iter_mut().zip(self.mean.iter().cycle()).for_each(|(value, mean)| *value -= mean);
         let length = descriptor.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);

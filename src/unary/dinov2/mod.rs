@@ -20,5 +20,5 @@ pub(crate) use encoder::MAX_PATCHES;
 pub(crate) use patches::{patch_count, patches_of};
 pub(crate) use probe::Exposure;
 pub use probe::Probe;
-pub(crate) use upsampling::{EXTRA_PLANES, with_extra_planes};
+pub(crate) use upsampling::{extra_planes, with_extra_planes};
 pub use weights::{PATCH, Weights};

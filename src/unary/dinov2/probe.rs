@@ -1,4 +1,4 @@
-//! What a model keeps of pretrained features: which backbone made them, and a linear map of them to one score.
+//! What a model keeps of pretrained features: which backbone made them, and a linear map of them to scores.
 
 use super::Backbone;
 use crate::backend::luma;
@@ -39,26 +39,35 @@ impl Exposure {
     }
 }
 
-/// The log odds that a patch is foreground, as a linear function of its features.
+/// The log odds that a patch is of each class, as a linear function of its features.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Probe {
     pub(crate) checksum: String,
     pub(crate) exposure: Exposure,
-    /// One for each feature, and a bias.
+    /// The scores of a patch: as many as the model has for a pixel.
+    pub(crate) planes: usize,
+    /// For each of those, one for each feature and a bias.
     pub(crate) weights: Vec<f32>,
     /// The weights that it was fitted on, if they are at hand. They are not in a model's file.
     pub(crate) backbone: Option<Backbone>,
 }
 
-/// The log odds of one patch under some weights that end in a bias.
-pub(crate) fn log_odds(weights: &[f32], features: &[f32]) -> f32 {
-    ndarray::aview1(&weights[..features.len()]).dot(&ndarray::aview1(features)) + weights[features.len()]
+/// The log odds of one patch under each of some rows of weights that end in a bias.
+pub(crate) fn log_odds(weights: &[f32], features: &[f32]) -> impl Iterator<Item = f32> {
+    let of_row =
+        |row: &[f32]| ndarray::aview1(&row[..features.len()]).dot(&ndarray::aview1(features)) + row[features.len()];
+    weights.chunks(features.len() + 1).map(of_row)
 }
 
 impl Probe {
     /// The SHA-256 of the backbone's weights, in hexadecimal.
     pub fn checksum(&self) -> &str {
         &self.checksum
+    }
+
+    /// The features of a patch.
+    pub(crate) fn width(&self) -> usize {
+        self.weights.len() / self.planes - 1
     }
 
     /// Refuses any weights but those that the probe was fitted on.
@@ -69,10 +78,7 @@ impl Probe {
             self.checksum,
             backbone.checksum()
         );
-        ensure!(
-            backbone.width() + 1 == self.weights.len(),
-            "the model is damaged: its probe does not fit its backbone"
-        );
+        ensure!(backbone.width() == self.width(), "the model is damaged: its probe does not fit its backbone");
         Ok(())
     }
 
@@ -91,7 +97,7 @@ impl Probe {
     /// The log odds of each patch.
     pub(crate) fn scores(&self, patches: Image) -> Image {
         let (width, channels, features) = (patches.width(), patches.channels(), patches.into_values());
-        let scores = features.chunks(channels).map(|patch| log_odds(&self.weights, patch));
-        Image::from_values(width, 1, scores.collect())
+        let scores = features.chunks(channels).flat_map(|patch| log_odds(&self.weights, patch));
+        Image::from_values(width, self.planes, scores.collect())
     }
 }

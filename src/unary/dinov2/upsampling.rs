@@ -2,15 +2,44 @@
 //!
 //! These planes are all that the net sees of a backbone. `docs/pretrained.md` lists them.
 
-use ndarray::{Array2, Array3, Axis, s};
+use ndarray::Array3;
 use rayon::prelude::*;
 
 use super::Exposure;
 use crate::data::{Image, Pyramid, Rect};
 use crate::profile;
 
-/// The planes that the scores of a probe are turned into.
-pub(crate) const EXTRA_PLANES: usize = 8;
+/// The ways in which a class's scores are carried to pixels.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Way {
+    /// By the narrow bilateral filter. Each class's planes begin with this one.
+    Near,
+    NearLean,
+    FarLean,
+    /// By one of the guided filters.
+    Guided(usize),
+    Smooth,
+    SmoothLean,
+    /// Blurred over four patches.
+    Around,
+}
+
+/// Several classes share about this many planes.
+const MAX_PLANES: usize = 48;
+
+/// The planes of each class of a probe. The more classes there are, the fewer and the more useful are the ways.
+fn ways(classes: usize) -> Vec<Way> {
+    use Way::*;
+    let mut ways = vec![Near, Guided(0), Smooth, FarLean, Around, Guided(1), NearLean, SmoothLean];
+    ways.truncate((MAX_PLANES / classes).max(1));
+    ways.sort();
+    ways
+}
+
+/// The planes that the scores of a probe are turned into, class after class.
+pub(crate) fn extra_planes(classes: usize) -> usize {
+    classes * ways(classes).len()
+}
 
 /// The planes are on the first level of the pyramid at which a patch has at most this many cells a side.
 pub(crate) const MAX_CELLS: usize = 8;
@@ -28,46 +57,66 @@ fn lean(score: f32) -> f32 {
 
 /// The mean of each channel over a square around each cell, as far as it lies inside.
 fn box_means(mut values: Array3<f32>, radius: usize) -> Array3<f32> {
-    for axis in [0, 1].map(Axis) {
-        let (len, mut sums) = (values.len_of(axis), Vec::new());
-        for mut lane in values.lanes_mut(axis) {
-            sums.clear();
-            sums.extend([0.0].into_iter().chain(
-                lane.iter().scan(0.0, |sum, &value| Some(*sum + f64::from(value)).inspect(|next| *sum = *next)),
-            ));
-            for (at, mean) in lane.iter_mut().enumerate() {
-                let (first, end) = (at.saturating_sub(radius), len.min(at + radius + 1));
-                *mean = ((sums[end] - sums[first]) / (end - first) as f64) as f32;
-            }
-        }
-    }
+    let (_, width, depth) = values.dim();
+    let all = values.as_slice_mut().expect("a standard layout");
+    running_means(all, width * depth, radius);
+    all.chunks_mut(width * depth).for_each(|row| running_means(row, depth, radius));
     values
 }
 
-/// The leans as the linear function of colour that fits them best nearby.
-fn guided(colours: &Array3<f32>, leans: &Array2<f32>, radius: usize, noise: f32) -> Array2<f32> {
-    const PAIRS: [[usize; 2]; 13] =
-        [[0, 4], [1, 4], [2, 4], [3, 4], [0, 3], [1, 3], [2, 3], [0, 0], [0, 1], [0, 2], [1, 1], [1, 2], [2, 2]];
-    let (height, width) = leans.dim();
-    let mut products = Vec::with_capacity(leans.len() * PAIRS.len());
-    for (colour, &lean) in colours.rows().into_iter().zip(leans) {
-        let terms = [colour[0], colour[1], colour[2], lean, 1.0];
-        products.extend(PAIRS.map(|[a, b]| terms[a] * terms[b]));
+/// Replaces each of some items, which have `depth` values, by the mean of those within a radius of it.
+fn running_means(values: &mut [f32], depth: usize, radius: usize) {
+    let (source, len, mut sums) = (values.to_vec(), values.len() / depth, vec![0.0; depth]);
+    let mut summed = 0..0;
+    for (at, means) in values.chunks_mut(depth).enumerate() {
+        let wanted = at.saturating_sub(radius)..len.min(at + radius + 1);
+        for (items, sign) in [(summed.end..wanted.end, 1.0), (summed.start..wanted.start, -1.0)] {
+            for item in source[items.start * depth..items.end * depth].chunks(depth) {
+                sums.iter_mut().zip(item).for_each(|(sum, &value)| *sum += sign * f64::from(value));
+            }
+        }
+        let share = (wanted.len() as f64).recip();
+        means.iter_mut().zip(&sums).for_each(|(mean, sum)| *mean = (sum * share) as f32);
+        summed = wanted;
     }
-    let means = box_means(Array3::from_shape_vec((height, width, PAIRS.len()), products).expect("whole cells"), radius);
-    let fit = |means: ndarray::ArrayView1<'_, f32>| {
-        let covariance = |pair: usize| means[pair] - means[PAIRS[pair][0]] * means[PAIRS[pair][1]];
-        let [u, v, w, a, b, c, d, e, f] = std::array::from_fn(|pair| covariance(pair + 4));
+}
+
+/// Each class's leans as the linear function of colour that fits them best nearby.
+fn guided(colours: &Array3<f32>, leans: &Array3<f32>, radius: usize, noise: f32) -> Array3<f32> {
+    const PAIRS: [[usize; 2]; 6] = [[0, 0], [0, 1], [0, 2], [1, 1], [1, 2], [2, 2]];
+    let (height, width, classes) = leans.dim();
+    let cells = |values: Vec<f32>| {
+        let depth = values.len() / (height * width);
+        Array3::from_shape_vec((height, width, depth), values).expect("whole cells")
+    };
+    // A cell has its colour and that colour's products, and then for each class its lean times the colour, and itself.
+    let mut products = Vec::with_capacity(height * width * (9 + 4 * classes));
+    for (colour, leans) in colours.rows().into_iter().zip(leans.rows()) {
+        let colour = [colour[0], colour[1], colour[2]];
+        products.extend(colour.into_iter().chain(PAIRS.map(|[a, b]| colour[a] * colour[b])));
+        products.extend(leans.iter().flat_map(|&lean| [colour[0] * lean, colour[1] * lean, colour[2] * lean, lean]));
+    }
+    let mut fits = Vec::with_capacity(4 * leans.len());
+    for means in box_means(cells(products), radius).as_slice().expect("a standard layout").chunks(9 + 4 * classes) {
+        let [a, b, c, d, e, f] =
+            std::array::from_fn(|pair| means[3 + pair] - means[PAIRS[pair][0]] * means[PAIRS[pair][1]]);
         let [a, d, f] = [a, d, f].map(|variance| variance + noise);
         let [aa, bb, cc, dd, ee, ff] =
             [d * f - e * e, c * e - b * f, b * e - c * d, a * f - c * c, b * c - a * e, a * d - b * b];
-        let slopes = [aa * u + bb * v + cc * w, bb * u + dd * v + ee * w, cc * u + ee * v + ff * w];
-        let [red, green, blue] = slopes.map(|slope| slope / (a * aa + b * bb + c * cc));
-        [red, green, blue, means[3] - red * means[0] - green * means[1] - blue * means[2]]
-    };
-    let fits = means.rows().into_iter().flat_map(fit).collect();
-    let fits = box_means(Array3::from_shape_vec((height, width, 4), fits).expect("whole cells"), radius);
-    (&fits.slice(s![.., .., ..3]) * colours).sum_axis(Axis(2)) + fits.slice(s![.., .., 3])
+        for own in means[9..].as_chunks::<4>().0 {
+            let [u, v, w] = [0, 1, 2].map(|part| own[part] - means[part] * own[3]);
+            let slopes = [aa * u + bb * v + cc * w, bb * u + dd * v + ee * w, cc * u + ee * v + ff * w];
+            let [red, green, blue] = slopes.map(|slope| slope / (a * aa + b * bb + c * cc));
+            fits.extend([red, green, blue, own[3] - red * means[0] - green * means[1] - blue * means[2]]);
+        }
+    }
+    let fits = box_means(cells(fits), radius);
+    let fits = fits.as_slice().expect("a standard layout").as_chunks::<4>().0.chunks(classes).zip(colours.rows());
+    let mut fitted = Vec::with_capacity(leans.len());
+    for (fits, colour) in fits {
+        fitted.extend(fits.iter().map(|fit| fit[0] * colour[0] + fit[1] * colour[1] + fit[2] * colour[2] + fit[3]));
+    }
+    cells(fitted)
 }
 
 /// The scores of patches, with their mean colours.
@@ -90,18 +139,22 @@ impl Patches {
         cells.map(of_cell).collect()
     }
 
-    /// The mean scores of the patches that are near a cell and of its colour.
-    fn bilateral(&self, columns: &[(usize, [f32; 2])], rows: &[(usize, [f32; 2])], colour: [f32; 3]) -> [f32; 2] {
-        let (mut sums, mut totals) = ([0.0; 2], [0.0; 2]);
+    /// For each class and each filter, the mean score of the patches that are near a cell and of its colour.
+    fn bilateral(&self, [columns, rows]: [&[(usize, [f32; 2])]; 2], colour: [f32; 3], means: &mut [[f32; 2]]) {
+        let mut totals = [0.0; 2];
+        means.fill([0.0; 2]);
         for (&(y, down), &(x, across)) in rows.iter().flat_map(|row| columns.iter().map(move |column| (row, column))) {
             let patch = y * self.grid.width + x;
             let distance: f32 = (0..3).map(|part| (self.colours[3 * patch + part] - colour[part]).powi(2)).sum();
-            for (filter, [_, width]) in BILATERAL.into_iter().enumerate() {
-                let weight = down[filter] * across[filter] / (1.0 + distance / width.powi(2)).powi(2);
-                (sums[filter], totals[filter]) = (sums[filter] + weight * self.scores[patch], totals[filter] + weight);
+            let weights = [0, 1]
+                .map(|filter| down[filter] * across[filter] / (1.0 + distance / BILATERAL[filter][1].powi(2)).powi(2));
+            totals = [totals[0] + weights[0], totals[1] + weights[1]];
+            let scores = &self.scores[patch * means.len()..];
+            for (sums, score) in means.iter_mut().zip(scores) {
+                *sums = [sums[0] + weights[0] * score, sums[1] + weights[1] * score];
             }
         }
-        [sums[0] / totals[0], sums[1] / totals[1]]
+        means.iter_mut().for_each(|sums| *sums = [sums[0] / totals[0], sums[1] / totals[1]]);
     }
 }
 
@@ -110,40 +163,59 @@ pub(crate) fn with_extra_planes(pyramid: Pyramid, scores: &Image, exposure: Expo
     /// Cells are worked on in squares, so that the filters' sums stay small.
     const SIDE: usize = 384;
     let _stage = profile::stage("extra planes");
-    let (frame, grid) = (pyramid.frame(), scores.frame());
+    let (frame, grid, classes) = (pyramid.frame(), scores.frame(), scores.channels());
+    let (ways, depth) = (ways(classes), extra_planes(classes));
     let pitch = |level: u32| (frame.at_level(level).area() as f64 / grid.area() as f64).sqrt();
     let level = (0..).find(|&level| pitch(level) <= MAX_CELLS as f64).expect("levels shrink");
     let cells = frame.at_level(level);
     let guide = exposure.apply(&Image::from_values(cells.width, pyramid.channels(), pyramid.cells(level, cells)));
     let patches = Patches { grid, scores: scores.window(grid), colours: guide.resized(grid).into_values() };
-    let leans = Image::from_values(grid.width, 1, patches.scores.iter().map(|&score| lean(score)).collect());
+    let leans = Image::from_values(grid.width, classes, patches.scores.iter().map(|&score| lean(score)).collect());
     let [smooth, leans, around] = [scores, &leans, &leans.halved().halved()].map(|coarse| coarse.resized(cells));
     let radii = GUIDED.map(|[radius, _]| ((radius * pitch(level) as f32).round() as usize).max(1));
 
     let of_tile = |tile: Rect| {
         let outer = tile.grown(2 * radii[1], cells);
         let colours = Array3::from_shape_vec((outer.height, outer.width, 3), guide.window(outer)).expect("whole cells");
-        let own = Array2::from_shape_vec((outer.height, outer.width), leans.window(outer)).expect("whole cells");
-        let fitted = [0, 1].map(|filter| guided(&colours, &own, radii[filter], GUIDED[filter][1]));
+        let own =
+            Array3::from_shape_vec((outer.height, outer.width, classes), leans.window(outer)).expect("whole cells");
+        let fitted = [0, 1].map(|filter| {
+            let is_wanted = ways.contains(&Way::Guided(filter));
+            if is_wanted {
+                guided(&colours, &own, radii[filter], GUIDED[filter][1])
+            } else {
+                Array3::default((0, 0, 0))
+            }
+        });
         let columns = Patches::taps(tile.columns(), cells.width, grid.width);
         let (rows, smooth, around) =
             (Patches::taps(tile.rows(), cells.height, grid.height), smooth.window(tile), around.window(tile));
-        let of_cell = |cell: usize| -> [f32; EXTRA_PLANES] {
+        let (mut means, mut planes) = (vec![[0.0; 2]; classes], Vec::with_capacity(tile.area() * depth));
+        for cell in 0..tile.area() {
             let (x, y) = (cell % tile.width, cell / tile.width);
-            let at = (tile.y - outer.y + y, tile.x - outer.x + x);
-            let [near, far] =
-                patches.bilateral(&columns[x], &rows[y], [0, 1, 2].map(|part| colours[(at.0, at.1, part)]));
-            [near, lean(near), lean(far), fitted[0][at], fitted[1][at], smooth[cell], own[at], around[cell]]
-        };
-        (0..tile.area()).flat_map(of_cell).collect::<Vec<f32>>()
+            let (row, column) = (tile.y - outer.y + y, tile.x - outer.x + x);
+            patches.bilateral([&columns[x], &rows[y]], [0, 1, 2].map(|part| colours[(row, column, part)]), &mut means);
+            for (class, &[near, far]) in means.iter().enumerate() {
+                planes.extend(ways.iter().map(|way| match *way {
+                    Way::Near => near,
+                    Way::NearLean => lean(near),
+                    Way::FarLean => lean(far),
+                    Way::Guided(filter) => fitted[filter][(row, column, class)],
+                    Way::Smooth => smooth[cell * classes + class],
+                    Way::SmoothLean => own[(row, column, class)],
+                    Way::Around => around[cell * classes + class],
+                }));
+            }
+        }
+        planes
     };
-    let mut planes = vec![0.0; cells.area() * EXTRA_PLANES];
-    planes.par_chunks_mut(SIDE * cells.width * EXTRA_PLANES).enumerate().for_each(|(band, planes)| {
+    let mut planes = vec![0.0; cells.area() * depth];
+    planes.par_chunks_mut(SIDE * cells.width * depth).enumerate().for_each(|(band, planes)| {
         for tile in (Rect { y: band * SIDE, height: SIDE, ..cells }).within(cells).tiles(SIDE) {
-            let place = Rect { x: tile.x * EXTRA_PLANES, y: 0, width: tile.width * EXTRA_PLANES, height: tile.height };
-            let rows = place.of_mut(planes, cells.width * EXTRA_PLANES);
+            let place = Rect { x: tile.x * depth, y: 0, width: tile.width * depth, height: tile.height };
+            let rows = place.of_mut(planes, cells.width * depth);
             rows.zip(of_tile(tile).chunks(place.width)).for_each(|(row, values)| row.copy_from_slice(values));
         }
     });
-    pyramid.with_extra_planes(level, Image::from_values(cells.width, EXTRA_PLANES, planes))
+    pyramid.with_extra_planes(level, Image::from_values(cells.width, depth, planes))
 }

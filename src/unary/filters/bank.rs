@@ -6,7 +6,8 @@ use super::Input;
 use crate::backend::plan::{DEPTH, Kernel, Plan, Region};
 use crate::backend::{Backend, Features};
 use crate::data::{Rect, View};
-use crate::unary::{EXTRA_PLANES, Probe};
+use crate::unary::Probe;
+use crate::unary::dinov2::extra_planes;
 use crate::{Result, ensure};
 
 /// The most pyramid levels that a bank has.
@@ -76,6 +77,11 @@ impl FeatureBank {
         self.maps().len() * DEPTH
     }
 
+    /// The number of planes that a backbone adds. They are the last features, padded to whole maps.
+    pub(crate) fn extra_planes(&self) -> usize {
+        self.probe.as_ref().map_or(0, |probe| extra_planes(probe.planes))
+    }
+
     /// The maps of a single pixel.
     pub(crate) fn maps(&self) -> Vec<Region> {
         self.plan(Rect::whole(1, 1), Rect::whole(1, 1)).maps
@@ -128,8 +134,8 @@ impl FeatureBank {
             [plan.input(level, own, channels), plan.input(level + 2, frame, channels)]
         });
         plan.has_extra = self.probe.is_some();
-        let extra =
-            plan.has_extra.then(|| plan.input(extra_level, tile.at_level(extra_level).grown(1, frame), EXTRA_PLANES));
+        let extra_cells = tile.at_level(extra_level).grown(1, frame);
+        let extra = plan.has_extra.then(|| plan.input(extra_level, extra_cells, self.extra_planes()));
         for channels in levels.into_iter().flat_map(|level| level.groups(3)) {
             let colours = plan.step(Kernel::Opponent, channels, channels);
             add_filters(&mut plan, colours);
@@ -140,7 +146,9 @@ impl FeatureBank {
                 .map(|input| plan.step(Kernel::Opponent, input, input));
             plan.feature(Kernel::Layout, own, peers);
         }
-        extra.into_iter().for_each(|extra| _ = plan.feature(Kernel::Interleave, extra, extra));
+        for planes in extra.into_iter().flat_map(|extra| extra.groups(DEPTH)) {
+            plan.feature(Kernel::Interleave, planes, planes);
+        }
         plan
     }
 }

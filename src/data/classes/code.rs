@@ -1,0 +1,59 @@
+//! How the files of a set write a class.
+
+use serde::{Deserialize, Serialize};
+
+/// A value or colour in masks, or a kind of object in annotation files. It has whichever fields the files give.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Code {
+    /// A grey value or an index into a palette.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<u16>,
+    /// The number of a class in COCO or YOLO files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<u16>,
+    /// Red, green and blue.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub colour: Option<[u8; 3]>,
+    /// Its name in annotation files, or in a list of names beside the masks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+/// A colour as it is written on the command line.
+pub(crate) fn hex([red, green, blue]: [u8; 3]) -> String {
+    format!("#{red:02X}{green:02X}{blue:02X}")
+}
+
+impl Code {
+    /// Whether both stand for one class. The first of value, colour, name and number that both have decides.
+    pub(crate) fn matches(&self, other: &Self) -> bool {
+        fn agree<T: PartialEq>(own: Option<T>, other: Option<T>) -> Option<bool> {
+            Some(own? == other?)
+        }
+        let name = |code: &Self| code.name.as_deref().map(str::to_lowercase);
+        agree(self.value, other.value)
+            .or(agree(self.colour, other.colour))
+            .or_else(|| agree(name(self), name(other)))
+            .or(agree(self.value.or(self.number), other.value.or(other.number)))
+            .unwrap_or(false)
+    }
+
+    /// Whether it is what masks hold where nothing is drawn: 0, or black.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.value.map_or(self.colour == Some([0; 3]), |value| value == 0)
+    }
+
+    /// How the user would name it: by its value or colour, which masks themselves hold, or else by its name.
+    pub(crate) fn as_written(&self) -> String {
+        self.value.map(|value| value.to_string()).or(self.colour.map(hex)).unwrap_or_else(|| self.to_string())
+    }
+}
+
+/// Its name, or else what stands for it.
+impl std::fmt::Display for Code {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let number = self.value.or(self.number).map(|number| number.to_string());
+        formatter.write_str(&self.name.clone().or(number).or(self.colour.map(hex)).unwrap_or_default())
+    }
+}

@@ -1,0 +1,13 @@
+//! Reading several classes: what the files of a set hold, and which class each value, colour or name belongs to.
+
+mod assignment;
+mod choice;
+mod instances;
+mod names;
+mod pictures;
+mod predictions;
+
+pub(crate) use assignment::{Assignment, Found, label_of};
+pub use choice::ClassChoice;
+pub(crate) use pictures::ClassPictures;
+pub(crate) use predictions::Predictions;
