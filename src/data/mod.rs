@@ -22,7 +22,7 @@ pub use self::image::Image;
 pub(crate) use self::image::{Alpha, Origin};
 pub use annotation::Annotation;
 pub(crate) use annotation::boxes_of;
-pub(crate) use classes::{ClassCounts, hex, usual_colour};
+pub(crate) use classes::{BACKGROUND_NAMES, ClassCounts, UNLABELLED_NAMES, hex, usual_colour};
 pub use classes::{Classes, Code, ConfusionMatrix, MAX_CLASSES, NamedClass};
 pub use example::{Example, Examples};
 pub use label_counts::LabelCounts;

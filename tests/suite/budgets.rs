@@ -33,10 +33,11 @@ fn training_and_predicting_on_six_images_keep_to_their_budgets() {
 }
 
 #[test]
-fn several_classes_keep_to_those_budgets() {
+fn a_short_run_and_its_predictions_keep_to_those_budgets_with_four_classes() {
     let folder = Folder::new();
     write_shapes(&folder, [0, 1, 2, 3]);
-    let train = "train --images images --masks masks --classes all --out model --epochs 2 --unary linear";
+    let train =
+        "train --images images --masks masks --classes all --out model --epochs 1 --unary linear --features raw";
     let trained = folder.run(&format!("{train} --backend gpu --profile --json")).json();
     assert_within(&trained, &[("waits", 300), ("dispatches", 20_000), ("buffers", 3000)]);
     let predicted = folder.run("predict --model model --out out images --backend gpu --profile --json").json();

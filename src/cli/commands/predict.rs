@@ -35,7 +35,7 @@ pub struct Predict {
     #[arg(long, value_name = "[CLASS=]N", value_delimiter = ',')]
     min_area: Vec<ForClass<usize>>,
     /// Add this to every score, or to one class's, as in `road=0.5`: above 0 for more recall, below for more precision
-    #[arg(long, value_name = "[CLASS=]B", value_delimiter = ',', allow_negative_numbers = true)]
+    #[arg(long, value_name = "[CLASS=]B", value_delimiter = ',', allow_hyphen_values = true)]
     bias: Vec<ForClass<f32>>,
     #[command(flatten)]
     units: Units,

@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+/// What lists of names call the pixels that are in no class, and those that have no label.
+pub(crate) const BACKGROUND_NAMES: [&str; 2] = ["background", "bg"];
+pub(crate) const UNLABELLED_NAMES: [&str; 5] = ["unlabeled", "unlabelled", "void", "unknown", "none"];
+
 /// A value or colour in masks, or a kind of object in annotation files. It has whichever fields the files give.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -31,17 +35,27 @@ impl Code {
         fn agree<T: PartialEq>(own: Option<T>, other: Option<T>) -> Option<bool> {
             Some(own? == other?)
         }
-        let name = |code: &Self| code.name.as_deref().map(str::to_lowercase);
         agree(self.value, other.value)
             .or(agree(self.colour, other.colour))
-            .or_else(|| agree(name(self), name(other)))
+            .or_else(|| self.same_name(other))
             .or(agree(self.value.or(self.number), other.value.or(other.number)))
             .unwrap_or(false)
     }
 
-    /// Whether it is what masks hold where nothing is drawn: 0, or black.
+    /// Whether it is what masks hold where nothing is drawn: 0 or black, unless that has the name of a real class.
     pub(crate) fn is_blank(&self) -> bool {
-        self.value.map_or(self.colour == Some([0; 3]), |value| value == 0)
+        let is_zero = self.value.map_or(self.colour == Some([0; 3]), |value| value == 0);
+        is_zero && (self.name.is_none() || self.is_called(&BACKGROUND_NAMES) || self.is_called(&UNLABELLED_NAMES))
+    }
+
+    /// Whether its name is one of some in lower case.
+    pub(crate) fn is_called(&self, names: &[&str]) -> bool {
+        self.name.as_ref().is_some_and(|name| names.contains(&name.to_lowercase().trim_matches('_')))
+    }
+
+    /// Whether both have names, and those agree, whatever their case.
+    pub(crate) fn same_name(&self, other: &Self) -> Option<bool> {
+        Some(self.name.as_ref()?.to_lowercase() == other.name.as_ref()?.to_lowercase())
     }
 
     /// How the user would name it: by its value or colour, which masks themselves hold, or else by its name.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::code::Code;
-pub(crate) use self::code::hex;
+pub(crate) use self::code::{BACKGROUND_NAMES, UNLABELLED_NAMES, hex};
 pub(crate) use self::counts::ClassCounts;
 pub use self::matrix::ConfusionMatrix;
 use super::{BACKGROUND, FOREGROUND, VOID};

@@ -94,6 +94,7 @@ impl Potts<'_> {
         // Of two classes, the second is cut, and the first takes all that is left.
         let (first, rest) = if self.planes() == 2 { (1, 0) } else { (0, VOID) };
         let mut found = Labelling { labels: vec![rest; self.shape.pixels()], gaps: vec![0.0; images.len()] };
+        let mut is_contested = false;
         let cut_class = |&class: &u8| {
             let rivals = self.plane(class).iter().zip(best.iter().zip(second));
             let margins: Vec<f32> =
@@ -105,6 +106,7 @@ impl Potts<'_> {
         stream(&(first..self.planes() as u8).collect::<Vec<_>>(), cut_class, |&class, cut| {
             let Some(cut) = cut else { return Ok(()) };
             for (label, won) in found.labels.iter_mut().zip(cut.labels) {
+                is_contested |= won == FOREGROUND && *label != rest;
                 *label = if won == FOREGROUND { class } else { *label };
             }
             // An inexact cut may lose its gap by the pixels that it decides, and half of it by the bound on the others.
@@ -112,6 +114,8 @@ impl Potts<'_> {
             found.gaps.iter_mut().zip(cut.gaps).for_each(|(sum, gap)| *sum += factor * gap);
             Ok(())
         })?;
+        // Only inexact cuts can win the same pixel. What is left to each may then lose the gaps of all.
+        found.gaps.iter_mut().filter(|_| is_contested).for_each(|gap| *gap *= self.planes() as f64);
         Ok(found)
     }
 }

@@ -67,14 +67,14 @@ impl Potts<'_> {
         self.plane(label)[pixel] + agreeing.sum::<f32>()
     }
 
-    /// The first label that is best by that score, and the score.
+    /// The first label whose [local score](Self::local_score) is highest, and that score.
     fn local_best(&self, pixel: usize, decided: &[u8]) -> (u8, f32) {
         let edges = self.edges(pixel);
         let scores = (0..self.planes() as u8).map(|label| (label, self.local_score(pixel, &edges, label, decided)));
         scores.reduce(|best, other| if other.1 > best.1 { other } else { best }).expect("two planes")
     }
 
-    /// Gives each pixel of the patches that label.
+    /// Gives each pixel of the patches its [best label](Self::local_best).
     pub(super) fn start(&self, patches: &[Patch], decided: &[u8], labels: &mut [u8]) {
         let pixels: Vec<u32> = patches.iter().flat_map(|patch| &patch.pixels).copied().collect();
         let best: Vec<u8> = pixels.par_iter().map(|&pixel| self.local_best(pixel as usize, decided).0).collect();

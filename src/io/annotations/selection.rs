@@ -53,20 +53,14 @@ pub(crate) fn codes_of<'a>(
     found.into_values().collect()
 }
 
-/// Gives each object the label of its code, or else that of the background.
-pub(crate) fn label_objects(
-    drawings: Vec<&mut AnnotationFile>,
-    with_numbers: bool,
-    label_of: impl Fn(&Code) -> Option<u8>,
-) {
+/// Gives each object the label of its code.
+pub(crate) fn label_objects(drawings: Vec<&mut AnnotationFile>, with_numbers: bool, label_of: impl Fn(&Code) -> u8) {
     let (names, mut known) = (names_in(drawings.iter().flat_map(|drawing| &drawing.objects)), BTreeMap::new());
     for object in drawings.into_iter().flat_map(|drawing| &mut drawing.objects) {
         object.label = match &*object.name {
             IGNORED => VOID,
             HOLE => BACKGROUND,
-            _ => *known
-                .entry(object.code(&names, with_numbers))
-                .or_insert_with_key(|code| label_of(code).unwrap_or(BACKGROUND)),
+            _ => *known.entry(object.code(&names, with_numbers)).or_insert_with_key(&label_of),
         };
     }
 }

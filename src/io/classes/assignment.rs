@@ -31,6 +31,30 @@ fn described(code: &Code) -> String {
     }
 }
 
+/// Codes as they are to be matched with some known ones. Two sets may give their classes different values, as when
+/// scribbles count from 1 and masks from 0. Names, or else the colours of palettes, then tell which are the same.
+pub fn aligned(found: &[Found], known: &[&Code]) -> Vec<Found> {
+    let keeping = |keep: fn(&Code) -> Code| -> Vec<Found> {
+        found.iter().map(|own| Found { code: keep(&own.code), file: own.file.clone() }).collect()
+    };
+    let by_name =
+        keeping(
+            |code| if code.name.is_some() { Code { name: code.name.clone(), ..Code::default() } } else { code.clone() },
+        );
+    let by_colour = keeping(|code| Code { value: None, ..code.clone() });
+    let is_known = |all: &[Found]| all.iter().all(|own| known.iter().any(|code| code.matches(&own.code)));
+    let pairs = || {
+        found.iter().flat_map(|own| known.iter().map(|code| (&own.code, *code))).filter(|(own, code)| own.matches(code))
+    };
+    if pairs().any(|(own, code)| own.same_name(code) == Some(false)) || (!is_known(found) && is_known(&by_name)) {
+        by_name
+    } else if pairs().any(|(own, code)| own.colour.is_some() && own.colour != code.colour) && is_known(&by_colour) {
+        by_colour
+    } else {
+        found.to_vec()
+    }
+}
+
 /// What the classes of a set are decided from.
 pub struct Assignment<'a> {
     pub choice: &'a ClassChoice,
@@ -80,7 +104,10 @@ impl Assignment<'_> {
     fn all(&self) -> Vec<Vec<Code>> {
         let mut groups: Vec<Vec<Code>> = Vec::new();
         for Found { code, .. } in self.found {
-            match groups.iter_mut().find(|group| holds(group, code)) {
+            match groups
+                .iter_mut()
+                .find(|group| group.iter().any(|own| own.matches(code) || own.same_name(code) == Some(true)))
+            {
                 Some(group) if group.contains(code) => {}
                 Some(group) => group.push(code.clone()),
                 None => groups.push(vec![code.clone()]),

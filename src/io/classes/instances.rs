@@ -31,7 +31,10 @@ pub fn refuse_instances(survey: &Survey, distinct: usize, values_of: impl Fn(&Ma
     let counts_up = |values: &Vec<u16>| values.last().is_none_or(|&last| 9 * usize::from(last) <= 10 * values.len());
     let counts: BTreeSet<usize> = files.iter().map(|(_, values)| values.len()).collect();
     let is_counted = files.iter().all(|(_, values)| counts_up(values)) && (counts.len() > 1 || files.len() == 1);
-    if most < if is_counted { FEW } else { MANY } {
+    // Objects may also be numbered through the whole set, so that no two files share a value.
+    let is_unshared =
+        files.len() > 1 && 10 * distinct >= 9 * files.iter().map(|(_, values)| values.len()).sum::<usize>();
+    if !(most >= MANY || (is_counted && most >= FEW) || (is_unshared && most > 1 && distinct >= 2 * FEW)) {
         return Ok(());
     }
     let (mut blobs, mut all) = (0, 0);
@@ -45,9 +48,8 @@ pub fn refuse_instances(survey: &Survey, distinct: usize, values_of: impl Fn(&Ma
     if 10 * blobs < 8 * all {
         return Ok(());
     }
-    let last = files.iter().filter_map(|(_, values)| values.last()).max().unwrap_or(&0);
     Err(fullest.error(format!(
-        "nearly each of its {most} values is a single object, so the masks seem to hold instance ids and not classes; \
-         {ADVICE}, and if they are classes, list them, as in `classes=1-{last}`"
+        "all or most of its {most} values are single objects, so the masks seem to hold instance ids and not classes; \
+         {ADVICE}, and if they are classes, list them in the option `classes`"
     )))
 }

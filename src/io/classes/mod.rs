@@ -7,7 +7,8 @@ mod names;
 mod pictures;
 mod predictions;
 
-pub(crate) use assignment::{Assignment, Found, label_of};
+pub(crate) use assignment::{Assignment, Found, aligned, label_of};
 pub use choice::ClassChoice;
-pub(crate) use pictures::ClassPictures;
-pub(crate) use predictions::Predictions;
+pub(crate) use names::Zero;
+pub(crate) use pictures::{ClassPictures, void_beside};
+pub(crate) use predictions::{Predictions, Unrecorded};

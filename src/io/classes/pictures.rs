@@ -1,16 +1,16 @@
 //! The classes in masks or scribbles that are stored as images.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::instances::refuse_instances;
-use super::names::name_codes;
-use super::{ClassChoice, Found, label_of};
-use crate::Result;
-use crate::data::{BACKGROUND, Classes, Code, VOID};
+use super::names::{Zero, name_codes};
+use super::{ClassChoice, Found};
+use crate::data::{BACKGROUND, Code, VOID};
 use crate::io::images::{Colour, grey, is_grey};
 use crate::io::masks::{Kind, Legend, MaskSummary, ReadOptions, Survey, refuse_shuffled_palettes};
 use crate::io::{Coding, Entry, Void};
+use crate::{Error, Result};
 
 /// A set that has a value from 1 to this holds the numbers of classes, and not shades of grey.
 const MAX_FIRST_NUMBER: u16 = 15;
@@ -29,25 +29,64 @@ fn names_value(choice: &ClassChoice, is_wanted: impl Fn(u16) -> bool) -> bool {
     matches!(choice, ClassChoice::Listed(classes) if classes.iter().flatten().filter_map(|code| code.value).any(is_wanted))
 }
 
+fn grey_code(value: u16) -> Code {
+    Code { value: Some(value), colour: grey(value), ..Code::default() }
+}
+
+/// The void of files that are to be matched with some known codes, if those settle it.
+pub fn void_beside<'a>(known: impl Iterator<Item = &'a Code>, survey: &Survey) -> Void {
+    let values: BTreeSet<u16> = known.filter_map(|code| code.value).collect();
+    match values.range(1..=MAX_FIRST_NUMBER).next() {
+        _ if values.contains(&255) => Void::None,
+        Some(_) if !survey.is_in_colour() && survey.found().contains(&255) => Void::Value(255),
+        _ => Void::Auto,
+    }
+}
+
+/// The void of masks where the user names none: 255, if the other values are the numbers of classes.
+fn usual_void(survey: &Survey) -> Option<Code> {
+    let values = survey.found();
+    let are_numbers = survey.has(Kind::Palette) || values.range(1..=MAX_FIRST_NUMBER).next().is_some();
+    let is_void = are_numbers && values.range(1..255).next().is_some() && values.last() == Some(&255);
+    is_void.then(|| Code { value: Some(255), ..Code::default() })
+}
+
+/// The same for scribbles: what they are drawn on, which is what most of their first file holds.
+fn canvas_of(survey: &Survey, root: &Path) -> Result<Option<Code>> {
+    let file = survey.reading.open(&survey.files[0].entry)?;
+    let mut counts = vec![0usize; 1 << 16];
+    file.values.iter().for_each(|&value| counts[usize::from(value)] += 1);
+    let commonest = (0..=u16::MAX).find(|&value| 2 * counts[usize::from(value)] > file.values.len());
+    let is = |shade: u16| {
+        commonest.is_some_and(|value| {
+            if file.kind == Kind::Colour { file.colour(value) == grey(shade) } else { value == shade }
+        })
+    };
+    match usual_void(survey) {
+        _ if is(255) => Ok(Some(grey_code(255))),
+        Some(_) if is(0) => {
+            Err(Error::file(root, "either 0 or 255 may be what is not drawn on; add `unknown=0` or `unknown=255`"))
+        }
+        None if !survey.has_gaps() => Ok(Some(grey_code(0))),
+        void => Ok(void),
+    }
+}
+
 impl ClassPictures {
-    /// In scribbles, void is what has not been drawn on: 255 as in masks, or else 0.
-    pub fn new(survey: Survey, root: &Path, choice: &ClassChoice, void: Void, are_scribbles: bool) -> Result<Self> {
+    /// `zero` is [`Zero::Undrawn`] for any scribbles.
+    pub fn new(survey: Survey, root: &Path, choice: &ClassChoice, void: Void, zero: Zero) -> Result<Self> {
         let (mut survey, by_colour) = Self::settle_reading(survey, choice, void)?;
         survey.refuse_lossy()?;
-        let values = survey.found();
-        let are_numbers = survey.has(Kind::Palette) || values.range(1..=MAX_FIRST_NUMBER).next().is_some();
-        let is_255_void = are_numbers && values.range(1..255).next().is_some() && values.last() == Some(&255);
+        let is_unlisted = |code: &Code| !names_value(choice, |value| Some(value) == code.value);
         let void = match void {
-            Void::Value(value) => Some(Code { value: Some(value), colour: grey(value), ..Code::default() }),
+            Void::Value(value) => Some(grey_code(value)),
             Void::Colour(colour) => Some(Code { colour: Some(colour), ..Code::default() }),
-            Void::Auto if is_255_void && !names_value(choice, |value| value == 255) => {
-                Some(Code { value: Some(255), ..Code::default() })
-            }
-            Void::Auto if are_scribbles && !survey.has_gaps() && !names_value(choice, |value| value == 0) => {
-                Some(Code { value: Some(0), colour: Some([0; 3]), ..Code::default() })
-            }
-            Void::Auto | Void::None => None,
+            Void::Auto if zero == Zero::Undrawn => canvas_of(&survey, root)?.filter(is_unlisted),
+            Void::Auto => usual_void(&survey).filter(is_unlisted),
+            Void::None => None,
         };
+        let zero =
+            if zero == Zero::Undrawn && !void.as_ref().is_some_and(Code::is_blank) { Zero::Unknown } else { zero };
         survey.files.sort_by_key(|file| file.kind != Kind::Palette);
         let mut pictures = Self { survey, by_colour, void, found: Vec::new(), notes: Vec::new() };
         let mut found = BTreeMap::new();
@@ -58,9 +97,8 @@ impl ClassPictures {
             }
         }
         pictures.found = found.into_values().collect();
-        let starts_at_one = are_scribbles && pictures.void.as_ref().is_some_and(Code::is_blank);
         let mut codes: Vec<&mut Code> = pictures.found.iter_mut().map(|found| &mut found.code).collect();
-        pictures.notes.extend(name_codes(&mut codes, root, starts_at_one)?);
+        pictures.notes.extend(name_codes(&mut codes, root, zero)?);
         Ok(pictures)
     }
 
@@ -117,13 +155,8 @@ impl ClassPictures {
         self.survey.files.iter().filter(|file| self.codes_of(file).is_empty()).map(|file| &file.entry).collect()
     }
 
-    /// How to read the files. `codes` stands for [`ClassPictures::found`], one for each.
-    pub fn legend(&self, codes: &[Code], classes: &Classes) -> Legend {
-        let of_found = self
-            .found
-            .iter()
-            .zip(codes)
-            .map(|(found, code)| (&found.code, label_of(classes, code).unwrap_or(BACKGROUND)));
+    /// How to read the files, given a label for each of [`ClassPictures::found`].
+    pub fn legend(&self, found_labels: impl Iterator<Item = u8>) -> Legend {
         let mut labels = vec![if self.by_colour { BACKGROUND } else { VOID }; 1 << 16];
         let mut colours = BTreeMap::new();
         for file in self.survey.files.iter().filter(|_| self.by_colour) {
@@ -136,7 +169,7 @@ impl ClassPictures {
                 }
             }
         }
-        for (code, label) in of_found {
+        for (Found { code, .. }, label) in self.found.iter().zip(found_labels) {
             code.value.into_iter().for_each(|value| labels[usize::from(value)] = label);
             colours.extend(code.colour.map(|colour| (colour, label)));
         }

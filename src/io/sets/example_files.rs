@@ -9,7 +9,6 @@ use super::label_reader::{Label, LabelReader};
 use super::one_folder::take_results;
 use super::{LabelFiles, list_inputs};
 use crate::data::{Classes, Example, Examples};
-use crate::io::classes::Predictions;
 use crate::io::images::{join_named, list_reachable};
 use crate::io::paths::identity;
 use crate::io::{Coding, Entry, join_channel_files, list_images};
@@ -110,7 +109,7 @@ impl ExampleFiles {
             notes.extend(matched.suffix_note());
         }
 
-        let (mut reader, mut chosen) = LabelReader::new(matched, labels, &Predictions::default(), problems)?;
+        let (mut reader, mut chosen) = LabelReader::new(matched, labels, None, problems)?;
         let blank: HashSet<String> = reader.blank_scribbles.iter().map(Entry::to_string).collect();
         let is_blank = |label: &Label| matches!(label, Label::Trimap(entry) if blank.contains(&entry.to_string()));
         unscribbled.extend(chosen.extract_if(.., |_, label| is_blank(label)).map(|(index, _)| index));

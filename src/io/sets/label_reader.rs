@@ -37,6 +37,8 @@ impl Label {
 pub(crate) struct LabelReader {
     pub(super) masks: Legend,
     pub(super) trimaps: Legend,
+    /// For predictions of several classes that holseg has not written.
+    pub predictions: Legend,
     pub classes: Classes,
     /// The files of scribbles in which nothing is drawn.
     pub blank_scribbles: Vec<Entry>,
@@ -68,7 +70,7 @@ impl LabelReader {
     pub fn new(
         mut matched: [MatchedLabels; 3],
         files: &LabelFiles,
-        predictions: &Predictions,
+        predictions: Option<&Predictions<'_>>,
         problems: &mut Vec<Error>,
     ) -> Result<(Self, BTreeMap<usize, Label>)> {
         let (mut reader, [masks, trimaps, boxes]) = (Self::default(), &matched);

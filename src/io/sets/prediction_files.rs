@@ -58,7 +58,8 @@ pub struct PredictionFiles {
     /// The predictions that have no label, and are not scored.
     unlabelled: Vec<Entry>,
     reader: LabelReader,
-    predictions: Predictions,
+    /// The classes that holseg has recorded in the predictions.
+    model: Option<Classes>,
     masks: PathBuf,
 }
 
@@ -86,20 +87,18 @@ impl PredictionFiles {
         let mut problems = std::mem::take(&mut matched.problems);
         problems.extend(matched.stray_problems("prediction", predictions));
         let note = matched.suffix_note();
-        let (mut known, mut labels) = (Predictions::recorded(&entries)?, labels.clone());
+        let (known, mut labels) = (Predictions::new(predictions, &entries)?, labels.clone());
         if known.model.is_some() && labels.coding.class == Class::Auto && labels.names.is_empty() {
             labels.classes.get_or_insert(ClassChoice::All);
-        } else if known.model.is_none() && labels.classes.is_some() {
-            known.survey(&entries);
         }
         let matched = [matched, MatchedLabels::default(), MatchedLabels::default()];
-        let read = LabelReader::new(matched, &labels, &known, &mut problems);
+        let read = LabelReader::new(matched, &labels, Some(&known), &mut problems);
         let (mut reader, labels) = first_of(problems, "").and(read)?;
         reader.notes.extend(note.into_iter().chain(of_masks).chain(unreachable.iter().map(Error::to_string)));
         let unlabelled = (0..entries.len()).filter(|index| !labels.contains_key(index));
         let unlabelled = unlabelled.map(|index| entries[index].clone()).collect();
         let files = labels.into_iter().map(|(index, label)| (entries[index].clone(), label)).collect();
-        Ok(Self { files, unlabelled, reader, predictions: known, masks: masks.to_owned() })
+        Ok(Self { files, unlabelled, reader, model: known.model, masks: masks.to_owned() })
     }
 
     /// The predictions that have no label of the same name. They are not scored.
@@ -127,8 +126,11 @@ impl PredictionFiles {
     /// The predicted and the true mask of one image, in the order of [`Evaluation::per_image`].
     pub fn load(&self, index: usize) -> Result<[Mask; 2]> {
         let (entry, label) = &self.files[index];
-        let predicted =
-            if self.classes().is_named() { self.predictions.read(entry, self.classes()) } else { read_binary(entry) }?;
+        let predicted = match &self.model {
+            _ if !self.classes().is_named() => read_binary(entry)?,
+            Some(model) => Predictions::read(entry, model, self.classes())?,
+            None => self.reader.predictions.read_entry(entry)?,
+        };
         let (truth, _) = self.reader.read(label, predicted.frame()).map_err(|error| error.about(entry))?;
         let truth = truth.with_gaps_as(VOID, recorded_gaps(&entry.path, predicted.frame()).as_ref());
         if predicted.labels().iter().zip(truth.labels()).any(|(&found, &real)| found == VOID && real != VOID) {

@@ -140,7 +140,7 @@ impl<B: Backend> Hinge<B> {
 mod tests {
     use super::*;
     use crate::backend::Canvas;
-    use crate::data::Pyramid;
+    use crate::data::{Classes, Example, Mask, Pyramid};
     use crate::experiment::scenes::scene;
     use crate::gpu::Gpu;
     use crate::learn::set::{HoldOut, Split, Store};
@@ -172,5 +172,18 @@ mod tests {
         let blind = pascal.margin * example.mask().count(1) as f64;
         assert!(after < 0.5 * before.min(blind), "from {before} to {after}; {blind} needs no learning");
         assert_ne!(hinge.averaged().pairwise, model.pairwise);
+    }
+
+    #[test]
+    fn gpu_steps_on_several_classes_never_wait_and_take_few_dispatches_for_each() {
+        let (gpu, image, classes) =
+            (Gpu::new().unwrap(), scene(48, 1).image().clone(), Classes::new(["a", "b", "c"]).unwrap());
+        let mask = Mask::from_labels(48, (0..48 * 48).map(|pixel| (pixel % 48 / 16) as u8).collect());
+        let model = Model::untrained_for(classes.clone(), &image, FeatureKind::Raw, UnaryKind::Linear, 0);
+        let examples = [Example::new("thirds", image, mask).unwrap().with_classes(classes)];
+        let set = TrainingSet::new(Store::new(&examples, &Default::default(), &|_| Ok(())).unwrap(), 0);
+        let mut hinge = Hinge::new(model, &set, Augmentation::default(), true, Random::seed_from_u64(0));
+        hinge.steps(&Trainer::new(&gpu, &Default::default()), &set, std::iter::repeat_n(1.0, 4).map(Ok)).unwrap();
+        assert!(gpu.counters().waits == 1 && gpu.counters().dispatches <= 4 * 3 * 60, "{:?}", gpu.counters());
     }
 }

@@ -169,6 +169,52 @@ fn scribbles_that_count_from_1_join_masks_by_their_names() {
 }
 
 #[test]
+fn a_drawn_background_is_a_class_and_what_is_not_drawn_is_none() {
+    let (folder, mixed) = (striped([0, 1, 2, 2]), &format!("{MASKS} --trimaps strokes --classes all"));
+    folder.photo("images/b.png", SIZE).grey(
+        "strokes/b.png",
+        SIZE,
+        |x, y| if y == 9 { [1, 2, 3, 3][stripe(x)] } else { 0 },
+    );
+    folder.run(&format!("inspect --json {mixed}")).fails_with(&["from 0 and the scribbles from 1"]);
+    assert_eq!(
+        found(folder.write("classes.txt", "background\ncell\nnucleus"), mixed),
+        "background=0:124 cell=1:248 nucleus=2:868"
+    );
+
+    folder.grey("strokes/b.png", SIZE, |x, y| if y == 9 { [1, 2, 255, 255][stripe(x)] } else { 0 });
+    folder
+        .run("inspect --json --images images --trimaps strokes --classes all")
+        .fails_with(&["--unknown 0", "--unknown 255"]);
+    let on_white = |x: u32, y: u32| if y == 9 { [[200, 0, 0], [0, 0, 200]][stripe(x) / 2] } else { [255u8; 3] }.into();
+    image::RgbImage::from_fn(SIZE[0], SIZE[1], on_white).save(folder.at("strokes/b.png")).unwrap();
+    assert_eq!(found(&folder, "--images images --trimaps strokes --classes all"), "#0000C8=1:28 #C80000=2:12");
+
+    folder.write("classes.txt", "building\nroad\nwater").write("boxes/b.txt", "1 0.5 0.5 0.2 0.2");
+    assert_eq!(
+        found(&folder, &format!("{MASKS} --boxes boxes --classes all")),
+        "building=0:120 road=1:241 water=2:840"
+    );
+}
+
+#[test]
+fn predictions_of_other_programs_are_matched_with_annotation_files_by_name_or_number() {
+    let folder = Folder::new();
+    folder
+        .write("set/labels/a.txt", "0 0.2 0.5 0.2 1\n2 0.8 0.5 0.4 1\n")
+        .write("set/labels/classes.txt", "cat\ncow\ndog\n");
+    let eval = || folder.run("eval --predictions other/found --masks set/labels --classes all --json");
+    folder.grey("other/found/a.png", SIZE, |x, _| [0, 1, 0, 2][stripe(x)]);
+    assert!(
+        eval().json()["mean_class_iou"] == 1.0 && eval().stderr.contains("from 1 up are taken for \"cat\", \"dog\"")
+    );
+    folder.grey("other/found/a.png", SIZE, |x, _| [0, 1, 0, 3][stripe(x)]);
+    eval().fails_with(&["holds 3", "classes.txt"]);
+    folder.write("other/found/classes.txt", "cat\ncow\ndog\n");
+    assert_eq!(eval().json()["mean_class_iou"], 1.0);
+}
+
+#[test]
 fn what_cannot_be_classes_is_refused_with_the_cause() {
     let refusal = |folder: &Folder, flags: &str, parts: &[&str]| {
         folder.run(&format!("train {MASKS} --out model{flags}")).fails_with(parts)
@@ -192,4 +238,11 @@ fn what_cannot_be_classes_is_refused_with_the_cause() {
         refusal(&folder, " --classes all", &["a.png", "instance ids", "--class nonzero"]);
     }
     assert_eq!(found(&folder, &format!("{MASKS} --classes 1-12")).split(' ').count(), 12);
+    let other = Folder::new();
+    for file in 0..4 {
+        other
+            .photo(&format!("images/{file}.png"), SIZE)
+            .grey(&format!("masks/{file}.png"), SIZE, |x, _| 1 + 4 * file + stripe(x) as u8);
+    }
+    other.run(&format!("inspect --json {MASKS} --classes all")).fails_with(&["instance ids"]);
 }

@@ -81,6 +81,14 @@ fn a_test_mask_with_a_value_that_the_model_does_not_know_is_named() {
     eval(" --classes 3,12").fails_with(&["the model does not know the class 12"]);
     assert_eq!(eval(" --void 12").json()["per_class"].as_array().unwrap().len(), 4);
     assert_eq!(folder.run("predict --model model --out out images --bias 1").status, Some(2));
+
+    // The same truth under other values is matched by its names.
+    let mean = || eval("").json()["mean_class_iou"].clone();
+    write_shapes(&folder, VALUES);
+    let before = mean();
+    write_shapes(&folder, [0, 9, 3, 7]);
+    folder.write("classes.txt", "9 square\n3 =<i>disk\n7 rare\n");
+    assert_eq!(mean(), before);
 }
 
 #[test]

@@ -35,7 +35,9 @@ fn a_class_that_lies_in_one_image_is_never_held_out() {
 #[test]
 fn one_image_is_enough_and_a_smaller_scale_gives_whole_masks() {
     assert_learned(&shapes(0..1), &epochs(1), 0.6);
-    assert_learned(&shapes(0..6), &Settings { scale: Scale::new(0.75).unwrap(), ..epochs(1) }, 0.6);
+    let found = ious(&Cpu, &train(&shapes(0..4), &Settings { scale: Scale::new(0.75).unwrap(), ..epochs(1) }).model);
+    // The rare class is under four pixels wide at that scale.
+    assert!(found[0] > 0.8 && found[1] > 0.8 && found[2] > 0.4, "{found:?}");
 }
 
 #[test]
