@@ -39,14 +39,15 @@ impl Bar {
         }
         self.last.set(Instant::now());
         let remaining = self.started.get().elapsed().mul_f64((1.0 - done).max(0.0) / done.max(1e-3));
-        let remaining = format!("about {} left", HumanDuration(remaining));
+        let remaining = (done > 0.0).then(|| format!("about {} left", HumanDuration(remaining)));
         self.bar.set_prefix(stage);
         self.bar.set_position((done * TICKS as f64) as u64);
         if self.bar.is_hidden() && self.logged.get().elapsed() >= LOG_EVERY {
             self.logged.set(Instant::now());
-            note(format_args!("{stage}: {:.0}%, {remaining}", 100.0 * done));
+            let remaining = remaining.as_ref().map_or(String::new(), |remaining| format!(", {remaining}"));
+            note(format_args!("{stage}: {:.0}%{remaining}", 100.0 * done));
         }
-        self.bar.set_message(if done > 0.0 { remaining } else { String::new() });
+        self.bar.set_message(remaining.unwrap_or_default());
     }
 
     /// Writes a line above the bar.

@@ -35,10 +35,12 @@ impl Code {
         fn agree<T: PartialEq>(own: Option<T>, other: Option<T>) -> Option<bool> {
             Some(own? == other?)
         }
+        // What a mask leaves blank is no shape, though YOLO numbers its first class 0.
+        let number = |code: &Self| code.value.filter(|_| code.colour.is_none() || !code.is_blank()).or(code.number);
         agree(self.value, other.value)
             .or(agree(self.colour, other.colour))
             .or_else(|| self.same_name(other))
-            .or(agree(self.value.or(self.number), other.value.or(other.number)))
+            .or(agree(number(self), number(other)))
             .unwrap_or(false)
     }
 

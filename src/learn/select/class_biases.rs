@@ -32,19 +32,19 @@ impl Sample<'_> {
         (labels, best)
     }
 
-    /// The biases of the highest mean IoU. A class that no pixel has keeps a bias of 0.
-    pub fn fit_biases(&self) -> Vec<f32> {
+    /// The biases of the highest mean IoU, of at most `limit` either way. A class that no pixel has keeps a bias of 0.
+    pub fn fit_biases(&self, limit: f32) -> Vec<f32> {
         let mut totals = vec![0.0; self.weights.len()];
         self.labels.iter().for_each(|&label| totals[usize::from(label)] += self.weights[usize::from(label)]);
         let mut biases = vec![0.0; totals.len()];
         for class in (0..totals.len()).cycle().take(SWEEPS * totals.len()).filter(|&class| totals[class] > 0.0) {
-            biases[class] = self.best_bias(class, &biases, &totals);
+            biases[class] = self.best_bias(class, &biases, &totals, limit);
         }
         biases
     }
 
     /// As the bias of a class rises, it takes one pixel after another from that pixel's best rival.
-    fn best_bias(&self, class: usize, biases: &[f32], totals: &[f64]) -> f32 {
+    fn best_bias(&self, class: usize, biases: &[f32], totals: &[f64], limit: f32) -> f32 {
         let (rivals, rival_scores) = self.best(biases, Some(class as u8));
         // For each step and each label: the change in the pixels that are given it, and in those that rightly are.
         let mut changes = vec![vec![[0.0; 2]; totals.len()]; 2 * MAX_STEPS + 2];
@@ -66,7 +66,7 @@ impl Sample<'_> {
             let bias = (step as f32 - MAX_STEPS as f32) * BIAS_UNIT;
             // Of biases that do equally well, the smallest is taken.
             let merit = iou - 1e-4 * f64::from(bias.abs());
-            best = if merit > best.0 { (merit, bias) } else { best };
+            best = if merit > best.0 && bias.abs() <= limit { (merit, bias) } else { best };
         }
         best.1
     }
@@ -81,7 +81,8 @@ mod tests {
         let (classes, labels) = (&Classes::new(["a", "b", "c"]).unwrap(), &[0, 0, 0, 1]);
         let scores = [[2.0, 2.0, 2.0, 1.0], [-1.0, -1.0, -1.0, 0.0], [-9.0; 4]].concat();
         let sample = Sample { classes, scores: &scores, labels, weights: &[1.0; 3] };
-        let biases = sample.fit_biases();
+        assert!(sample.fit_biases(0.25).iter().all(|bias| bias.abs() <= 0.25));
+        let biases = sample.fit_biases(f32::MAX);
         assert_eq!((&sample.best(&biases, None).0[..], biases[2]), (&labels[..], 0.0));
     }
 }

@@ -16,6 +16,9 @@ use crate::{Model, Result, profile};
 const MAX_SAMPLE: usize = 1 << 16;
 /// To judge them, the images are divided into this many groups.
 const FOLDS: usize = 4;
+/// A bias may be this large if there is a held-out image for each class, and grows with their number. A few images
+/// can agree on large biases that ruin all others.
+const BIAS_FOR_AN_IMAGE: f32 = 0.5;
 
 /// The held-out canvas on the host, under one model.
 struct Search<'a, B: Backend> {
@@ -75,7 +78,8 @@ impl<B: Backend> Search<'_, B> {
 
     fn fit_biases(&self, pixels: &[usize]) -> Vec<f32> {
         let ((scores, labels), classes) = (self.rows(pixels), &self.held_out.classes);
-        Sample { classes, scores: &scores, labels: &labels, weights: &vec![1.0; classes.planes()] }.fit_biases()
+        let limit = BIAS_FOR_AN_IMAGE * self.held_out.images.len() as f32 / classes.planes() as f32;
+        Sample { classes, scores: &scores, labels: &labels, weights: &vec![1.0; classes.planes()] }.fit_biases(limit)
     }
 
     /// The biases that suit the held-out images, if they are clearly better than none. A bias for each class can fit

@@ -105,7 +105,7 @@ impl<B: Backend> Table<B> {
             self.at_best_threshold(scores, |row, found| error(row, found, FOREGROUND))
         } else {
             let sample = Sample { classes, scores, labels: &self.labels, weights: &self.weights };
-            sample.best(&if metric == Metric::Iou { sample.fit_biases() } else { vec![0.0; planes] }, None).0
+            sample.best(&if metric == Metric::Iou { sample.fit_biases(f32::MAX) } else { vec![0.0; planes] }, None).0
         };
         let of_class = |class: u8| {
             let mut images = BTreeMap::new();
@@ -190,12 +190,13 @@ impl<B: Backend> Table<B> {
         }
         backend.gather(&canvas, &picks, &mut features)?;
         let excess: Vec<f64> = drawn_shares.iter().zip(&true_shares).map(|(drawn, real)| drawn / real).collect();
+        let [drawn, real] = [&drawn_shares, &true_shares].map(|shares| scores_for(shares, classes));
         let sources = shares.into_iter().map(|share| (share.piece, share.rows.concat())).collect();
         Ok(Self {
             features,
             labels,
             classes: classes.clone(),
-            offsets: scores_for(&excess, classes),
+            offsets: drawn.iter().zip(real).map(|(drawn, real)| drawn - real).collect(),
             weights: excess.iter().map(|own| excess[usize::from(BACKGROUND)] / own).collect(),
             sources,
         })
